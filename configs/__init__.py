@@ -1,0 +1,1 @@
+"""The training configs that `trigon train` knows by name."""

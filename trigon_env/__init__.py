@@ -1,0 +1,34 @@
+"""Gymnasium environments and an exact solver for Trigon solitaire and the Klondike family."""
+
+import gymnasium
+
+from trigon_env.env import TrigonEnv
+from trigon_env.games import GAMES, Rules, environment_id
+from trigon_env.layouts import Layout, deal_layout
+from trigon_env.observation import ObservationViews, observation_views
+from trigon_env.pysol import pysol_layout
+from trigon_env.solver.verdicts import Solution, solve
+from trigon_env.vector import STEP_LIMIT, TrigonVectorEnv
+
+__all__ = [
+    "GAMES",
+    "Layout",
+    "ObservationViews",
+    "Rules",
+    "Solution",
+    "TrigonEnv",
+    "TrigonVectorEnv",
+    "deal_layout",
+    "observation_views",
+    "pysol_layout",
+    "solve",
+]
+
+for _game in GAMES:
+    gymnasium.register(
+        environment_id(_game),
+        entry_point="trigon_env:TrigonEnv",
+        vector_entry_point="trigon_env:TrigonVectorEnv",
+        max_episode_steps=STEP_LIMIT,
+        kwargs={"game": _game},
+    )

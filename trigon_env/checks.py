@@ -1,0 +1,48 @@
+"""Checks on arguments, with messages that name the cause."""
+
+import difflib
+import operator
+import reprlib
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+
+def brief(value: object) -> str:
+    """A user's value for a message, however long or deep it is."""
+    if isinstance(value, int) and value.bit_length() > 128:
+        return "a number of over 38 digits"
+    shortener = reprlib.Repr()
+    shortener.maxstring = shortener.maxother = 60
+    return shortener.repr(value)
+
+
+def whole_number(name: str, value: Any, lowest: int, highest: int) -> int:
+    try:
+        if isinstance(value, bool | np.bool_):
+            raise TypeError
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be a whole number, not {brief(value)}") from None
+    if not lowest <= number <= highest:
+        raise ValueError(f"{name} must be from {lowest:,} to {highest:,}, not {brief(number)}")
+    return number
+
+
+def seed_number(value: object) -> int:
+    return whole_number("seed", value, 0, 2**64 - 1)
+
+
+def true_or_false(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise TypeError(f"{name} must be true or false, not {brief(value)}")
+    return bool(value)
+
+
+def one_of(name: str, value: object, choices: Collection[str]) -> str:
+    if isinstance(value, str) and value in choices:
+        return value
+    close = difflib.get_close_matches(value[:60], choices, 1) if isinstance(value, str) else []
+    hint = f" (did you mean {close[0]!r}?)" if close else ""
+    raise ValueError(f"unknown {name} {brief(value)}{hint}; choose from {', '.join(choices)}")

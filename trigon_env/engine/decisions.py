@@ -1,0 +1,84 @@
+"""The moves that the environment makes in decisions mode."""
+
+from trigon_env.engine.compiler import kernel
+from trigon_env.engine.endings import is_over
+from trigon_env.engine.intrinsics import count_bits, lowest_bit
+from trigon_env.engine.legal import (
+    can_draw,
+    fitting,
+    legal_cards,
+    reachable_stock,
+    waste_top,
+)
+from trigon_env.engine.play import play, see_stock_to
+from trigon_env.engine.state import DRAW, FOUNDATION, NO_MOVE, Position, action_for
+
+
+@kernel(inline=True)
+def draws_for_player(position: Position, decisions: int) -> bool:
+    return decisions != 0 and position.rules.passes == 0
+
+
+@kernel(inline=True)
+def offered_stock(position: Position, decisions: int) -> int:
+    """The stock cards that an action may name."""
+    if draws_for_player(position, decisions):
+        return reachable_stock(position)
+    return waste_top(position)
+
+
+@kernel(inline=True)
+def draw_is_offered(position: Position, decisions: int) -> bool:
+    return not draws_for_player(position, decisions) and can_draw(position)
+
+
+@kernel()
+def turn_through_stock(position: Position) -> None:
+    """Finish the first pass, where that costs nothing."""
+    if position.rules.passes == 0 and position.unseen_stock:
+        position.waste_size = position.stock_size
+        see_stock_to(position, position.stock_size)
+
+
+@kernel()
+def safe_move(position: Position) -> int:
+    """A move that never hurts, or NO_MOVE."""
+    rules = position.rules
+    reserve = position.known_stock if rules.stock_is_reserve else 0
+    bankable = legal_cards(position, FOUNDATION, reserve)
+    if rules.trigon_like:
+        if bankable:
+            return action_for(FOUNDATION, lowest_bit(bankable))
+        buildable = (position.runs | reserve) & fitting(rules, position.tops)
+        return action_for(1, lowest_bit(buildable)) if buildable else NO_MOVE
+    while bankable:
+        card = lowest_bit(bankable)
+        bankable &= bankable - 1
+        if not fitting(rules, 1 << card) & ~position.banked:
+            return action_for(FOUNDATION, card)
+    return NO_MOVE
+
+
+@kernel()
+def automatic_move(position: Position) -> int:
+    """The safe or only move, or NO_MOVE at a real choice and at the end."""
+    move = safe_move(position)
+    if move != NO_MOVE or is_over(position):
+        return move
+    offered = offered_stock(position, 1)
+    count, move = int(draw_is_offered(position, 1)), DRAW
+    for block in range(position.rules.blocks):
+        cards = legal_cards(position, block, offered)
+        if cards:
+            count += count_bits(cards)
+            move = action_for(block, lowest_bit(cards))
+    return move if count == 1 else NO_MOVE
+
+
+@kernel(paste=True)
+def play_to_next_choice(position: Position) -> None:
+    turn_through_stock(position)
+    move = automatic_move(position)
+    while move != NO_MOVE:
+        play(position, move)
+        move = automatic_move(position)

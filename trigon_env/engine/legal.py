@@ -1,0 +1,102 @@
+"""Which moves are legal.
+
+`offered` is the set of stock cards that a move may take: the top of the waste, or every card
+that drawing can reach.
+"""
+
+from trigon_env.engine.card_sets import (
+    ALL_CARDS,
+    KING,
+    KINGS,
+    RANKS,
+    change_suits,
+    next_to_bank,
+    one_lower,
+)
+from trigon_env.engine.compiler import kernel
+from trigon_env.engine.state import COLUMNS, FOUNDATION, PackedRules, Position
+
+
+@kernel(inline=True)
+def fitting_in_block(rules: PackedRules, block: int, targets: int) -> int:
+    """The cards that the moves of one block put on any of `targets`."""
+    if block > rules.parents:
+        return 0
+    return change_suits(one_lower(targets), rules.first_suit_change + block - 1)
+
+
+@kernel(inline=True)
+def fitting(rules: PackedRules, targets: int) -> int:
+    """The cards that fit on any of `targets`."""
+    cards = 0
+    for block in range(1, rules.parents + 1):
+        cards |= fitting_in_block(rules, block, targets)
+    return cards
+
+
+@kernel(inline=True)
+def goes_to_space(rules: PackedRules, block: int, card: int) -> bool:
+    return block == rules.space_block and (rules.any_card_in_space != 0 or card % RANKS == KING)
+
+
+@kernel(inline=True)
+def target_card(rules: PackedRules, block: int, card: int) -> int:
+    """The card that `card` is built on by its move in this block."""
+    return (card // RANKS ^ rules.first_suit_change + block - 1) * RANKS + card % RANKS + 1
+
+
+@kernel()
+def fit_for_space(position: Position) -> int:
+    """The cards that a space takes. A whole column is none, unless its refill turns a card."""
+    whole_columns = position.bottoms
+    if position.rules.fill_from_right:
+        card_to_turn = False
+        for column in range(COLUMNS - 1, -1, -1):
+            if card_to_turn:
+                whole_columns &= ~(1 << position.columns[column, 0])
+            card_to_turn |= position.face_down[column] > 0
+    return (ALL_CARDS if position.rules.any_card_in_space else KINGS) & ~whole_columns
+
+
+@kernel(inline=True)
+def legal_cards(position: Position, block: int, offered: int) -> int:
+    """The cards whose move in this block is legal."""
+    if block == FOUNDATION:
+        return (position.tops | offered) & next_to_bank(position.banked)
+    have_a_place = fitting_in_block(position.rules, block, position.tops)
+    if position.spaces and block == position.rules.space_block:
+        have_a_place |= fit_for_space(position)
+    return (position.runs | offered) & have_a_place
+
+
+@kernel(inline=True)
+def can_redeal(position: Position) -> bool:
+    return position.rules.passes == 0 or position.redeals > 0
+
+
+@kernel(inline=True)
+def can_draw(position: Position) -> bool:
+    if position.waste_size < position.stock_size:
+        return True
+    return position.waste_size > 0 and can_redeal(position)
+
+
+@kernel(inline=True)
+def waste_top(position: Position) -> int:
+    """The top of the waste, as a set."""
+    return 1 << position.stock[position.waste_size - 1] if position.waste_size else 0
+
+
+@kernel()
+def reachable_stock(position: Position) -> int:
+    """The known stock cards that are on top of the waste, or that drawing can put there."""
+    draw, size = position.rules.draw, position.stock_size
+    if size == 0 or (draw == 1 and can_redeal(position)):
+        return position.known_stock
+    cards = waste_top(position) | 1 << position.stock[size - 1]
+    for index in range(position.waste_size + draw - 1, size, draw):
+        cards |= 1 << position.stock[index]
+    if can_redeal(position):
+        for index in range(draw - 1, size, draw):
+            cards |= 1 << position.stock[index]
+    return cards & ALL_CARDS

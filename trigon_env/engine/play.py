@@ -1,0 +1,172 @@
+"""What a legal move does."""
+
+from trigon_env.engine.card_sets import NO_CARD
+from trigon_env.engine.compiler import kernel
+from trigon_env.engine.intrinsics import lowest_bit
+from trigon_env.engine.legal import fitting, goes_to_space, target_card
+from trigon_env.engine.state import (
+    BANKED,
+    COLUMNS,
+    DEALT,
+    DRAW,
+    FOUNDATION,
+    IN_COLUMN,
+    IN_STOCK,
+    STOCK,
+    Position,
+    block_and_card,
+    deck_index,
+)
+
+
+@kernel()
+def play(position: Position, action: int) -> None:
+    """Make a move. One that names a stock card first draws until that card is on top."""
+    if action == DRAW:
+        draw(position)
+        return
+    block, card = block_and_card(action)
+    source = position.cards[card] - IN_COLUMN
+    from_stock = position.cards[card] == IN_STOCK
+    if from_stock:
+        take_from_stock(position, card)
+
+    if block == FOUNDATION:
+        bank(position, card)
+    else:
+        if goes_to_space(position.rules, block, card):
+            target = lowest_bit(position.spaces)
+        else:
+            target = position.cards[target_card(position.rules, block, card)] - IN_COLUMN
+        if from_stock:
+            put(position, card, target)
+        else:
+            move_run(position, card, source, target)
+
+    if not from_stock:
+        uncover(position, source)
+        if position.rules.fill_from_right:
+            fill_from_right(position, source)
+
+
+@kernel(inline=True)
+def draw(position: Position) -> None:
+    if position.waste_size == position.stock_size:
+        position.waste_size = 0
+        position.redeals = max(position.redeals - 1, 0)
+    else:
+        position.waste_size = min(position.waste_size + position.rules.draw, position.stock_size)
+        see_stock_to(position, position.waste_size)
+
+
+@kernel(inline=True)
+def see_stock_to(position: Position, count: int) -> None:
+    while position.stock_size - position.unseen_stock < count:
+        card = position.deck[DEALT + STOCK - position.unseen_stock]
+        position.stock[position.stock_size - position.unseen_stock] = card
+        position.cards[card] = IN_STOCK
+        position.known_stock |= 1 << card
+        position.unseen_stock -= 1
+
+
+@kernel()
+def take_from_stock(position: Position, card: int) -> None:
+    size = position.stock_size
+    index = size - 1
+    while position.stock[index] != card:
+        index -= 1
+    if position.redeals and index < size - 1:
+        cards_ahead = index + 1 - position.waste_size
+        if cards_ahead < 0 or cards_ahead % position.rules.draw:
+            position.redeals -= 1
+    position.waste_size = index
+    while index < size - 1:
+        position.stock[index] = position.stock[index + 1]
+        index += 1
+    position.stock[index] = NO_CARD
+    position.stock_size -= 1
+    position.known_stock ^= 1 << card
+
+
+@kernel(inline=True)
+def bank(position: Position, card: int) -> None:
+    if position.cards[card] >= IN_COLUMN:
+        column = position.cards[card] - IN_COLUMN
+        position.heights[column] -= 1
+        position.columns[column, position.heights[column]] = NO_CARD
+    position.cards[card] = BANKED
+    position.banked |= 1 << card
+    others = ~(1 << card)
+    position.tops &= others
+    position.runs &= others
+    position.heads &= others
+    position.bottoms &= others
+
+
+@kernel(inline=True)
+def put(position: Position, card: int, column: int) -> None:
+    height = position.heights[column]
+    if height:
+        position.tops &= ~(1 << position.columns[column, height - 1])
+        position.heads &= ~(1 << card)
+        position.bottoms &= ~(1 << card)
+    else:
+        position.spaces &= ~(1 << column)
+        position.heads |= 1 << card
+        position.bottoms |= 1 << card
+    position.columns[column, height] = card
+    position.heights[column] = height + 1
+    position.cards[card] = IN_COLUMN + column
+    position.tops |= 1 << card
+    position.runs |= 1 << card
+
+
+@kernel()
+def move_run(position: Position, head: int, source: int, target: int) -> None:
+    height = position.heights[source]
+    start = height - 1
+    while position.columns[source, start] != head:
+        start -= 1
+    for index in range(start, height):
+        put(position, position.columns[source, index], target)
+        position.columns[source, index] = NO_CARD
+    position.heights[source] = start
+
+
+@kernel()
+def uncover(position: Position, column: int) -> None:
+    """Turn up the last card of a column that has lost cards, and find the run it ends."""
+    index = position.heights[column] - 1
+    if index < 0:
+        position.spaces |= 1 << column
+        return
+    if index < position.face_down[column]:
+        card = position.deck[deck_index(column, index)]
+        position.columns[column, index] = card
+        position.cards[card] = IN_COLUMN + column
+        position.face_down[column] = index
+    card = position.columns[column, index]
+    position.tops |= 1 << card
+    if position.runs >> card & 1:
+        return
+    position.runs |= 1 << card
+    while index > position.face_down[column]:
+        beneath = position.columns[column, index - 1]
+        if not fitting(position.rules, 1 << beneath) >> card & 1:
+            break
+        index -= 1
+        card = beneath
+        position.runs |= 1 << card
+    position.heads |= 1 << card
+    if index == 0:
+        position.bottoms |= 1 << card
+
+
+@kernel()
+def fill_from_right(position: Position, column: int) -> None:
+    while column < COLUMNS - 1 and position.heights[column] == 0 < position.heights[column + 1]:
+        neighbour = column + 1
+        head = position.columns[neighbour, position.face_down[neighbour]]
+        move_run(position, head, neighbour, column)
+        uncover(position, neighbour)
+        column = neighbour

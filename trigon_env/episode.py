@@ -1,0 +1,174 @@
+"""One episode: which deal it gets, what a step pays, and when it ends."""
+
+from typing import Annotated, Literal, Protocol, TypeAlias
+
+from trigon_env.engine.card_sets import ALL_CARDS, CARDS
+from trigon_env.engine.compiler import kernel
+from trigon_env.engine.deal import lay_out, shuffle_deck
+from trigon_env.engine.decisions import draw_is_offered, offered_stock, play_to_next_choice
+from trigon_env.engine.endings import is_over
+from trigon_env.engine.intrinsics import copy_bytes, count_bits, lowest_bit
+from trigon_env.engine.legal import legal_cards
+from trigon_env.engine.play import play
+from trigon_env.engine.state import (
+    DRAW,
+    OBSERVATION_SIZE,
+    POSITION,
+    Array,
+    Large,
+    Position,
+    Small,
+    action_for,
+    block_and_card,
+    record_dtype,
+)
+from trigon_env.engine.streams import random_bits
+from trigon_env.solver.kings import most_bankable
+
+# DECIDED: the game ended during reset, and waits for the step that says so.
+NOT_STARTED, PLAYING, DECIDED, TERMINATED, TRUNCATED = range(5)
+
+# What `start` takes in place of a deal number.
+GIVEN_DECK = -1
+NEXT_IN_STREAM = -2
+
+# None, unlike False, lets Numba leave the solver out, which shortens the first compilation.
+WinnableOnly: TypeAlias = Literal[True] | None
+
+
+class Episode(Protocol):
+    position: Annotated[Position, POSITION]
+    deal: Large
+    steps: Large
+    stream: Large
+    deals_drawn: Large
+    first_deal: Large  # Of the split, whose size is a power of two.
+    deal_bits: Large
+    step_limit: Large
+    phase: Small
+    paid: Small  # Banked cards that have been rewarded.
+    decisions: Small
+    pays_for_win: Small
+
+
+EPISODE = record_dtype(Episode)
+
+
+@kernel()
+def _draw_deal(episode: Episode, winnable_only: WinnableOnly) -> int:
+    position = episode.position
+    while True:
+        bits = random_bits(episode.stream, episode.deals_drawn)
+        episode.deals_drawn += 1
+        deal = episode.first_deal + (bits & episode.deal_bits)
+        shuffle_deck(position.deck, deal)
+        if winnable_only is None:
+            return deal
+        if most_bankable(position.rules, position.deck) == CARDS:
+            return deal
+
+
+@kernel(paste=True)
+def start(episode: Episode, deal: int, winnable_only: WinnableOnly) -> None:
+    position = episode.position
+    if deal == NEXT_IN_STREAM:
+        deal = _draw_deal(episode, winnable_only)
+    elif deal != GIVEN_DECK:
+        shuffle_deck(position.deck, deal)
+    lay_out(position)
+    episode.deal, episode.steps, episode.paid, episode.phase = deal, 0, 0, PLAYING
+    if episode.decisions:
+        play_to_next_choice(position)
+        if is_over(position):
+            episode.phase = DECIDED
+
+
+@kernel(inline=True)
+def _only_draw(episode: Episode) -> bool:
+    return episode.phase == DECIDED or episode.phase == TERMINATED
+
+
+@kernel(inline=True)
+def is_legal(episode: Episode, action: int) -> bool:
+    if _only_draw(episode):
+        return action == DRAW
+    position = episode.position
+    if action == DRAW:
+        return draw_is_offered(position, episode.decisions)
+    block, card = block_and_card(action)
+    offered = offered_stock(position, episode.decisions)
+    return legal_cards(position, block, offered) >> card & 1 != 0
+
+
+@kernel(paste=True)
+def advance(episode: Episode, action: int) -> float:
+    """Take a legal action, and return its reward."""
+    position = episode.position
+    if episode.phase == PLAYING:
+        play(position, action)
+        if episode.decisions:
+            play_to_next_choice(position)
+    if is_over(position):
+        episode.phase = TERMINATED
+    banked = count_bits(position.banked)
+    gain, episode.paid = banked - episode.paid, banked
+    if episode.pays_for_win:
+        return 1.0 if banked == CARDS else 0.0
+    return gain / CARDS
+
+
+@kernel(inline=True)
+def is_success(episode: Episode) -> bool:
+    return episode.phase == TERMINATED and episode.position.banked == ALL_CARDS
+
+
+@kernel(inline=True)
+def show(episode: Episode, observation: Array, mask: Array) -> None:
+    """Write the observation, and set the legal actions in a mask of zeros."""
+    position = episode.position
+    copy_bytes(observation, position, OBSERVATION_SIZE)
+    if _only_draw(episode):
+        mask[DRAW] = 1
+        return
+    mask[DRAW] = draw_is_offered(position, episode.decisions)
+    offered = offered_stock(position, episode.decisions)
+    for block in range(position.rules.blocks):
+        cards = legal_cards(position, block, offered)
+        while cards:
+            mask[action_for(block, lowest_bit(cards))] = 1
+            cards &= cards - 1
+
+
+@kernel(entry=True)
+def start_one(episodes: Array, deal: int, winnable_only: WinnableOnly) -> None:
+    start(episodes[0], deal, winnable_only)
+
+
+@kernel(entry=True)
+def resume_one(episodes: Array) -> None:
+    """Begin an episode from the position in the record, whose banked cards are not paid."""
+    episode = episodes[0]
+    episode.deal, episode.paid = GIVEN_DECK, count_bits(episode.position.banked)
+    if episode.decisions:
+        play_to_next_choice(episode.position)
+    episode.phase = DECIDED if is_over(episode.position) else PLAYING
+
+
+@kernel(entry=True)
+def show_one(episodes: Array, observation: Array, mask: Array) -> tuple[int, int]:
+    """Returns the deal and the cards banked."""
+    episode = episodes[0]
+    show(episode, observation, mask)
+    return episode.deal, count_bits(episode.position.banked)
+
+
+@kernel(entry=True)
+def step_one(
+    episodes: Array, action: int, observation: Array, mask: Array
+) -> tuple[bool, float, bool, int]:
+    """Returns whether the action was legal, the reward, whether it ended, and the cards banked."""
+    episode = episodes[0]
+    legal = is_legal(episode, action)
+    reward = advance(episode, action) if legal else 0.0
+    show(episode, observation, mask)
+    return legal, reward, episode.phase == TERMINATED, count_bits(episode.position.banked)

@@ -1,0 +1,1 @@
+"""Whether a player who sees every card can win."""

@@ -1,0 +1,100 @@
+"""The solver's interface: one deal with its moves, or many deals with their verdicts alone."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from itertools import takewhile
+from typing import Any, Literal
+
+import numpy as np
+
+from trigon_env.checks import whole_number
+from trigon_env.engine.card_sets import CARDS
+from trigon_env.engine.compiler import kernel
+from trigon_env.engine.deal import lay_out, shuffle_deck
+from trigon_env.engine.intrinsics import copy_bytes
+from trigon_env.engine.state import NO_MOVE, Array
+from trigon_env.games import Rules, blank_positions, get_rules
+from trigon_env.history import opening_position, plain_moves
+from trigon_env.layouts import deck_of
+from trigon_env.solver.kings import most_bankable
+from trigon_env.solver.search import LOST, MAX_DEPTH, WON, search
+
+DEFAULT_BUDGET = 2_000_000
+VERDICTS: tuple[Literal["lost", "won", "unknown"], ...] = ("lost", "won", "unknown")
+
+
+@dataclass(frozen=True)
+class Solution:
+    verdict: Literal["won", "lost", "unknown"]
+    moves: list[str] = field(default_factory=list)  # For "won": plain moves, draws included.
+    positions: int = 0  # How much of the budget was used.
+
+
+def checked_budget(budget: object) -> int:
+    return whole_number("budget", budget, 1, 10**15)
+
+
+def solve(
+    layout: Mapping[str, Any], game: str | Rules = "trigon", *, budget: int = DEFAULT_BUDGET
+) -> Solution:
+    """Solve a deal, looking at no more than `budget` positions."""
+    rules = get_rules(game)
+    return solve_position(rules, opening_position(rules, deck_of(layout)), budget)
+
+
+def solve_position(rules: Rules, positions: Array, budget: int = DEFAULT_BUDGET) -> Solution:
+    actions = np.empty(MAX_DEPTH, np.int64)
+    verdict, _, visited = _search_one(positions, checked_budget(budget), actions)
+    if verdict != WON:
+        return Solution(VERDICTS[verdict], [], visited)
+    line = takewhile(lambda action: action != NO_MOVE, actions.tolist())
+    return Solution("won", plain_moves(rules, positions, line), visited)
+
+
+def numbered_decks(first: int, count: int) -> Array:
+    decks = np.empty((count, CARDS), np.int8)
+    _shuffle_decks(decks, first)
+    return decks
+
+
+def solve_decks(rules: Rules, decks: Array, budget: int = DEFAULT_BUDGET) -> tuple[Array, Array]:
+    """For checked decks: each verdict, as an index of VERDICTS, and the most cards banked.
+
+    Trigon-like games need no budget, and only for them is the number of cards exact.
+    """
+    verdicts, banked = np.empty((2, len(decks)), np.int8)
+    if rules.trigon_like:
+        _solve_by_kings(blank_positions(rules), decks, verdicts, banked)
+    else:
+        actions = np.empty(MAX_DEPTH, np.int64)
+        _solve_by_search(blank_positions(rules), decks, budget, actions, verdicts, banked)
+    return verdicts, banked
+
+
+@kernel(entry=True)
+def _search_one(positions: Array, budget: int, actions: Array) -> tuple[int, int, int]:
+    return search(positions[0], budget, actions)
+
+
+@kernel(entry=True)
+def _shuffle_decks(decks: Array, first: int) -> None:
+    for row in range(len(decks)):
+        shuffle_deck(decks[row], first + row)
+
+
+@kernel(entry=True)
+def _solve_by_kings(positions: Array, decks: Array, verdicts: Array, banked: Array) -> None:
+    for row in range(len(decks)):
+        banked[row] = most_bankable(positions[0].rules, decks[row])
+        verdicts[row] = WON if banked[row] == CARDS else LOST
+
+
+@kernel(entry=True)
+def _solve_by_search(
+    positions: Array, decks: Array, budget: int, actions: Array, verdicts: Array, banked: Array
+) -> None:
+    position = positions[0]
+    for row in range(len(decks)):
+        copy_bytes(position.deck, decks[row], CARDS)
+        lay_out(position)
+        verdicts[row], banked[row], _ = search(position, budget, actions)
