@@ -9,10 +9,12 @@ from trigon_env.observation import ObservationViews, observation_views
 from trigon_env.pysol import pysol_layout
 from trigon_env.solver.verdicts import Solution, solve
 from trigon_env.vector import STEP_LIMIT, TrigonVectorEnv
+from trigon_env.wrappers import MaskInObservation
 
 __all__ = [
     "GAMES",
     "Layout",
+    "MaskInObservation",
     "ObservationViews",
     "Rules",
     "Solution",

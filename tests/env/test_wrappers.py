@@ -1,0 +1,105 @@
+import copy
+import pickle
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+from gymnasium.wrappers import TransformObservation
+
+from trigon_env import GAMES, MaskInObservation
+from trigon_env.games import environment_id
+
+# The key and type of the observation, then those of the mask.
+EXPECTED = {
+    "torchrl": ("observation", np.float32, "action_mask", np.bool_),
+    "tianshou": ("obs", np.uint8, "mask", np.bool_),
+    "rllib": ("observations", np.float32, "action_mask", np.float32),
+}
+
+
+@pytest.mark.parametrize("library", EXPECTED)
+@pytest.mark.parametrize("game", GAMES)
+def test_the_dict_holds_the_plain_observation_and_mask(game, library):
+    observation_key, observation_type, mask_key, mask_type = EXPECTED[library]
+    plain = gym.make(environment_id(game))
+    wrapped = MaskInObservation(gym.make(environment_id(game)), library)
+    plain.action_space.seed(0)
+    expected, got = plain.reset(seed=0), wrapped.reset(seed=0)
+    for _ in range(60):
+        observation, mask = got[0][observation_key], got[0][mask_key]
+        assert got[0] in wrapped.observation_space
+        assert (observation.dtype, mask.dtype) == (observation_type, mask_type)
+        np.testing.assert_array_equal(observation, expected[0])
+        np.testing.assert_array_equal(mask, expected[-1]["action_mask"])
+        np.testing.assert_equal(got[1:], expected[1:])
+        if any(expected[2:4]):
+            expected, got = plain.reset(), wrapped.reset()
+        else:
+            action = plain.action_space.sample(mask=expected[-1]["action_mask"])
+            expected, got = plain.step(action), wrapped.step(action)
+
+
+@pytest.mark.filterwarnings("error", "ignore:.*is different from the unwrapped version")
+@pytest.mark.parametrize("library", EXPECTED)
+def test_gymnasiums_checker_passes(library):
+    check_env(MaskInObservation(gym.make("Trigon-v0"), library), skip_render_check=True)
+
+
+def test_reset_options_reach_the_environment():
+    env = MaskInObservation(gym.make("Trigon-v0"), "tianshou")
+    assert env.reset(options={"deal": 7})[1]["deal"] == 7
+
+
+@pytest.mark.parametrize("library", EXPECTED)
+def test_editing_the_mask_leaves_the_info_alone(library):
+    observation, info = MaskInObservation(gym.make("Trigon-v0"), library).reset(seed=0)
+    observation[EXPECTED[library][2]][:] = 0
+    assert info["action_mask"].any()
+
+
+def test_the_spec_rebuilds_the_wrapper():
+    env = MaskInObservation(gym.make("Trigon-v0", mode="decisions"), "rllib")
+    rebuilt = gym.make(gym.envs.registration.EnvSpec.from_json(env.spec.to_json()))
+    assert rebuilt.observation_space == env.observation_space
+    np.testing.assert_equal(rebuilt.reset(seed=1), env.reset(seed=1))
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_goes_on_as_the_original_does(clone):
+    env = MaskInObservation(gym.make("Trigon-v0"), "torchrl")
+    env.reset(seed=2)
+    np.testing.assert_equal(clone(env).step(0), env.step(0))
+
+
+def test_gymnasiums_vector_environment_stacks_the_masks():
+    envs = gym.make_vec(
+        "Trigon-v0", 3, "sync", wrappers=[lambda env: MaskInObservation(env, "torchrl")]
+    )
+    observations, info = envs.reset(seed=0)
+    assert observations["action_mask"].shape == (3, 105)
+    np.testing.assert_array_equal(observations["action_mask"], info["action_mask"])
+
+
+def test_tianshou_gets_a_transformed_observation_unchanged():
+    game = gym.make("Trigon-v0")
+    scaled_space = gym.spaces.Box(0, 1, game.observation_space.shape, np.float64)
+    scaled = TransformObservation(game, lambda observation: observation / 64, scaled_space)
+    observation, _ = MaskInObservation(scaled, "tianshou").reset(seed=0)
+    np.testing.assert_array_equal(observation["obs"], game.reset(seed=0)[0] / 64)
+
+
+def test_an_unknown_library_is_named_with_the_choices():
+    with pytest.raises(ValueError, match=r"library 'RLlib'.*torchrl, tianshou, rllib"):
+        MaskInObservation(gym.make("Trigon-v0"), "RLlib")
+
+
+def test_wrapping_twice_is_refused():
+    env = MaskInObservation(gym.make("Trigon-v0"), "torchrl")
+    with pytest.raises(TypeError, match=r"needs Box observations.*not Dict"):
+        MaskInObservation(env, "torchrl")
+
+
+def test_a_vector_environment_is_refused():
+    with pytest.raises(TypeError, match="one environment, not a TrigonVectorEnv"):
+        MaskInObservation(gym.make_vec("Trigon-v0", 2), "torchrl")
