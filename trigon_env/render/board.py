@@ -1,0 +1,78 @@
+"""What a player sees on the table, in the terms that text, pictures and the report all draw."""
+
+from dataclasses import dataclass
+
+from trigon_env.engine.card_sets import CARDS, RANKS
+from trigon_env.engine.state import BANKED, Array
+from trigon_env.games import Rules
+from trigon_env.notation import parse_card
+from trigon_env.observation import observation_views
+
+_WIDEST_FAN = 3
+
+
+@dataclass(frozen=True)
+class Board:
+    """Cards are numbers, as in the observation: UNSEEN is one that the player has not seen."""
+
+    game: str
+    columns: list[list[int]]  # Bottom card first.
+    foundations: list[int | None]  # The top card of each suit.
+    waste: list[int]  # Top card last.
+    stock: list[int]  # Next card first.
+    fan: list[int]  # The end of the waste that lies spread out.
+    redeals: int | None  # None is unlimited.
+    last_move: str | None
+    moved: list[int]  # The cards that the last move moved or turned.
+
+    @property
+    def banked(self) -> int:
+        return sum(card % RANKS + 1 for card in self.foundations if card is not None)
+
+    @property
+    def passes(self) -> str:
+        if self.redeals is None:
+            return "unlimited passes"
+        if self.redeals == 0:
+            return "last pass"
+        return f"{self.redeals} more pass{'es' * (self.redeals > 1)}"
+
+    @property
+    def score(self) -> str:
+        return "won" if self.banked == CARDS else f"{self.banked} of {CARDS} banked"
+
+
+def board_of(rules: Rules, observation: Array, last_move: str | None = None) -> Board:
+    views = observation_views(observation)
+    columns = [
+        column[:height]
+        for column, height in zip(views.columns.tolist(), views.heights.tolist(), strict=True)
+    ]
+    banked = (views.cards == BANKED).sum(axis=1).tolist()
+    waste = views.stock[: int(views.waste_size)].tolist()
+    return Board(
+        game=rules.name,
+        columns=columns,
+        foundations=[
+            suit * RANKS + count - 1 if count else None for suit, count in enumerate(banked)
+        ],
+        waste=waste,
+        stock=views.stock[int(views.waste_size) : int(views.stock_size)].tolist(),
+        fan=waste[-min(rules.draw, _WIDEST_FAN) :],
+        redeals=None if rules.passes is None else int(views.redeals),
+        last_move=last_move,
+        moved=_moved(last_move, columns, waste),
+    )
+
+
+def is_red(card: int) -> bool:
+    return card // RANKS in (1, 2)
+
+
+def _moved(move: str | None, columns: list[list[int]], waste: list[int]) -> list[int]:
+    if move is None:
+        return []
+    if move == "draw":
+        return waste[-1:]
+    card = parse_card(move.partition(">")[0])
+    return next((column[column.index(card) :] for column in columns if card in column), [card])
