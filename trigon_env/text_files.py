@@ -1,7 +1,10 @@
 """Reading text as editors on any platform save it."""
 
 import codecs
+import sys
 from pathlib import Path
+
+STANDARD_INPUT = "-"
 
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -11,18 +14,30 @@ _MARKS = {
 }
 
 
+def source_name(path: str | Path) -> str:
+    """What a message calls the file."""
+    return "standard input" if str(path) == STANDARD_INPUT else str(path)
+
+
 def read_text(path: str | Path, max_bytes: int) -> str:
     """A file's text with plain line ends. Raises ValueError if it is not text, or is too large."""
-    with Path(path).open("rb") as file:
-        data = file.read(max_bytes + 1)
+    if str(path) == STANDARD_INPUT:
+        data = sys.stdin.buffer.read(max_bytes + 1)
+    else:
+        with Path(path).open("rb") as file:
+            data = file.read(max_bytes + 1)
     if len(data) > max_bytes:
-        raise ValueError(f"{path} is larger than the limit of {max_bytes:,} bytes")
+        raise ValueError(f"{source_name(path)} is larger than the limit of {max_bytes:,} bytes")
+    return decode_text(data, source_name(path))
+
+
+def decode_text(data: bytes, source: str) -> str:
     encoding = _encoding(data)
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
-        line = data[: error.start].count(b"\n") + 1
-        raise ValueError(f"{path}, line {line}: not UTF-8 or UTF-16 text") from None
+        line = error.object[: error.start].decode(encoding, "replace").count("\n") + 1
+        raise ValueError(f"{source}, line {line}: not UTF-8 or UTF-16 text") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
