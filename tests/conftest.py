@@ -1,0 +1,37 @@
+"""What every test shares: the `slow` mark, seeded fuzzing, and the reference recordings."""
+
+import gzip
+import json
+import os
+from functools import cache
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+REFERENCE = Path(__file__).parents[2] / "shared" / "reference"
+
+# No deadline, since a first call may compile a kernel.
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: starts a subprocess or needs torch")
+
+
+@pytest.fixture(scope="session")
+def recordings():
+    """Reads a file of recordings by its name without endings, as in `pysol_games`."""
+    if not REFERENCE.is_dir():
+        stop = pytest.fail if os.environ.get("TRIGON_REQUIRE_ALL") == "1" else pytest.skip
+        stop(f"the recordings of PySolFC and Solvitaire are not in {REFERENCE}")
+
+    @cache
+    def read(name):
+        with gzip.open(REFERENCE / f"{name}.jsonl.gz", "rt", encoding="utf-8") as lines:
+            return [json.loads(line) for line in lines]
+
+    return read
