@@ -1,6 +1,9 @@
 """A board as a picture of a card table."""
 
-from PIL import Image, ImageDraw
+from functools import cache
+from itertools import product
+
+from PIL import Image, ImageColor, ImageDraw
 
 from trigon_env.engine.card_sets import UNSEEN
 from trigon_env.render import cards
@@ -32,6 +35,28 @@ def board_picture(board: Board) -> Image.Image:
         for card, drop in zip(column, _drops(column), strict=True):
             _lay(table, _face(board, card), _left_of(number), _TABLEAU + drop)
     return table
+
+
+@cache
+def palette() -> Image.Image:
+    """The table's colours, and the blends of them that smooth its edges."""
+    pairs = [
+        *product((cards.RED, cards.BLACK), (cards.PAPER, cards.MARKED_PAPER)),
+        (cards.BLUE, cards.PALE_BLUE),
+        (cards.EDGE, cards.PAPER),
+        (cards.GOLD, _DARK_FELT),
+        (cards.SLOT_LINE, _FELT),
+        (_CHALK, _FELT),
+    ]
+    channels = [
+        (first * share + second * (4 - share)) // 4
+        for pair in pairs
+        for share in range(5)
+        for first, second in zip(*map(ImageColor.getrgb, pair), strict=True)
+    ]
+    colours = Image.new("P", (1, 1))
+    colours.putpalette(channels)
+    return colours
 
 
 def _draw_heading(table: Image.Image, board: Board) -> None:
