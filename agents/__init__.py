@@ -1,0 +1,7 @@
+"""Agents for trigon-env, and paired comparisons between them."""
+
+from trigon_agents.evaluation.comparison import evaluate
+from trigon_agents.loading import load
+from trigon_agents.protocol import Agent
+
+__all__ = ["Agent", "evaluate", "load"]

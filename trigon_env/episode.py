@@ -125,13 +125,18 @@ def is_success(episode: Episode) -> bool:
 @kernel(inline=True)
 def show(episode: Episode, observation: Array, mask: Array) -> None:
     """Write the observation, and set the legal actions in a mask of zeros."""
-    position = episode.position
-    copy_bytes(observation, position, OBSERVATION_SIZE)
     if _only_draw(episode):
+        copy_bytes(observation, episode.position, OBSERVATION_SIZE)
         mask[DRAW] = 1
-        return
-    mask[DRAW] = draw_is_offered(position, episode.decisions)
-    offered = offered_stock(position, episode.decisions)
+    else:
+        show_position(episode.position, episode.decisions, observation, mask)
+
+
+@kernel(inline=True)
+def show_position(position: Position, decisions: int, observation: Array, mask: Array) -> None:
+    copy_bytes(observation, position, OBSERVATION_SIZE)
+    mask[DRAW] = draw_is_offered(position, decisions)
+    offered = offered_stock(position, decisions)
     for block in range(position.rules.blocks):
         cards = legal_cards(position, block, offered)
         while cards:

@@ -1,0 +1,1 @@
+"""Playing agents on the same deals, and saying what the counts show."""

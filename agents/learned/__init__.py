@@ -1,0 +1,1 @@
+"""Agents that a neural network drives."""

@@ -1,9 +1,16 @@
 """Options that several commands share."""
 
+from pathlib import Path
+
 import click
 
+from trigon_agents.evaluation.deals import Deals
+from trigon_env.deal_files import read_deals
 from trigon_env.games import GAMES
-from trigon_env.layouts import LAST_DEAL
+from trigon_env.layouts import LAST_DEAL, deck_of
+from trigon_env.pysol import pysol_layout
+
+COUNT = click.IntRange(1, 10**15)
 
 game = click.option(
     "--game",
@@ -22,3 +29,25 @@ workers = click.option(
     "--workers", type=click.IntRange(1, 1024), help="Local processes.  [default: one a core]"
 )
 cluster = click.option("--cluster", metavar="ADDRESS", help="Run on this Dask scheduler.")
+csv = click.option(
+    "--csv", type=click.Path(dir_okay=False, path_type=Path), help="Save the result of each deal."
+)
+
+
+def chosen_deals(
+    count: int | None,
+    first: int | None,
+    file: str | None,
+    default: int | None,
+    pysol: int | None = None,
+) -> Deals:
+    given = [each is not None for each in (count if first is None else first, file, pysol)]
+    if sum(given) > 1:
+        raise click.UsageError("give numbered deals, a file of deals or a PySolFC game: only one")
+    if file is not None:
+        return Deals.of_decks(read_deals(file))
+    if pysol is not None:
+        return Deals.of_decks(deck_of(pysol_layout(pysol))[None])
+    if (count := count or default) is None:
+        raise click.UsageError("give --deals N, --pysol N or a FILE of layouts")
+    return Deals(first or 0, count)

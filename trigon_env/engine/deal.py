@@ -44,7 +44,7 @@ def lay_out(position: Position) -> None:
     for index in range(STOCK):
         position.stock[index] = UNSEEN
     position.stock_size = position.unseen_stock = STOCK
-    position.waste_size = 0
+    position.waste_size = position.moves_made = 0
     position.redeals = max(position.rules.passes - 1, 0)
     if position.rules.face_up:
         see_stock_to(position, STOCK)

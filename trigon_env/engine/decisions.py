@@ -10,7 +10,7 @@ from trigon_env.engine.legal import (
     reachable_stock,
     waste_top,
 )
-from trigon_env.engine.play import play, see_stock_to
+from trigon_env.engine.play import draw_to, play
 from trigon_env.engine.state import DRAW, FOUNDATION, NO_MOVE, Position, action_for
 
 
@@ -36,8 +36,7 @@ def draw_is_offered(position: Position, decisions: int) -> bool:
 def turn_through_stock(position: Position) -> None:
     """Finish the first pass, where that costs nothing."""
     if position.rules.passes == 0 and position.unseen_stock:
-        position.waste_size = position.stock_size
-        see_stock_to(position, position.stock_size)
+        draw_to(position, position.stock_size)
 
 
 @kernel()

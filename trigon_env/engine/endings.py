@@ -9,23 +9,32 @@ from trigon_env.engine.compiler import kernel
 from trigon_env.engine.intrinsics import copy_bytes, lowest_bit
 from trigon_env.engine.legal import legal_cards, reachable_stock
 from trigon_env.engine.play import play
-from trigon_env.engine.rearranging import hash_columns, legal_cards_using, uncovered_by_split
+from trigon_env.engine.rearranging import (
+    hash_columns,
+    legal_cards_using,
+    space_is_wanted,
+    uncovered_by_split,
+    uncovering_heads,
+)
 from trigon_env.engine.state import (
-    COLUMNS,
     FOUNDATION,
     NO_MOVE,
     POSITION,
     POSITION_SIZE,
+    Array,
     Large,
     Position,
+    Table,
     action_for,
     record_dtype,
 )
+from trigon_env.engine.streams import random_bits
 
 
 class _Arrangement(Protocol):
     position: Annotated[Position, POSITION]
     key: Large
+    children: Annotated[Table, np.int32, (2,)]  # In a binary tree of the keys; 0 is none.
     must_use: Large
     first_move: Large
 
@@ -59,13 +68,7 @@ def can_progress_at_once(position: Position, offered: int) -> bool:
     """Whether one move banks a card, turns a card or takes one from the stock."""
     if legal_cards(position, FOUNDATION, offered):
         return True
-    makes_progress = offered
-    card_to_turn = False
-    for column in range(COLUMNS - 1, -1, -1):
-        face_down = position.face_down[column]
-        if face_down or (card_to_turn and position.rules.fill_from_right):
-            makes_progress |= 1 << position.columns[column, face_down]
-            card_to_turn = True
+    makes_progress = offered if position.rules.face_up else offered | uncovering_heads(position)
     for block in range(1, position.rules.blocks):
         if legal_cards(position, block, offered) & makes_progress:
             return True
@@ -80,12 +83,16 @@ def way_forward(position: Position, offered: int) -> int:
     """
     queue = np.empty(16, _ARRANGEMENT)
     copy_bytes(queue[0].position, position, POSITION_SIZE)
-    queue[0].key = hash_columns(position) + NO_CARD
     queue[0].must_use = NO_CARD
+    _is_new(queue, 0)
     done, found = 0, 1
     while done < found:
+        can_wait = queue[done].position.bottoms
+        if space_is_wanted(queue[done].position, offered):
+            can_wait = 0
         for block in range(1, position.rules.blocks):
             cards = legal_cards_using(queue[done].position, block, 0, queue[done].must_use)
+            cards &= ~can_wait
             while cards:
                 card = lowest_bit(cards)
                 cards &= cards - 1
@@ -101,11 +108,36 @@ def way_forward(position: Position, offered: int) -> int:
                 play(after.position, action)
                 if can_progress_at_once(after.position, offered):
                     return int(after.first_move)
-                after.key = hash_columns(after.position) + after.must_use
-                earlier = 0
-                while queue[earlier].key != after.key:
-                    earlier += 1
-                if earlier == found:
+                if _is_new(queue, found):
                     found += 1
         done += 1
     return NO_MOVE
+
+
+@kernel()
+def _is_new(queue: Array, index: int) -> bool:
+    """Enter an arrangement in the tree of earlier ones, which random keys keep shallow."""
+    new = queue[index]
+    new.key = _arrangement_key(new.position) + new.must_use
+    new.children[0] = new.children[1] = 0
+    node = queue[0]
+    while node.key != new.key:
+        side = int(new.key > node.key)
+        if node.children[side] == 0:
+            node.children[side] = index
+            return True
+        node = queue[node.children[side]]
+    return False
+
+
+@kernel(inline=True)
+def _arrangement_key(position: Position) -> int:
+    """A hash that arrangements share only if both allow progress or neither does.
+
+    Cards such as the two red eights take the same cards, so a run can cross from one to the other
+    whenever one is free, and it never matters which it lies on. Building on any other suit is the
+    one way to build in which that fails.
+    """
+    if position.rules.parents == 3:
+        return hash_columns(position)
+    return random_bits(random_bits(position.runs, position.heads), position.bottoms)

@@ -22,6 +22,7 @@ from trigon_env.engine.state import (
 @kernel()
 def play(position: Position, action: int) -> None:
     """Make a move. One that names a stock card first draws until that card is on top."""
+    position.moves_made += 1
     if action == DRAW:
         draw(position)
         return
@@ -60,6 +61,15 @@ def draw(position: Position) -> None:
 
 
 @kernel(inline=True)
+def draw_to(position: Position, waste_size: int) -> None:
+    """Make at once the draws that bring the waste to this size."""
+    cards, at_a_time = waste_size - position.waste_size, position.rules.draw
+    position.moves_made += cards if at_a_time == 1 else (cards + at_a_time - 1) // at_a_time
+    position.waste_size = waste_size
+    see_stock_to(position, waste_size)
+
+
+@kernel(inline=True)
 def see_stock_to(position: Position, count: int) -> None:
     while position.stock_size - position.unseen_stock < count:
         card = position.deck[DEALT + STOCK - position.unseen_stock]
@@ -75,10 +85,12 @@ def take_from_stock(position: Position, card: int) -> None:
     index = size - 1
     while position.stock[index] != card:
         index -= 1
-    if position.redeals and index < size - 1:
-        cards_ahead = index + 1 - position.waste_size
-        if cards_ahead < 0 or cards_ahead % position.rules.draw:
-            position.redeals -= 1
+    cards_ahead = index + 1 - position.waste_size
+    if cards_ahead < 0 or (cards_ahead and index < size - 1 and cards_ahead % position.rules.draw):
+        draw_to(position, size)
+        position.moves_made += 1
+        draw(position)
+    draw_to(position, index + 1)
     position.waste_size = index
     while index < size - 1:
         position.stock[index] = position.stock[index + 1]

@@ -2,7 +2,7 @@
 
 from trigon_env.engine.card_sets import NO_CARD
 from trigon_env.engine.compiler import kernel
-from trigon_env.engine.legal import fitting_in_block, legal_cards
+from trigon_env.engine.legal import fit_for_space, fitting_in_block, legal_cards
 from trigon_env.engine.state import COLUMNS, FOUNDATION, IN_COLUMN, Position
 from trigon_env.engine.streams import random_bits
 
@@ -19,14 +19,36 @@ def card_beneath(position: Position, card: int) -> int:
     return NO_CARD
 
 
+@kernel()
+def uncovering_heads(position: Position) -> int:
+    """The heads whose leaving turns a card or, in open columns, frees one."""
+    heads = position.heads & ~position.bottoms
+    if position.rules.fill_from_right:
+        card_to_turn = False
+        for column in range(COLUMNS - 1, -1, -1):
+            if card_to_turn:
+                heads |= position.heads & 1 << position.columns[column, 0]
+            card_to_turn |= position.face_down[column] > 0
+    return heads
+
+
+@kernel(inline=True)
+def space_is_wanted(position: Position, offered: int) -> bool:
+    """Whether a card waits for a space. Until one does, emptying a column can wait too."""
+    if position.spaces:
+        return False
+    return (offered | uncovering_heads(position)) & fit_for_space(position) != 0
+
+
 @kernel(inline=True)
 def uncovered_by_split(position: Position, card: int) -> int:
     """The card that the next move must use once `card` has moved, or NO_CARD.
 
     Splitting a run achieves nothing until the card it uncovers is used, so it can wait until
-    just before. Filling from the right is left out, since there the order of columns matters.
+    just before. With filling from the right, this holds only while no card is turned, since the
+    order of the columns then matters.
     """
-    if (position.runs & ~position.heads) >> card & 1 and not position.rules.fill_from_right:
+    if (position.runs & ~position.heads) >> card & 1:
         return card_beneath(position, card)
     return NO_CARD
 

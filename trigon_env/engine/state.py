@@ -74,6 +74,7 @@ class Position(Protocol):
     # The only secret: the deal, columns first. An unseen card still lies where it was dealt.
     deck: Annotated[Table, np.int8, (CARDS,)]
     rules: Annotated[PackedRules, RULES]
+    moves_made: Annotated[int, np.int32]  # Plain moves since the deal, for statistics.
 
     # Kept in step with the observation, so that legal moves take a few bit operations.
     unseen_stock: Small

@@ -1,0 +1,90 @@
+"""One agent playing a set of deals to the end."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from trigon_agents.evaluation.deals import Deals
+from trigon_agents.protocol import Agent
+from trigon_env.engine.state import Array
+from trigon_env.games import Rules
+from trigon_env.vector import TrigonVectorEnv
+
+
+class Outcomes(NamedTuple):
+    """One value a deal in each array."""
+
+    won: Array
+    banked: Array
+    moves: Array  # Plain moves: draws, and those that the environment made, included.
+    steps: Array
+    illegal: Array  # The agent played a masked action at least once.
+    cut_off: Array
+
+
+class _ShrinkingEnvs(TrigonVectorEnv):
+    """Drops finished games, so that a few long ones do not cost a whole batch each step."""
+
+    def keep(self, rows: Array) -> None:
+        self._episodes = self._episodes[rows]
+        self.num_envs = len(self._episodes)
+
+    def moves_made(self) -> Array:
+        return self._episodes["position"]["moves_made"]
+
+
+def play_deals(agent: Agent, name: str, rules: Rules, deals: Deals) -> Outcomes:
+    outcomes = Outcomes(
+        *(np.zeros(deals.count, kind) for kind in (bool, int, int, int, bool, bool))
+    )
+    envs = _ShrinkingEnvs(deals.count, rules, mode=agent.mode)
+    observations, info = envs.reset(options=deals.reset_options())
+    masks, rows, step = info["action_mask"], np.arange(deals.count), 0
+    while len(rows):
+        actions = ask(agent, name, observations, masks, deals, rows)
+        observations, _, terminated, truncated, info = envs.step(actions)
+        masks, step = info["action_mask"], step + 1
+        outcomes.illegal[rows[info["illegal"]]] = True
+        if (ended := terminated | truncated).any():
+            done = rows[ended]
+            outcomes.won[done] = info["is_success"][ended]
+            outcomes.banked[done] = info["foundation"][ended]
+            outcomes.moves[done] = envs.moves_made()[ended]
+            outcomes.steps[done] = step
+            outcomes.cut_off[done] = ~terminated[ended]
+            going = ~ended
+            rows, observations, masks = rows[going], observations[going], masks[going]
+            envs.keep(going)
+    return outcomes
+
+
+def ask(
+    agent: Agent, name: str, observations: Array, masks: Array, deals: Deals, rows: Array
+) -> Array:
+    """The agent's checked answer. A fault is reported with its name and the deal."""
+
+    def fault(row: int, what: str) -> ValueError:
+        return ValueError(f"the agent {name} {what}, on {deals.label(int(rows[row]))}")
+
+    try:
+        actions = np.asarray(agent.act(observations, masks))
+    except Exception as error:
+        row = _row_that_raises(agent, observations, masks)
+        raise fault(row, f"raised {type(error).__name__}: {error}") from error
+    if actions.shape != (len(rows),):
+        raise fault(0, f"returned the shape {actions.shape} for {len(rows)} games")
+    if actions.dtype.kind not in "iu":
+        raise fault(0, f"returned {actions.dtype} values, not whole numbers")
+    if len(outside := np.flatnonzero((actions < 0) | (actions >= masks.shape[1]))):
+        action, last = actions[outside[0]], masks.shape[1] - 1
+        raise fault(outside[0], f"returned the action {action}, outside 0 to {last}")
+    return actions
+
+
+def _row_that_raises(agent: Agent, observations: Array, masks: Array) -> int:
+    for row in range(len(observations)):
+        try:
+            agent.act(observations[row : row + 1], masks[row : row + 1])
+        except Exception:
+            return row
+    return 0

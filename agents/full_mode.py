@@ -1,0 +1,49 @@
+"""Any decisions-mode agent, playing in full mode."""
+
+import numpy as np
+
+from trigon_agents.protocol import Agent, checked_batch, within_masks
+from trigon_env.engine.compiler import kernel
+from trigon_env.engine.decisions import automatic_move, draws_for_player
+from trigon_env.engine.state import DRAW, NO_MOVE, OBSERVATION_SIZE, Array
+from trigon_env.episode import show_position
+from trigon_env.games import Rules
+
+
+class InFullMode:
+    """Makes the draws and the automatic moves, and asks `agent` about the real choices.
+
+    The agent must choose alike whenever it is shown the same position, or the draws never end.
+    """
+
+    mode = "full"
+
+    def __init__(self, agent: Agent, rules: Rules) -> None:
+        self._agent, self._rules = agent, rules
+
+    def act(self, observations: Array, masks: Array) -> Array:
+        positions, allowed = checked_batch(observations, masks, self._rules)
+        actions = np.empty(len(positions), np.int64)
+        shown = np.empty((len(positions), OBSERVATION_SIZE), np.uint8)
+        choices = np.zeros(allowed.shape, np.int8)
+        _sort_out_choices(positions, actions, shown, choices)
+        asked = choices.any(axis=1)
+        if asked.any():
+            actions[asked] = self._agent.act(shown[asked], choices[asked])
+        return within_masks(actions, allowed)
+
+
+@kernel(entry=True)
+def _sort_out_choices(positions: Array, actions: Array, shown: Array, choices: Array) -> None:
+    for row in range(len(positions)):
+        position = positions[row]
+        actions[row] = DRAW
+        if draws_for_player(position, 1) and position.unseen_stock:
+            continue
+        move = automatic_move(position)
+        if move != NO_MOVE:
+            actions[row] = move
+            continue
+        if position.rules.stock_is_reserve:
+            position.waste_size = 0  # So that the choice stands while the draws are made.
+        show_position(position, 1, shown[row], choices[row])

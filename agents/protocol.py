@@ -1,0 +1,50 @@
+"""What an agent is, and the checks on what it is given."""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from trigon_env.engine.state import Array
+from trigon_env.games import Rules
+from trigon_env.observation import positions_from
+
+
+class Agent(Protocol):
+    """Plays many games at once. Rows come and go between calls, so it keeps no state for one."""
+
+    @property
+    def mode(self) -> str:
+        """The environment mode that it plays in: "full" or "decisions"."""
+
+    def act(self, observations: Array, masks: Array) -> Array:
+        """One action for each row."""
+
+
+def checked_masks(observations: Any, masks: Any, rules: Rules) -> Array:
+    """The masks as fresh bools."""
+    allowed: Array = np.ascontiguousarray(np.asarray(masks) != 0)
+    if np.ndim(observations) != 2:
+        raise ValueError(
+            f"observations need one row a game, not the shape {np.shape(observations)}"
+        )
+    expected = (len(observations), rules.action_count)
+    if allowed.shape != expected:
+        raise ValueError(f"masks for {rules.name} need the shape {expected}, not {allowed.shape}")
+    if len(empty := np.flatnonzero(~allowed.any(axis=1))):
+        raise ValueError(f"mask {empty[0]} allows no action")
+    return allowed
+
+
+def checked_batch(observations: Any, masks: Any, rules: Rules) -> tuple[Array, Array]:
+    """The positions that the observations show, with no cards in their decks, and the masks."""
+    allowed = checked_masks(observations, masks, rules)
+    return positions_from(observations, rules), allowed
+
+
+def within_masks(actions: Array, masks: Array) -> Array:
+    """Replace each masked action by the first allowed one.
+
+    That is `draw` for a game that is over, and for a stock card that full mode has yet to reach.
+    """
+    allowed = masks[np.arange(len(actions)), actions]
+    return np.where(allowed, actions, masks.argmax(axis=1))
