@@ -1,5 +1,6 @@
 import copy
 import dataclasses
+import importlib
 import pickle
 import random
 import re
@@ -13,6 +14,7 @@ from gymnasium.error import DependencyNotInstalled
 from PIL import Image, ImageColor, ImageSequence
 
 from tests.env.playing import observation_of, play_randomly, position
+from tests.optional import require
 from trigon_env import GAMES, TrigonEnv
 from trigon_env.notation import CARD_NAMES
 from trigon_env.render import cards
@@ -47,7 +49,8 @@ def under_way(game, render_mode, steps=12, mode="full"):
 @pytest.fixture
 def pygame(monkeypatch):
     monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
-    return pytest.importorskip("pygame")
+    require("pygame")
+    return importlib.import_module("pygame")
 
 
 def test_text_shows_the_whole_table():
@@ -202,13 +205,16 @@ def test_a_window_without_pygame_names_the_extra(monkeypatch):
 
 
 def test_record_video_writes_a_film(tmp_path):
-    moviepy = pytest.importorskip("moviepy", reason="RecordVideo needs moviepy")
-    env = gym.wrappers.RecordVideo(gym.make("Trigon-v0", render_mode="rgb_array"), str(tmp_path))
+    require("moviepy")
+    import imageio_ffmpeg
+
+    game = gym.make("Trigon-v0", render_mode="rgb_array")
+    env = gym.wrappers.RecordVideo(game, str(tmp_path / "videos"))
     env.reset(seed=0)
     steps = len(list(play_randomly(env, random.Random(0), 3)))
     env.close()
-    with moviepy.VideoFileClip(next(tmp_path.glob("*.mp4"))) as film:
-        assert (tuple(film.size), film.n_frames) == (FRAME_SIZE, steps + 1)
+    film, *frames = imageio_ffmpeg.read_frames(next(tmp_path.glob("videos/*.mp4")))
+    assert (film["size"], len(frames)) == (FRAME_SIZE, steps + 1)
 
 
 @pytest.mark.slow

@@ -74,10 +74,10 @@ def card_picture(card: int, marked: bool = False) -> Image.Image:
     sketch.suit(suit, WIDTH - 12, 11, 6.5, ink)
     sketch.suit(suit, 13, 30, 5.5, ink)
     if card % RANKS >= _JACK:
-        sketch.text(rank, 41, 58, 32, ink)
-        sketch.suit(suit, 41, 73, 8, ink)
+        sketch.text(rank, 43, 58, 32, ink)
+        sketch.suit(suit, 43, 73, 8, ink)
     else:
-        sketch.suit(suit, 41, 60, 16, ink)
+        sketch.suit(suit, 43, 60, 16, ink)
     return sketch.finish()
 
 
