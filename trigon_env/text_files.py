@@ -2,7 +2,10 @@
 
 import codecs
 import sys
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
+from typing import BinaryIO
 
 STANDARD_INPUT = "-"
 
@@ -28,17 +31,32 @@ def read_text(path: str | Path, max_bytes: int) -> str:
             data = file.read(max_bytes + 1)
     if len(data) > max_bytes:
         raise ValueError(f"{source_name(path)} is larger than the limit of {max_bytes:,} bytes")
-    return decode_text(data, source_name(path))
-
-
-def decode_text(data: bytes, source: str) -> str:
     encoding = _encoding(data)
     try:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
         line = error.object[: error.start].decode(encoding, "replace").count("\n") + 1
-        raise ValueError(f"{source}, line {line}: not UTF-8 or UTF-16 text") from None
+        raise ValueError(f"{source_name(path)}, line {line}: not UTF-8 or UTF-16 text") from None
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def text_lines(stream: BinaryIO, longest: int) -> Iterator[str]:
+    """The lines of a stream as they arrive, so that another program can await each answer."""
+    head = stream.read(2)
+    decoder = codecs.getincrementaldecoder(_encoding(head))("replace")
+    line, after_return = "", False
+    for data in chain([head], iter(lambda: stream.read(1), b"")):
+        for character in decoder.decode(data):
+            if character not in "\r\n":
+                line += character
+            elif not (after_return and character == "\n"):
+                yield line
+                line = ""
+            after_return = character == "\r"
+        if len(line) > longest:
+            raise ValueError(f"a line of input is longer than the limit of {longest:,} characters")
+    if line:
+        yield line
 
 
 def _encoding(data: bytes) -> str:

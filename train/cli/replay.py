@@ -1,0 +1,94 @@
+"""`trigon replay`."""
+
+import math
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import click
+
+from trigon_env.records import GameRecord
+from trigon_env.render.board import Board
+from trigon_env.render.text import board_text
+from trigon_env.text_files import STANDARD_INPUT
+from trigon_train.cli import one_deal, options
+
+_OUTPUT = click.Path(dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("source")
+@one_deal.options
+@click.option("--gif", type=_OUTPUT, help="Write the game as a GIF.")
+@click.option("--save", type=_OUTPUT, help="Write the game as a record.")
+@click.option(
+    "--fps", type=click.FloatRange(0.1, 50), default=4, show_default=True, help="Moves a second."
+)
+@click.option("--skip-draws", is_flag=True, help="Show no frame for a draw.")
+@one_deal.solver_budget
+@options.seed
+def command(
+    source: str,
+    gif: Path | None,
+    save: Path | None,
+    fps: float,
+    skip_draws: bool,
+    solver_budget: int,
+    seed: int,
+    **deal: Any,
+) -> None:
+    """Show an agent's game, the solver's solution or a record.
+
+    SOURCE is an agent, the word `solver`, or a record's file. The deal is --deal, --pysol, a
+    layout in the deal file FILE, or else deal 0. With --gif or --save, the game goes to those
+    files and not to the terminal.
+    """
+    from trigon_train.watching.games import boards_of, title_of
+
+    if math.isnan(fps):
+        raise ValueError("--fps must be a number from 0.1 to 50")
+    game = _game_from(source, one_deal.DealChoice(**deal), solver_budget, seed)
+    boards = boards_of(game)
+    if skip_draws:
+        boards = [board for board in boards[:-1] if board.last_move != "draw"] + boards[-1:]
+    if save:
+        game.save(save)
+    if gif:
+        from trigon_env.render.gif import write_gif
+
+        write_gif(gif, boards, fps)
+    if not (gif or save):
+        _show(boards, fps)
+    click.echo(f"{title_of(game)}: {boards[-1].score} after {len(game.moves):,} moves.")
+    for path in filter(None, (save, gif)):
+        click.echo(f"Wrote {path}.")
+
+
+def _game_from(source: str, choice: one_deal.DealChoice, budget: int, seed: int) -> GameRecord:
+    from trigon_agents import load
+    from trigon_train.watching.games import agents_game, solvers_game, usual_game
+
+    if source == "solver":
+        return solvers_game(choice.dealt(default_deal=0), budget)
+    if _is_record(source):
+        return choice.recorded(source)
+    dealt = choice.dealt(default_deal=0, default_game=usual_game(source))
+    return agents_game(load(source, dealt.rules, seed), source, dealt)
+
+
+def _is_record(source: str) -> bool:
+    """Any file but a policy; a missing `.json` counts too, to be reported as a missing file."""
+    path = Path(source)
+    if source == STANDARD_INPUT or (path.exists() and not path.is_dir()):
+        return path.suffix != ".safetensors"
+    return path.suffix == ".json" and not path.is_dir()
+
+
+def _show(boards: list[Board], frames_per_second: float) -> None:
+    """A terminal gets an animation; a pipe gets every board at once."""
+    for board in boards:
+        click.clear()
+        click.echo(board_text(board, colour=True))
+        if sys.stdout.isatty() and board is not boards[-1]:
+            time.sleep(1 / frames_per_second)

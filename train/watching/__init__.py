@@ -1,0 +1,1 @@
+"""Games for people: playing one in the terminal, and showing one that was played."""
