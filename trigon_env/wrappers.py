@@ -29,7 +29,7 @@ _CONVENTIONS = {
 }
 
 
-class MaskInObservation(gym.Wrapper[MaskedObservation, Any, Array, Any], RecordConstructorArgs):
+class MaskInObservation(gym.Wrapper[Any, Any, Array, Any], RecordConstructorArgs):
     """Makes the observation a Dict of itself and the mask, as `library` expects them.
 
     `library` is "torchrl", "tianshou" or "rllib". docs/libraries.md lists the keys and types.
