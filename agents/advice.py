@@ -44,14 +44,19 @@ def heads_reached(position: Position, card: int) -> tuple[int, int]:
 
 @kernel()
 def greedy_score(position: Position, action: int) -> int:
-    """Bank; else turn a card, where most lie face down; else empty a column; else use the stock."""
+    """Bank; else turn a card, where most lie face down; else empty a column; else use the stock.
+
+    Of the stock cards, prefer one that a column's run fits on.
+    """
     if action == DRAW:
         return 0
     block, card = block_and_card(action)
     turns = 100 + face_down_under(position, card) if uncovering_heads(position) >> card & 1 else 0
     if block == FOUNDATION:
         return 200 + turns
-    return turns or (10 if position.known_stock >> card & 1 else 20)
+    if position.known_stock >> card & 1:
+        return 11 if fitting(position.rules, 1 << card) & position.heads else 10
+    return turns or 20
 
 
 @kernel()
@@ -69,16 +74,16 @@ def heuristic_score(position: Position, action: int) -> int:
         return 100 + 2 * face_down_under(position, card)
     from_stock = position.known_stock >> card & 1
     if block == FOUNDATION:
-        return (60 if from_stock and position.rules.draw > 1 else 40) - card % RANKS
+        return (90 if from_stock and position.rules.draw > 1 else 40) - card % RANKS
     if not from_stock:
         return 60 if position.heads >> card & 1 else 35
     heads, links = heads_reached(position, card)
     if not heads:
-        return 10 + card % RANKS
+        return 35 + 2 * (card % RANKS) if position.rules.draw > 1 else 10 + card % RANKS
     digs = face_down_under(position, lowest_bit(heads & uncovering or heads))
     if position.rules.trigon_like:
         return 100 + 3 * digs - links if heads & uncovering else 150
-    return (70 + 3 * digs if heads & uncovering else 50) - 4 * links
+    return (70 + 5 * digs if heads & uncovering else 50) - 4 * links
 
 
 @kernel()

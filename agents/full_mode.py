@@ -4,8 +4,9 @@ import numpy as np
 
 from trigon_agents.protocol import Agent, checked_batch, within_masks
 from trigon_env.engine.compiler import kernel
-from trigon_env.engine.decisions import automatic_move, draws_for_player
-from trigon_env.engine.state import DRAW, NO_MOVE, OBSERVATION_SIZE, Array
+from trigon_env.engine.decisions import automatic_move, draws_for_player, safe_move
+from trigon_env.engine.legal import waste_top
+from trigon_env.engine.state import DRAW, NO_MOVE, OBSERVATION_SIZE, Array, Position
 from trigon_env.episode import show_position
 from trigon_env.games import Rules
 
@@ -33,14 +34,25 @@ class InFullMode:
         return within_masks(actions, allowed)
 
 
+@kernel(inline=True)
+def _safe_move_at_hand(position: Position) -> int:
+    """One that needs no draw first, so that an imitator never sees a safe move passed by."""
+    known_stock, position.known_stock = position.known_stock, waste_top(position)
+    move = safe_move(position)
+    position.known_stock = known_stock
+    return move
+
+
 @kernel(entry=True)
 def _sort_out_choices(positions: Array, actions: Array, shown: Array, choices: Array) -> None:
     for row in range(len(positions)):
         position = positions[row]
         actions[row] = DRAW
-        if draws_for_player(position, 1) and position.unseen_stock:
-            continue
-        move = automatic_move(position)
+        move = _safe_move_at_hand(position)
+        if move == NO_MOVE:
+            if draws_for_player(position, 1) and position.unseen_stock:
+                continue
+            move = automatic_move(position)
         if move != NO_MOVE:
             actions[row] = move
             continue

@@ -4,7 +4,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from trigon_env.engine.state import Array
+from trigon_env.engine.compiler import kernel
+from trigon_env.engine.decisions import draw_is_offered, offered_stock
+from trigon_env.engine.legal import legal_cards
+from trigon_env.engine.state import DRAW, Array, block_and_card
 from trigon_env.games import Rules
 from trigon_env.observation import positions_from
 
@@ -39,6 +42,32 @@ def checked_batch(observations: Any, masks: Any, rules: Rules) -> tuple[Array, A
     """The positions that the observations show, with no cards in their decks, and the masks."""
     allowed = checked_masks(observations, masks, rules)
     return positions_from(observations, rules), allowed
+
+
+def require_legal(positions: Array, masks: Array, mode: str) -> None:
+    """For an agent that trusts the masks: refuse any that its own mode would never give."""
+    row = _first_foreign_mask(positions, masks, int(mode == "decisions"))
+    if row >= 0:
+        raise ValueError(
+            f"this policy was made for {mode} mode, and mask {row} allows an action that "
+            f"{mode} mode does not: make the environment with mode={mode!r}"
+        )
+
+
+@kernel(entry=True)
+def _first_foreign_mask(positions: Array, masks: Array, decisions: int) -> int:
+    for row in range(len(positions)):
+        position = positions[row]
+        offered = offered_stock(position, decisions)
+        for action in range(DRAW + 1, masks.shape[1]):
+            if masks[row, action]:
+                block, card = block_and_card(action)
+                if not legal_cards(position, block, offered) >> card & 1:
+                    return row
+                # `draw` alone is the mask of a finished game in either mode.
+                if masks[row, DRAW] and not draw_is_offered(position, decisions):
+                    return row
+    return -1
 
 
 def within_masks(actions: Array, masks: Array) -> Array:

@@ -85,7 +85,7 @@ def _choose(positions: Array, budget: int, seed: int) -> int:
             if not dropped[index]:
                 copy_bytes(trial[0], position, POSITION_SIZE)
                 play_out(trial[0], moves[index], room)
-                values[index] = _worth(trial[0])
+                values[index] = worth(trial[0])
                 totals[index] += values[index]
                 for other in range(index):
                     squares[index, other] += (values[index] - values[other]) ** 2
@@ -108,7 +108,7 @@ def _choose(positions: Array, budget: int, seed: int) -> int:
 
 
 @kernel(inline=True)
-def _worth(end: Position) -> float:
+def worth(end: Position) -> float:
     """1 for a win. Where choices are many, a loss that got further counts for a little."""
     banked = count_bits(end.banked)
     if banked == CARDS:

@@ -3,6 +3,8 @@
 A useful move makes progress, or allows progress next and leaves no way to put it off for ever.
 """
 
+import numpy as np
+
 from trigon_env.engine.card_sets import next_to_bank
 from trigon_env.engine.compiler import kernel
 from trigon_env.engine.decisions import draw_is_offered, offered_stock
@@ -14,12 +16,29 @@ from trigon_env.engine.state import (
     DRAW,
     FOUNDATION,
     NO_MOVE,
+    Array,
     Position,
     Table,
     action_for,
 )
 
 MAX_MOVES = 96
+
+
+def useful_masks(positions: Array, masks: Array) -> Array:
+    """Each mask without the moves that are not useful, unless that would leave it empty."""
+    useful = np.zeros_like(masks)
+    _mark_useful(positions, useful)
+    useful &= masks
+    return np.where(useful.any(axis=1, keepdims=True), useful, masks)
+
+
+@kernel(entry=True, allocates=True)
+def _mark_useful(positions: Array, useful: Array) -> None:
+    moves = np.empty(MAX_MOVES, np.int64)
+    for row in range(len(positions)):
+        for index in range(list_useful_moves(positions[row], moves)):
+            useful[row, moves[index]] = True
 
 
 @kernel()

@@ -1,5 +1,6 @@
 """One agent playing a set of deals to the end."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -33,15 +34,24 @@ class _ShrinkingEnvs(TrigonVectorEnv):
         return self._episodes["position"]["moves_made"]
 
 
-def play_deals(agent: Agent, name: str, rules: Rules, deals: Deals) -> Outcomes:
+def play_deals(
+    agent: Agent, name: str, rules: Rules, deals: Deals, only: Array | None = None
+) -> Outcomes:
+    """Deals that the mask `only` leaves out are not played, and have zeros."""
     outcomes = Outcomes(
         *(np.zeros(deals.count, kind) for kind in (bool, int, int, int, bool, bool))
     )
     envs = _ShrinkingEnvs(deals.count, rules, mode=agent.mode)
     observations, info = envs.reset(options=deals.reset_options())
-    masks, rows, step = info["action_mask"], np.arange(deals.count), 0
+    rows = np.arange(deals.count) if only is None else np.flatnonzero(only)
+    observations, masks, step = observations[rows], info["action_mask"][rows], 0
+    envs.keep(rows)
+
+    def deal_of(row: int) -> str:
+        return deals.label(int(rows[row]))
+
     while len(rows):
-        actions = ask(agent, name, observations, masks, deals, rows)
+        actions = ask(agent, name, observations, masks, deal_of)
         observations, _, terminated, truncated, info = envs.step(actions)
         masks, step = info["action_mask"], step + 1
         outcomes.illegal[rows[info["illegal"]]] = True
@@ -59,20 +69,20 @@ def play_deals(agent: Agent, name: str, rules: Rules, deals: Deals) -> Outcomes:
 
 
 def ask(
-    agent: Agent, name: str, observations: Array, masks: Array, deals: Deals, rows: Array
+    agent: Agent, name: str, observations: Array, masks: Array, deal_of: Callable[[int], str]
 ) -> Array:
     """The agent's checked answer. A fault is reported with its name and the deal."""
 
     def fault(row: int, what: str) -> ValueError:
-        return ValueError(f"the agent {name} {what}, on {deals.label(int(rows[row]))}")
+        return ValueError(f"the agent {name} {what}, on {deal_of(row)}")
 
     try:
         actions = np.asarray(agent.act(observations, masks))
     except Exception as error:
         row = _row_that_raises(agent, observations, masks)
         raise fault(row, f"raised {type(error).__name__}: {error}") from error
-    if actions.shape != (len(rows),):
-        raise fault(0, f"returned the shape {actions.shape} for {len(rows)} games")
+    if actions.shape != (len(masks),):
+        raise fault(0, f"returned the shape {actions.shape} for {len(masks)} games")
     if actions.dtype.kind not in "iu":
         raise fault(0, f"returned {actions.dtype} values, not whole numbers")
     if len(outside := np.flatnonzero((actions < 0) | (actions >= masks.shape[1]))):

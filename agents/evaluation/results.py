@@ -2,9 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
 import numpy as np
+from typing_extensions import TypedDict  # Before Python 3.12, pydantic checks only this one.
 
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.entrants import Entrant
@@ -113,7 +114,9 @@ class Tally:
             }
             self._sums[name].update({key: int(values.sum()) for key, values in parts.items()})
             if games.illegal.any():
-                self._first_illegal.setdefault(name, played.deals.label(games.illegal.argmax()))
+                self._first_illegal.setdefault(
+                    name, played.deals.label(int(games.illegal.argmax()))
+                )
 
     def evaluation(self, names: list[str], seed: int, budget: int) -> Evaluation:
         solver = ceiling(self._verdicts, self._most_banked, self._rules, budget)

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from typing import TypedDict
+
+from typing_extensions import TypedDict
 
 LEVEL = 0.05
 _Z = 1.959963984540054

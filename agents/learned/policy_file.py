@@ -14,7 +14,7 @@ class NetworkSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
 
     kind: Literal["suits", "moves"] = "suits"
-    width: int = Field(64, ge=1, le=2048)
+    width: int = Field(default=64, ge=1, le=2048)
     # In decisions mode, leave out the moves that could only go in circles.
     useful_moves_only: bool = False
 

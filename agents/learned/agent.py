@@ -1,0 +1,58 @@
+"""The agent that plays a network's best action, and its policy file."""
+
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+
+import safetensors.torch
+import torch
+from safetensors import SafetensorError
+
+from trigon_agents.learned.network import PolicyNetwork, one_thread
+from trigon_agents.learned.policy_file import METADATA_KEY, PolicyInfo, read_info
+from trigon_agents.protocol import checked_batch, require_legal
+from trigon_env.atomic import write_atomically
+from trigon_env.engine.state import Array
+from trigon_env.games import Rules, get_rules
+
+Weights = Mapping[str, torch.Tensor]
+
+
+class LearnedAgent:
+    def __init__(self, network: PolicyNetwork, mode: str) -> None:
+        self._network, self.mode = network, mode
+
+    def act(self, observations: Array, masks: Array) -> Array:
+        positions, allowed = checked_batch(observations, masks, self._network.rules)
+        require_legal(positions, allowed, self.mode)
+        with one_thread(), torch.inference_mode():
+            actions: Array = self._network(positions, allowed).numpy().argmax(axis=1)
+        return actions
+
+
+def checksum(weights: Weights) -> int:
+    total = 0
+    for name in sorted(weights):
+        total = zlib.crc32(name.encode() + weights[name].numpy().tobytes(), total)
+    return total
+
+
+def save_policy(path: Path, weights: Weights, info: PolicyInfo) -> None:
+    described = info.model_copy(update={"checksum": checksum(weights)}).model_dump_json()
+    write_atomically(path, safetensors.torch.save(dict(weights), {METADATA_KEY: described}))
+
+
+def load_policy(path: Path, game: Rules) -> LearnedAgent:
+    info = read_info(path)
+    if get_rules(info.game) != game:
+        raise ValueError(f"the policy {path} was made for {info.game}, not {game.name}")
+    with torch.random.fork_rng(devices=[]):  # Loading must not use up a user's random numbers.
+        network = PolicyNetwork(game, info.network)
+    try:
+        weights = safetensors.torch.load(path.read_bytes())
+        if checksum(weights) != info.checksum:
+            raise ValueError(f"{path} is damaged: its weights do not match their checksum")
+        network.load_state_dict(weights)
+    except (SafetensorError, RuntimeError, TypeError) as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
+    return LearnedAgent(network, info.mode)

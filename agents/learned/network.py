@@ -1,0 +1,105 @@
+"""The policy networks."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from trigon_agents.learned.move_features import MOVE_FEATURES, move_features
+from trigon_agents.learned.policy_file import NetworkSettings
+from trigon_agents.learned.suit_features import SUIT_FEATURES, suit_features
+from trigon_agents.useful_moves import useful_masks
+from trigon_env.engine.card_sets import CARDS, RANKS
+from trigon_env.engine.state import Array
+from trigon_env.games import Rules
+
+MASKED = -1e8
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Sums then round alike on any number of cores, and busy cores cost no spinning."""
+    before = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def sample(logits: Tensor) -> Tensor:
+    """One action a row; several times quicker than `torch.multinomial`."""
+    totals = logits.softmax(dim=1).cumsum(dim=1)
+    # In (0, total], so that it never lands on an action of probability 0.
+    drawn = (1 - torch.rand(len(logits), 1)) * totals[:, -1:]
+    return torch.searchsorted(totals, drawn).squeeze(1)
+
+
+class PolicyNetwork(nn.Module):
+    """Logits for positions rebuilt from observations; MASKED for actions that are not allowed."""
+
+    def __init__(self, rules: Rules, settings: NetworkSettings) -> None:
+        super().__init__()
+        self.rules, self.settings = rules, settings
+        scorer = _BySuit if settings.kind == "suits" else _ByMove
+        self.scorer = scorer(rules, settings.width)
+
+    def forward(self, positions: Array, masks: Array) -> Tensor:
+        if self.settings.useful_moves_only:
+            masks = useful_masks(positions, masks)
+        # A lone action has probability 1 whatever its score, and most in full mode are lone.
+        rows = np.flatnonzero(masks.sum(axis=1) > 1)
+        scores = torch.zeros(masks.shape).index_put(
+            (torch.from_numpy(rows),), self.scorer(positions[rows], masks[rows])
+        )
+        return torch.where(torch.from_numpy(masks), scores, MASKED)
+
+
+class SuitTower(nn.Module):
+    """The same weights for each suit, with the mean over the suits as their context."""
+
+    def __init__(self, inputs: int, width: int) -> None:
+        super().__init__()
+        self.first = nn.Linear(inputs, width)
+        self.second = nn.Linear(width, width)
+        self.context = nn.Linear(width, width, bias=False)
+
+    def forward(self, features: Tensor) -> Tensor:
+        alone = self.first(features).relu()
+        together: Tensor = self.second(alone) + self.context(alone.mean(dim=1, keepdim=True))
+        return together.relu()
+
+
+class _BySuit(nn.Module):
+    def __init__(self, rules: Rules, width: int) -> None:
+        super().__init__()
+        self.tower = SuitTower(SUIT_FEATURES, width)
+        self.cards = nn.Linear(width, rules.action_count // CARDS * RANKS)
+        self.draw = nn.Linear(width, 1)
+
+    def forward(self, positions: Array, masks: Array) -> Tensor:
+        suits = self.tower(torch.from_numpy(suit_features(positions)))
+        by_block = self.cards(suits).unflatten(2, (-1, RANKS)).transpose(1, 2)
+        return torch.cat([self.draw(suits.mean(dim=1)), by_block.flatten(1)], dim=1)
+
+
+class _ByMove(nn.Module):
+    """Scores each move by what it changes, which suits games where the suits build on another."""
+
+    def __init__(self, rules: Rules, width: int) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.Linear(MOVE_FEATURES, width),
+            nn.ReLU(),
+            nn.Linear(width, width),
+            nn.ReLU(),
+            nn.Linear(width, 1),
+        )
+
+    def forward(self, positions: Array, masks: Array) -> Tensor:
+        rows, actions = np.nonzero(masks)
+        scores = self.layers(torch.from_numpy(move_features(positions, rows, actions)))
+        places = (torch.from_numpy(rows), torch.from_numpy(actions))
+        return torch.zeros(masks.shape).index_put(places, scores.squeeze(1))

@@ -1,0 +1,99 @@
+"""`trigon train`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from trigon_agents.evaluation.comparison import Comparison
+from trigon_agents.evaluation.deals import Deals
+from trigon_agents.evaluation.entrants import Entrant
+from trigon_agents.evaluation.table import as_text
+from trigon_agents.workers import Workers
+from trigon_env.checks import seed_number
+from trigon_train.cli import options
+from trigon_train.config_file import read_config
+from trigon_train.run_folder import RunFolder
+from trigon_train.settings import Settings
+
+
+@click.command("train")
+@click.argument("config", required=False)
+@click.option("--out", required=True, type=click.Path(path_type=Path), help="The run folder.")
+@click.option(
+    "--seed", type=click.IntRange(0, 2**64 - 1), help="In place of the config's, which is 0."
+)
+@click.option(
+    "--seeds",
+    type=click.IntRange(1, 10_000),
+    help="Train this many seeds side by side, from --seed up, each in OUT/seed-N.",
+)
+@click.option("--resume", is_flag=True, help="Go on from the last checkpoint, if there is one.")
+@options.workers
+@options.cluster
+def command(
+    config: str | None,
+    out: Path,
+    seed: int | None,
+    seeds: int | None,
+    resume: bool,
+    workers: int | None,
+    cluster: str | None,
+) -> None:
+    """Train a policy, then compare it with the baselines.
+
+    CONFIG is a TOML file or the name of a shipped config. Without it, a resumed run keeps its
+    settings, and a new one uses the config named default.
+    """
+    pool = Workers(workers, cluster)
+    by_seed = sorted(out.glob("seed-*/run.json"), key=lambda file: (len(str(file)), file))
+    if by_seed and seeds is None:
+        if not resume:
+            raise ValueError(f"{out} already holds runs: add --resume, or choose another folder")
+        seeds = len(by_seed)
+    if seeds is not None and RunFolder(out).holds_a_run():
+        raise ValueError(f"{out} already holds a single run: choose another folder for --seeds")
+    earlier = RunFolder(by_seed[0].parent if by_seed else out)
+    name, settings = _chosen_settings(config, seed, earlier if resume else None)
+
+    from trigon_train.runs import Run, finish_as_one_of_many  # Slow, since it loads torch.
+
+    command = ["trigon", *sys.argv[1:]]
+    if seeds is None:
+        run = Run(name, settings, out, command)
+        click.echo(as_text(run.finish(resume, pool, show_progress=True)))
+        click.echo(f"\nThe run is in {out}.")
+        return
+
+    runs = [
+        Run(name, _with_seed(settings, number), out.absolute() / f"seed-{number}", command)
+        for number in range(settings.seed, settings.seed + seeds)
+    ]
+    for run in runs:
+        run.check(resume)
+    for run in runs:
+        run.claim()
+    click.echo(f"Training {seeds} seeds; tensorboard --logdir {out} shows them.", err=True)
+    for run, _ in zip(runs, pool.map(finish_as_one_of_many, runs, long=True), strict=True):
+        click.echo(f"Seed {run.settings.seed} is done.", err=True)
+    entrants = [Entrant.named(str(out / run.path.name)) for run in runs]
+    deals = Deals(0, settings.evaluation.deals)
+    click.echo(as_text(Comparison(entrants, settings.rules, deals).run(pool)))
+
+
+def _chosen_settings(
+    config: str | None, seed: int | None, resumed: RunFolder | None
+) -> tuple[str, Settings]:
+    record = resumed.record() if resumed and resumed.holds_a_run() else None
+    if config is None and record:
+        name, settings = record.config, record.settings
+    else:
+        name = "default" if config is None else config
+        settings = read_config(name)
+    if seed is None and record and "seed" not in settings.model_fields_set:
+        seed = record.seed
+    return name, settings if seed is None else _with_seed(settings, seed)
+
+
+def _with_seed(settings: Settings, seed: int) -> Settings:
+    return settings.model_copy(update={"seed": seed_number(seed)})

@@ -1,0 +1,101 @@
+"""Reading a config file, with messages that name the key at fault."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from trigon_env.checks import brief, one_of
+from trigon_env.text_files import read_text
+from trigon_train import configs
+from trigon_train.settings import Settings, Stage
+
+MAX_BYTES = 100_000
+MAX_NESTING = 20
+
+_SHIPPED = {path.stem: path for path in sorted(Path(configs.__file__).parent.glob("*.toml"))}
+_METHODS = {
+    get_args(stage.model_fields["method"].annotation)[0]: stage
+    for stage in get_args(get_args(Stage)[0])
+}
+# What word processors and web pages put in place of spaces and quotes.
+_PLAIN = str.maketrans("\xa0\u202f\u201c\u201d\u2018\u2019", "  \"\"''")
+_DEEP = re.compile(rf"(?:[^\s.=#]+\s*\.\s*){{{MAX_NESTING}}}")
+
+
+def read_config(name: str) -> Settings:
+    """The settings in a file, or in the shipped config of that name."""
+    path = Path(name)
+    if not path.exists() or path.is_dir():
+        shipped = name.removeprefix("configs/").removesuffix(".toml")
+        try:
+            path = _SHIPPED[one_of("config", shipped, _SHIPPED)]
+        except ValueError as error:
+            raise ValueError(f"there is no file {name}, and it is an {error}") from None
+    text = read_text(path, MAX_BYTES).translate(_PLAIN)
+    try:
+        if any(_DEEP.match(line.lstrip("[ \t")) for line in text.split("\n")):
+            raise RecursionError
+        fields = tomllib.loads(text)
+    except RecursionError:
+        raise ValueError(f"{name} is nested too deeply for a config") from None
+    except ValueError as error:
+        raise ValueError(f"{name} is not valid TOML: {error}") from None
+    return settings_from(_tidy(fields), name)
+
+
+def settings_from(fields: Any, source: str) -> Settings:
+    try:
+        return Settings.model_validate(fields)
+    except ValidationError as error:
+        faults = "; ".join(map(_fault, error.errors()[:5]))
+        raise ValueError(f"{source}: {faults}") from None
+
+
+def _tidy(value: Any, depth: int = 0) -> Any:
+    """Keys and fixed words in lower case without stray spaces, and 1e6 as a whole number."""
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
+        return int(value)
+    if depth > 2:
+        return value
+    if isinstance(value, list):
+        return [_tidy(entry, depth + 1) for entry in value]
+    if not isinstance(value, dict):
+        return value
+    tidied = {}
+    for given, entry in value.items():
+        if (key := given.strip().lower()) in tidied:
+            raise ValueError(f"the config gives {brief(key)} twice")
+        if isinstance(entry, str):
+            entry = entry.strip() if key == "teacher" else entry.strip().lower()
+        tidied[key] = _tidy(entry, depth + 1)
+    return tidied
+
+
+def _fault(error: ErrorDetails) -> str:
+    parts = [part for part in error["loc"] if part not in _METHODS]
+    place = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part[:60]}" for part in parts)
+    place = place.lstrip(".")
+    if error["type"] == "extra_forbidden":
+        try:
+            one_of("key", parts[-1], _table_at(error["loc"][:-1]).model_fields)
+        except ValueError as unknown:
+            return f"{place}: {unknown}"
+    if error["type"] == "missing":
+        return f"{place} is missing"
+    if error["type"].startswith("union_tag"):
+        given = brief(error["input"].get("method"))
+        return f"{place}.method must be one of {', '.join(_METHODS)}, not {given}"
+    if error["type"] == "value_error":
+        return ": ".join(filter(None, [place, str(error["ctx"]["error"])]))
+    return f"{place}: {error['msg'][0].lower()}{error['msg'][1:]}, not {brief(error['input'])}"
+
+
+def _table_at(place: tuple[int | str, ...]) -> type[BaseModel]:
+    if not place:
+        return Settings
+    table: Any = _METHODS.get(place[-1]) or Settings.model_fields[str(place[0])].annotation
+    return table  # type: ignore[no-any-return]

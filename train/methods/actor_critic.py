@@ -1,0 +1,77 @@
+"""A policy network and a critic, in the form that MaskablePPO trains."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
+from stable_baselines3.common.type_aliases import Schedule
+from torch import Tensor, nn
+
+from trigon_agents.learned.network import PolicyNetwork, SuitTower, sample
+from trigon_agents.learned.suit_features import MOST_FACE_DOWN, SUIT_FEATURES, suit_features
+from trigon_env.engine.card_sets import RANKS, SUITS
+from trigon_env.engine.state import OBSERVATION_SIZE, Array
+from trigon_env.observation import positions_from
+from trigon_train.methods.hindsight import IN_UNSEEN_STOCK
+
+_CRITIC_WIDTH = 32
+
+
+class _Critic(nn.Module):
+    def __init__(self, sees_all: bool) -> None:
+        super().__init__()
+        self._sees_all = sees_all
+        self.tower = SuitTower(SUIT_FEATURES + 2 * RANKS * sees_all, _CRITIC_WIDTH)
+        self.value = nn.Linear(_CRITIC_WIDTH, 1)
+
+    def forward(self, positions: Array, hidden: Array) -> Tensor:
+        features = suit_features(positions)
+        if self._sees_all:
+            places = hidden.reshape(-1, SUITS, RANKS)
+            in_stock = places == IN_UNSEEN_STOCK
+            depths = np.where(in_stock, 0, places) / MOST_FACE_DOWN
+            features = np.concatenate([features, in_stock, depths], axis=2, dtype=np.float32)
+        values: Tensor = self.value(self.tower(torch.from_numpy(features)).mean(dim=1))
+        return values
+
+
+class ActorCritic(MaskableActorCriticPolicy):
+    """The network gets the player's observation; whatever follows it goes to the critic alone."""
+
+    def __init__(
+        self, *arguments: Any, network: PolicyNetwork, critic_sees_all: bool, **keywords: Any
+    ) -> None:
+        super().__init__(*arguments, **keywords)
+        self.network, self.critic = network, _Critic(critic_sees_all)
+        self.optimizer = torch.optim.Adam(self.parameters(), eps=1e-5, fused=True)
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        """None of the stock layers is used."""
+
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: Array | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        values, log_chances = self._evaluate(obs, action_masks)
+        actions = log_chances.argmax(dim=1) if deterministic else sample(log_chances)
+        return actions, values, log_chances.gather(1, actions[:, None]).squeeze(1)
+
+    def evaluate_actions(
+        self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        values, log_chances = self._evaluate(obs, action_masks)
+        entropy = -(log_chances.softmax(dim=1) * log_chances).sum(dim=1)
+        return values, log_chances.gather(1, actions[:, None]).squeeze(1), entropy
+
+    def predict_values(self, obs: Any) -> Tensor:
+        values: Tensor = self.critic(*self._split(obs))
+        return values
+
+    def _evaluate(self, observations: Tensor, masks: Any) -> tuple[Tensor, Tensor]:
+        positions, hidden = self._split(observations)
+        logits = self.network(positions, np.asarray(masks) != 0)
+        return self.critic(positions, hidden), logits.log_softmax(dim=1)
+
+    def _split(self, observations: Tensor) -> tuple[Array, Array]:
+        seen, hidden = np.hsplit(observations.numpy(), [OBSERVATION_SIZE])
+        return positions_from(seen, self.network.rules), hidden

@@ -1,0 +1,136 @@
+"""The files of one training run. docs/training.md describes their formats."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from pathlib import Path
+from platform import python_version
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from trigon_agents.evaluation.results import Evaluation
+from trigon_agents.loading import POLICY_FILE
+from trigon_env.atomic import PARTIAL_SUFFIX, write_atomically
+from trigon_env.text_files import read_text
+from trigon_train.settings import Settings
+
+FORMAT_VERSION = 1
+MAX_BYTES = 10_000_000
+
+Content = TypeVar("Content")
+
+_PACKAGES = ("trigon-env", "gymnasium", "numba", "numpy", "sb3-contrib", "torch")
+
+
+class RunRecord(BaseModel):
+    format: int = FORMAT_VERSION
+    config: str
+    settings: Settings
+    versions: dict[str, str]
+    command: list[str]
+
+    @property
+    def seed(self) -> int:
+        return self.settings.seed
+
+
+class CurvePoint(BaseModel):
+    """The policy's result on the validation deals."""
+
+    steps: int
+    wins: int
+    deals: int
+
+    @property
+    def win_rate(self) -> float:
+        return self.wins / self.deals
+
+
+class _Curve(BaseModel):
+    format: int = FORMAT_VERSION
+    points: list[CurvePoint]
+
+
+class RunFolder:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        self.record_file = self.path / "run.json"
+        self.curve_file = self.path / "curve.json"
+        self.evaluation_file = self.path / "evaluation.json"
+        self.policy_file = self.path / POLICY_FILE
+        self.checkpoint_file = self.path / "checkpoint.safetensors"
+        self.earlier_checkpoint_file = self.path / "checkpoint-earlier.safetensors"
+        self.chart_file = self.path / "learning-curve.png"
+        self.logs = self.path / "tensorboard"
+
+    def holds_a_run(self) -> bool:
+        files = (self.record_file, self.policy_file, self.checkpoint_file, self.evaluation_file)
+        return any(file.exists() for file in files)
+
+    def record(self) -> RunRecord:
+        if not self.record_file.exists():
+            raise ValueError(f"{self.path} is not a run folder: it has no {self.record_file.name}")
+        return _read(self.record_file, TypeAdapter(RunRecord))
+
+    def curve(self) -> list[CurvePoint]:
+        if not self.curve_file.exists():
+            return []
+        return _read(self.curve_file, TypeAdapter(_Curve)).points
+
+    def evaluation(self) -> Evaluation | None:
+        """The final result, which only a finished run has."""
+        if not self.evaluation_file.exists():
+            return None
+        return _read(self.evaluation_file, TypeAdapter(Evaluation))
+
+    def write_record(self, config: str, settings: Settings, command: list[str]) -> None:
+        versions = {"python": python_version()} | {name: version(name) for name in _PACKAGES}
+        record = RunRecord(config=config, settings=settings, versions=versions, command=command)
+        _write(self.record_file, record.model_dump())
+
+    def write_curve(self, points: list[CurvePoint]) -> None:
+        _write(self.curve_file, _Curve(points=points).model_dump())
+
+    def write_evaluation(self, evaluation: Evaluation) -> None:
+        _write(self.evaluation_file, evaluation)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """The system drops the lock when its process ends, however it ends."""
+        from filelock import FileLock, Timeout
+
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self.path / ".lock", timeout=0)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise ValueError(f"another process is training in {self.path}") from None
+        try:
+            for folder in (self.path, self.logs):
+                for half_written in folder.glob(f".*{PARTIAL_SUFFIX}"):
+                    half_written.unlink()
+            yield
+        finally:
+            lock.release()
+
+
+def _write(path: Path, fields: Any) -> None:
+    write_atomically(path, json.dumps(fields, indent=2) + "\n")
+
+
+def _read(path: Path, shape: TypeAdapter[Content]) -> Content:
+    try:
+        fields = json.loads(read_text(path, MAX_BYTES))
+        if fields["format"] > FORMAT_VERSION:
+            raise ValueError(f"{path} is from a newer trigon-env: upgrade to open it")
+        return shape.validate_python(fields)
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+    except (json.JSONDecodeError, RecursionError) as error:
+        cause = str(error)
+    except (KeyError, TypeError):
+        cause = "it has no format number"
+    raise ValueError(f"{path} is damaged: {cause}")

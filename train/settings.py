@@ -1,0 +1,129 @@
+"""What a training config may say. docs/training.md describes each setting."""
+
+import hashlib
+import json
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
+
+from trigon_agents.learned.policy_file import NetworkSettings
+from trigon_env.games import Rules, get_rules
+
+Mode = Literal["full", "decisions"]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+Deals = Annotated[int, Field(ge=1, le=10**7)]
+
+_LARGEST_ROUND = 1 << 20
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+
+class _Stage(_Table):
+    steps: int = Field(ge=1, le=10**12)
+    mode: Mode | None = None  # The run's, unless a curriculum sets it.
+    winnable_only: bool = False
+    envs: int = Field(default=1024, ge=1, le=65_536)
+    steps_per_env: int = Field(default=8, ge=2, le=4096)
+    batch_size: int = Field(default=1024, ge=2, le=65_536)
+    epochs: int = Field(default=1, ge=1, le=100)
+    learning_rate: float = Field(default=1e-3, gt=0, le=1)  # Falls in a line to 0 over the stage.
+
+    @property
+    def steps_per_round(self) -> int:
+        return self.envs * self.steps_per_env
+
+    @property
+    def rounds(self) -> int:
+        return -(-self.steps // self.steps_per_round)
+
+    @model_validator(mode="after")
+    def _round_fits_in_memory(self) -> Self:
+        if self.steps_per_round > _LARGEST_ROUND:
+            raise ValueError(f"envs times steps_per_env must be at most {_LARGEST_ROUND:,}")
+        return self
+
+
+class PpoStage(_Stage):
+    method: Literal["ppo"]
+    reward: Literal["foundation", "win"] = "win"
+    gamma: Fraction = 1.0
+    gae_lambda: Fraction = 0.95
+    clip_range: float = Field(default=0.2, gt=0, le=1)
+    entropy: Fraction = 0.01
+    solver_shaping: bool = False
+    critic_sees_all: bool = False
+
+    @model_validator(mode="after")
+    def _no_batch_of_one(self) -> Self:
+        if self.steps_per_round % self.batch_size and self.batch_size < self.steps_per_round:
+            raise ValueError("batch_size must divide envs times steps_per_env")
+        return self
+
+
+class ImitationStage(_Stage):
+    method: Literal["imitation"]
+    teacher: str
+    draw_weight: float = Field(default=1.0, gt=0, le=1)
+
+
+class PlayoutsStage(_Stage):
+    method: Literal["playouts"]
+    reshuffles: int = Field(default=4, ge=1, le=1024)
+
+
+Stage = Annotated[PpoStage | ImitationStage | PlayoutsStage, Field(discriminator="method")]
+
+
+class Validation(_Table):
+    deals: Deals = 100_000
+    times: int = Field(default=20, ge=1, le=10_000)
+
+
+class FinalEvaluation(_Table):
+    deals: Deals = 100_000
+
+
+class Settings(_Table):
+    game: str = "trigon"
+    mode: Mode = "decisions"
+    seed: int = Field(default=0, ge=0, le=2**64 - 1)
+    network: NetworkSettings = NetworkSettings()
+    stages: list[Stage] = Field(min_length=1, max_length=100)
+    validation: Validation = Validation()
+    evaluation: FinalEvaluation = FinalEvaluation()
+
+    @property
+    def rules(self) -> Rules:
+        return get_rules(self.game)
+
+    @property
+    def steps(self) -> int:
+        return sum(stage.rounds * stage.steps_per_round for stage in self.stages)
+
+    @property
+    def fingerprint(self) -> str:
+        """Equal for runs that differ only in their seed and in their final evaluation."""
+        fields = self.model_dump(exclude={"seed", "evaluation"}, exclude_defaults=True)
+        return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()[:16]
+
+    @field_validator("game")
+    @classmethod
+    def _usual_name(cls, game: str) -> str:
+        return get_rules(game).name
+
+    @model_validator(mode="after")
+    def _stages_suit_the_game(self) -> Self:
+        for number, stage in enumerate(self.stages, 1):
+            mode = stage.mode or self.mode
+            for key in ("winnable_only", "solver_shaping"):
+                if getattr(stage, key, False) and not self.rules.trigon_like:
+                    raise ValueError(
+                        f"stage {number}: {key} needs a Trigon-like game, and {self.game} is none"
+                    )
+            if mode == "full" and stage.method == "playouts":
+                raise ValueError(f"stage {number}: the method playouts needs mode 'decisions'")
+            if self.network.useful_moves_only and "full" in (mode, self.mode):
+                raise ValueError("network.useful_moves_only needs mode 'decisions' throughout")
+        return self
