@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 import numba
-from numba.core import event
+from numba.core import event, sigutils
 
 from trigon_env.engine.cache import cache_folder
 
@@ -40,7 +40,7 @@ def kernel(
             _widen_integer_arguments(compiled)
             _enable_cache(compiled, function.__module__.partition(".")[0])
             if not entry:
-                compiled._compile_for_args = _refuse_call_from_python
+                _refuse_calls_from_python(compiled)
             _kernels.add(compiled)
         typed: Function = compiled
         return typed
@@ -48,8 +48,15 @@ def kernel(
     return decorate
 
 
-def _refuse_call_from_python(*arguments: object) -> None:
-    raise TypeError("only a kernel marked entry=True can be called from Python")
+def _refuse_calls_from_python(compiled: Any) -> None:
+    """Such a call would crash, since the kernel has no wrapper for Python."""
+
+    def refuse(*arguments: object) -> None:
+        raise TypeError("only a kernel marked entry=True can be called from Python")
+
+    # Versions compiled for other kernels stay out of the table that such calls look in first.
+    compiled._insert = lambda *version: None
+    compiled._compile_for_args = refuse
 
 
 def _widen_integer_arguments(compiled: Any) -> None:
@@ -76,13 +83,29 @@ def _enable_cache(compiled: Any, package: str) -> None:
         return
     finally:
         numba.config.CACHE_DIR = users_folder
-    save = compiled._cache.save_overload
+    _survive_cache_faults(compiled._cache)
 
-    def save_if_there_is_room(*arguments: object) -> None:
-        with suppress(OSError):
+
+def _survive_cache_faults(cache: Any) -> None:
+    """A full disk or a damaged file costs a compilation, and nothing else."""
+    load, save = cache.load_overload, cache.save_overload
+
+    def load_if_sound(signature: Any, context: Any) -> Any:
+        try:
+            loaded = load(signature, context)
+        except Exception:  # Unpickling damaged bytes can raise anything.
+            with suppress(OSError):
+                cache.flush()
+            return None
+        # Two processes that save at once can leave one version under the other's file name.
+        wanted = tuple(sigutils.normalize_signature(signature)[0])
+        return loaded if loaded is not None and loaded.signature.args == wanted else None
+
+    def save_if_possible(*arguments: object) -> None:
+        with suppress(Exception):
             save(*arguments)
 
-    compiled._cache.save_overload = save_if_there_is_room
+    cache.load_overload, cache.save_overload = load_if_sound, save_if_possible
 
 
 class _CompilingNotice(event.Listener):  # type: ignore[misc]
