@@ -8,14 +8,21 @@ from typing import Any
 
 import numpy as np
 
+_LONGEST_QUOTE = 160
+
+
+class _Shortener(reprlib.Repr):
+    def repr_int(self, x: int, level: int) -> str:
+        # Python refuses to print a number of thousands of digits.
+        return "a number of over 38 digits" if x.bit_length() > 128 else repr(x)
+
 
 def brief(value: object) -> str:
-    """A user's value for a message, however long or deep it is."""
-    if isinstance(value, int) and value.bit_length() > 128:
-        return "a number of over 38 digits"
-    shortener = reprlib.Repr()
+    """A user's value for a message, however long, wide or deep it is."""
+    shortener = _Shortener()
     shortener.maxstring = shortener.maxother = 60
-    return shortener.repr(value)
+    text = shortener.repr(value)
+    return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}..."
 
 
 def whole_number(name: str, value: Any, lowest: int, highest: int) -> int:

@@ -72,7 +72,7 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
             autoreset_mode = AutoresetMode(one_of("autoreset_mode", autoreset_mode, names))
         self.metadata = {**self.metadata, "autoreset_mode": autoreset_mode}
         self._autoreset = _AUTORESETS[autoreset_mode]
-        if max_episode_steps is None or max_episode_steps == -1:
+        if max_episode_steps is None or (type(max_episode_steps), max_episode_steps) == (int, -1):
             max_episode_steps = 2**62
         step_limit = whole_number("max_episode_steps", max_episode_steps, 1, 2**62)
 
@@ -185,7 +185,8 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
 
     def _require_one_a_game(self, name: str, values: Any) -> None:
         is_list = isinstance(values, list | tuple | range) or np.ndim(values) > 0
-        if not is_list or len(values) != self.num_envs:
+        # The slice is for a range too long for `len`.
+        if not is_list or len(values[: self.num_envs + 1]) != self.num_envs:
             raise ValueError(
                 f"{name} takes one value for each of the {self.num_envs} games, not {brief(values)}"
             )
