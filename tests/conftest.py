@@ -1,4 +1,4 @@
-"""What every test shares: the `slow` mark, seeded fuzzing, and the reference recordings."""
+"""What every test shares: the `slow` mark, seeded fuzzing, skips, and the reference recordings."""
 
 import gzip
 import json
@@ -22,12 +22,30 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "slow: starts a subprocess or needs torch")
 
 
+def _without_skips(report):
+    """With TRIGON_REQUIRE_ALL=1, a missing library, browser or recording is a failure."""
+    required = os.environ.get("TRIGON_REQUIRE_ALL") == "1"
+    if required and report.skipped and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"TRIGON_REQUIRE_ALL=1 allows no skip. {report.longrepr[-1]}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _without_skips((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return _without_skips((yield))
+
+
 @pytest.fixture(scope="session")
 def recordings():
     """Reads a file of recordings by its name without endings, as in `pysol_games`."""
     if not REFERENCE.is_dir():
-        stop = pytest.fail if os.environ.get("TRIGON_REQUIRE_ALL") == "1" else pytest.skip
-        stop(f"the recordings of PySolFC and Solvitaire are not in {REFERENCE}")
+        pytest.skip(f"the recordings of PySolFC and Solvitaire are not in {REFERENCE}")
 
     @cache
     def read(name):

@@ -3,6 +3,7 @@
 Nothing here comes from the engine. Cards and moves are text, and a move returns a new game.
 """
 
+from collections import deque
 from dataclasses import dataclass, replace
 
 RANKS = "A23456789TJQK"
@@ -10,12 +11,12 @@ SUITS = "CDHS"
 PACK = [rank + suit for suit in SUITS for rank in RANKS]
 
 
-def rank_of(card):
-    return RANKS.index(card[0]) + 1
+def one_lower(card):
+    return RANKS[RANKS.index(card[0]) - 1] + card[1]
 
 
 def fits(rules, card, onto):
-    if rank_of(onto) != rank_of(card) + 1:
+    if card[0] + onto[0] not in RANKS:
         return False
     return {
         "suit": card[1] == onto[1],
@@ -57,11 +58,16 @@ class PlainGame:
         moves = ["draw"] if self.can_draw() else []
         if self.waste:
             moves += self.moves_of(self.waste[-1])
+        return sorted(moves + self.column_moves())
+
+    def column_moves(self):
+        moves = []
         for number, column in enumerate(self.columns):
-            for depth in range(self.face_down[number], len(column)):
-                if self._is_run(column[depth:]):
-                    moves += self.moves_of(column[depth], number, depth)
-        return sorted(moves)
+            for depth in reversed(range(self.face_down[number], len(column))):
+                moves += self.moves_of(column[depth], number, depth)
+                if not fits(self.rules, column[depth], column[depth - 1]):
+                    break
+        return moves
 
     def can_draw(self):
         pass_left = self.rules.passes is None or self.redeals + 1 < self.rules.passes
@@ -71,7 +77,7 @@ class PlainGame:
         """The moves of the waste's top card, or of the run at `depth` of column `source`."""
         moves = []
         on_top = source is None or depth == len(self.columns[source]) - 1
-        if on_top and sum(other[1] == card[1] for other in self.banked) == rank_of(card) - 1:
+        if on_top and (card[0] == "A" or one_lower(card) in self.banked):
             moves.append(f"{card}>F")
         for number, column in enumerate(self.columns):
             if column and number != source and fits(self.rules, card, column[-1]):
@@ -81,9 +87,6 @@ class PlainGame:
             if not whole_column or (self.rules.fill_from_right and any(self.face_down[source:])):
                 moves.append(f"{card}>_")
         return moves
-
-    def _is_run(self, cards):
-        return all(fits(self.rules, cards[i + 1], cards[i]) for i in range(len(cards) - 1))
 
     def after(self, move):
         """The game after a move that is taken to be legal."""
@@ -135,20 +138,19 @@ class PlainGame:
 
     # What drawing can reach
 
-    def by_drawing(self):
-        """This game, then each different one that draws alone lead to, in order."""
-        games = [self]
-        while games[-1].can_draw() and (drawn := games[-1].after("draw")) not in games:
-            games.append(drawn)
-        return games
+    def cards_at_hand(self):
+        """The cards that are on top of the waste now, or after some draws."""
+        game, cards, visited = self, set(self.waste[-1:]), set()
+        while game.can_draw() and (game.waste, game.redeals) not in visited:
+            visited.add((game.waste, game.redeals))
+            game = game.after("draw")
+            cards.update(game.waste[-1:])
+        return cards
 
     def moves_by_drawing(self):
         """Every move but `draw` that is legal now or after some draws."""
-        moves = set(self.legal_moves()) - {"draw"}
-        for game in self.by_drawing():
-            if game.waste:
-                moves.update(game.moves_of(game.waste[-1]))
-        return sorted(moves)
+        stock_moves = [move for card in self.cards_at_hand() for move in self.moves_of(card)]
+        return sorted(stock_moves + self.column_moves())
 
     def is_safe(self, move):
         if move == "draw":
@@ -166,24 +168,28 @@ class PlainGame:
     def is_won(self):
         return len(self.banked) == 52
 
-    def is_stuck(self):
+    def is_stuck(self, budget=300):
+        """None if the answer takes more than `budget` arrangements of the columns."""
         if self.is_won() or self.unseen_stock:
             return False
         if is_trigon_like(self.rules):
             return not self.moves_by_drawing()
         # Shifting runs and drawing do not affect each other, so only the runs need a search.
-        visited, waiting = {self._table()}, [self]
+        at_hand = self.cards_at_hand()
+        visited, waiting = {self._table()}, deque([self])
         while waiting:
-            game = waiting.pop()
-            for move in game.moves_by_drawing():
-                if move.endswith("F") or move[:2] in game.stock + game.waste:
-                    return False
+            game = waiting.popleft()
+            if any(map(game.moves_of, at_hand)):
+                return False
+            for move in game.column_moves():
                 shifted = game.after(move)
-                if sum(shifted.face_down) < sum(game.face_down):
+                if move.endswith("F") or sum(shifted.face_down) < sum(game.face_down):
                     return False
                 if shifted._table() not in visited:
                     visited.add(shifted._table())
                     waiting.append(shifted)
+            if len(visited) > budget:
+                return None
         return True
 
     def is_over(self):
