@@ -57,13 +57,11 @@ def test_make_vec_gives_the_compiled_environment_with_the_same_spaces(env_id, na
     assert vector.step(vector.action_space.sample())[0] in vector.observation_space
 
 
-def test_the_vector_environment_takes_gymnasiums_wrappers():
-    env = gym.make_vec("Trigon-v0", num_envs=8, mode="decisions")
-    env = gym.wrappers.vector.DictInfoToList(gym.wrappers.vector.RecordEpisodeStatistics(env))
-    _, infos = env.reset(seed=0)
-    ended = []
-    for _ in range(10):
-        infos = env.step([info["action_mask"].argmax() for info in infos])[4]
-        ended += [info for info in infos if "episode" in info]
-    assert ended
-    assert all(info["episode"]["r"] == pytest.approx(info["foundation"] / 52) for info in ended)
+def test_gymnasiums_episode_statistics_work_on_the_vector_environment():
+    env = gym.wrappers.vector.RecordEpisodeStatistics(
+        gym.make_vec("Trigon-v0", 8, mode="decisions")
+    )
+    _, info = env.reset(seed=0)
+    _, _, ended, _, info = env.step(info["action_mask"].argmax(axis=1))
+    assert ended.any()
+    assert info["episode"]["r"][ended] == pytest.approx(info["foundation"][ended] / 52)
