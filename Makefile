@@ -12,7 +12,7 @@ train: $(VENV)/installed-train
 	$(BIN)/trigon train --out runs/default --resume
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -n 2 $(PYTEST_ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile $(PYTEST_ARGS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -3,7 +3,7 @@
 import numpy as np
 
 from trigon_agents.useful_moves import MAX_MOVES, list_useful_moves
-from trigon_env.engine.card_sets import RANKS
+from trigon_env.engine.card_sets import ALL_CARDS, CARDS, RANKS
 from trigon_env.engine.compiler import kernel
 from trigon_env.engine.decisions import safe_move, turn_through_stock
 from trigon_env.engine.intrinsics import lowest_bit
@@ -11,6 +11,7 @@ from trigon_env.engine.legal import fitting
 from trigon_env.engine.play import play
 from trigon_env.engine.rearranging import uncovering_heads
 from trigon_env.engine.state import (
+    COLUMNS,
     DRAW,
     FOUNDATION,
     IN_COLUMN,
@@ -109,10 +110,23 @@ def advise_all(positions: Array, style: int, actions: Array) -> None:
 
 
 @kernel()
-def play_out(position: Position, first_move: int, moves: Table) -> None:
-    """Make a move, and let the heuristic finish the game. `moves` is room to work in."""
+def play_out(position: Position, first_move: int, moves: Table) -> float:
+    """Make a move, let the heuristic finish the game, and return 1 for a win.
+
+    Where choices are many, a loss that got further counts for a little. `moves` is room to work in.
+    """
     turn_through_stock(position)
     move = first_move
     while move != NO_MOVE:
         play(position, move)
+        reserve = position.known_stock if position.rules.stock_is_reserve else 0
+        # With every card in a run or at hand, the lowest can always be banked.
+        if position.banked | position.runs | reserve == ALL_CARDS:
+            return 1.0
         move = advise(position, HEURISTIC, moves)
+    if position.rules.trigon_like:
+        return 0.0
+    left = position.stock_size
+    for column in range(COLUMNS):
+        left += position.face_down[column]
+    return 0.005 * (CARDS - left)

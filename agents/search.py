@@ -11,10 +11,9 @@ from trigon_env.checks import whole_number
 from trigon_env.engine.card_sets import CARDS
 from trigon_env.engine.compiler import kernel
 from trigon_env.engine.decisions import safe_move
-from trigon_env.engine.intrinsics import copy_bytes, count_bits
+from trigon_env.engine.intrinsics import copy_bytes
 from trigon_env.engine.knowledge import list_unseen, place_unseen
 from trigon_env.engine.state import (
-    COLUMNS,
     DRAW,
     NO_MOVE,
     OBSERVATION_SIZE,
@@ -27,13 +26,13 @@ from trigon_env.engine.streams import random_bits, shuffle
 from trigon_env.games import Rules
 from trigon_env.options import streams_for
 
-TRIGON_BUDGET = 8_000
+TRIGON_BUDGET = 40_000
 OTHER_BUDGET = 1_000
 
 _ROUND = 16  # Deals between two looks at the standings.
 # In standard errors of the paired difference.
 _HOPELESS = 3.0
-_WORTH_LEAVING_ADVICE = 1.0
+_WORTH_LEAVING_ADVICE = 1.5
 
 
 class SearchAgent:
@@ -62,30 +61,34 @@ class SearchAgent:
 @kernel(entry=True, allocates=True)
 def _choose(positions: Array, budget: int, seed: int) -> int:
     position = positions[0]
-    moves, room = np.empty(MAX_MOVES, np.int64), np.empty(MAX_MOVES, np.int64)
-    advised = advise(position, HEURISTIC, room)
+    moves = np.empty(MAX_MOVES, np.int64)
+    advised = advise(position, HEURISTIC, moves)
     count = list_useful_moves(position, moves)
     if count < 2 or safe_move(position) != NO_MOVE:
         return max(advised, DRAW)
     for index in range(count):
         if moves[index] == advised:
             moves[0], moves[index] = moves[index], moves[0]
+    return int(moves[_race(position, moves[:count], budget, seed)])
 
-    unseen = np.empty(CARDS, np.int8)
+
+@kernel(allocates=True)
+def _race(position: Position, moves: Array, budget: int, seed: int) -> int:
+    """The index of the best move. The first is the heuristic's, which wins close races."""
+    alive = count = len(moves)
+    unseen, room = np.empty(CARDS, np.int8), np.empty(MAX_MOVES, np.int64)
     unseen_count = list_unseen(position, unseen)
     trial = np.empty(1, POSITION)
     values, totals, dropped = np.zeros(count), np.zeros(count), np.zeros(count, np.bool_)
     squares = np.zeros((count, count))  # Sums of squared differences between two moves.
     deals = leader = 0
-    alive = count
     while alive > 1 and budget >= alive and (unseen_count > 1 or deals == 0):
         shuffle(unseen, unseen_count, random_bits(seed, deals))
         place_unseen(position, unseen)
         for index in range(count):
             if not dropped[index]:
                 copy_bytes(trial[0], position, POSITION_SIZE)
-                play_out(trial[0], moves[index], room)
-                values[index] = worth(trial[0])
+                values[index] = play_out(trial[0], moves[index], room)
                 totals[index] += values[index]
                 for other in range(index):
                     squares[index, other] += (values[index] - values[other]) ** 2
@@ -96,26 +99,19 @@ def _choose(positions: Array, budget: int, seed: int) -> int:
             if not dropped[index] and totals[index] > totals[leader]:
                 leader = index
         if deals % _ROUND == 0:
-            for index in range(count):
-                behind = totals[leader] - totals[index]
-                if not dropped[index] and behind > _HOPELESS * np.sqrt(squares[leader, index]):
-                    dropped[index] = True
-                    alive -= 1
-    margin = _WORTH_LEAVING_ADVICE * np.sqrt(squares[leader, 0]) if deals > 1 else 0.0
-    if not position.rules.trigon_like:
-        margin = 0.0  # Here the advice is weak, and even a doubtful lead is better.
-    return int(moves[leader] if dropped[0] or totals[leader] - totals[0] > margin else moves[0])
+            alive -= _drop_hopeless(totals, squares, leader, dropped)
+    # Outside Trigon the advice is weak, and even a doubtful lead is better.
+    doubtful = position.rules.trigon_like and deals > 1 and not dropped[0]
+    margin = _WORTH_LEAVING_ADVICE * np.sqrt(squares[leader, 0])
+    return 0 if doubtful and totals[leader] - totals[0] <= margin else leader
 
 
-@kernel(inline=True)
-def worth(end: Position) -> float:
-    """1 for a win. Where choices are many, a loss that got further counts for a little."""
-    banked = count_bits(end.banked)
-    if banked == CARDS:
-        return 1.0
-    if end.rules.trigon_like:
-        return 0.0
-    left = end.stock_size
-    for column in range(COLUMNS):
-        left += end.face_down[column]
-    return 0.005 * (CARDS - left)
+@kernel()
+def _drop_hopeless(totals: Array, squares: Array, leader: int, dropped: Array) -> int:
+    newly = 0
+    for index in range(len(totals)):
+        behind = totals[leader] - totals[index]
+        if not dropped[index] and behind > _HOPELESS * np.sqrt(squares[leader, index]):
+            dropped[index] = True
+            newly += 1
+    return newly

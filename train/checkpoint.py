@@ -28,6 +28,7 @@ class Progress(BaseModel):
     stage: int = 0
     rounds: int = 0  # Done in this stage.
     steps: int = 0
+    saves: int = 0
     curve: list[CurvePoint] = []
     episode_layout: int = EPISODE_LAYOUT
 

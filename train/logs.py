@@ -13,13 +13,13 @@ from trigon_env.atomic import write_atomically
 
 
 class Logs:
-    """Writes one whole event file for each checkpoint, named by the step it starts after."""
+    """Writes one whole event file for each checkpoint."""
 
-    def __init__(self, folder: Path, steps: int) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, saves: int) -> None:
+        """Goes on after the first `saves` files. Any later ones are of steps to be taken again."""
+        self._folder, self._saves = folder, saves
         folder.mkdir(exist_ok=True)
-        self._begin(steps)
-        # These steps will be taken again.
+        self._begin()
         for path in folder.glob("events.out.tfevents.*.trigon"):
             if path.name >= self._name:
                 path.unlink()
@@ -29,12 +29,13 @@ class Logs:
         event = Event(wall_time=time.time(), step=steps, summary=Summary(value=values))
         self._writer.write(event.SerializeToString())
 
-    def save(self, steps: int) -> None:
+    def save(self) -> None:
         write_atomically(self._folder / self._name, self._events.getvalue())
-        self._begin(steps)
+        self._saves += 1
+        self._begin()
 
-    def _begin(self, steps: int) -> None:
-        self._name = f"events.out.tfevents.{steps:015}.trigon"
+    def _begin(self) -> None:
+        self._name = f"events.out.tfevents.{self._saves:010}.trigon"
         self._events = io.BytesIO()
         self._writer = RecordWriter(self._events)
         self._writer.write(Event(file_version="brain.Event:2").SerializeToString())

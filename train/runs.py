@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from trigon_agents.evaluation.comparison import Comparison
+from trigon_agents.evaluation.comparison import BASELINES, Comparison
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.entrants import Entrant
 from trigon_agents.evaluation.results import Evaluation
@@ -17,8 +17,6 @@ from trigon_train.methods.imitation import load_teacher
 from trigon_train.run_folder import RunFolder
 from trigon_train.settings import Settings
 from trigon_train.trainer import Trainer
-
-BASELINES = ("random", "greedy", "heuristic")
 
 # torch and NumPy have one global generator each, and a Dask worker may have several threads.
 _ONE_AT_A_TIME = threading.Lock()

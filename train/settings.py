@@ -62,15 +62,21 @@ class PpoStage(_Stage):
         return self
 
 
-class ImitationStage(_Stage):
+class _SupervisedStage(_Stage):
+    weight_decay: Fraction = 0.01
+
+
+class ImitationStage(_SupervisedStage):
     method: Literal["imitation"]
     teacher: str
     draw_weight: float = Field(default=1.0, gt=0, le=1)
 
 
-class PlayoutsStage(_Stage):
+class PlayoutsStage(_SupervisedStage):
     method: Literal["playouts"]
     reshuffles: int = Field(default=4, ge=1, le=1024)
+    entropy: Fraction = 0.01
+    margin: Fraction = 0.0
 
 
 Stage = Annotated[PpoStage | ImitationStage | PlayoutsStage, Field(discriminator="method")]

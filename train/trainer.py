@@ -37,7 +37,7 @@ class Trainer:
                 raise ValueError(f"the checkpoint in {folder.path} was made with other settings")
             self._progress, self._best = saved, self._resumed.part("best")
             self._network.load_state_dict(self._resumed.part("network"))
-        self._logs = Logs(folder.logs, self._progress.steps)
+        self._logs = Logs(folder.logs, self._progress.saves)
         self._saved_at = time.monotonic()
 
     def train(self, show_progress: bool) -> None:
@@ -47,8 +47,12 @@ class Trainer:
         ) as bar:
             while progress.stage < len(settings.stages):
                 stage, method = settings.stages[progress.stage], self._begin_stage()
+                self._validate_if_due(method)
                 while progress.rounds < stage.rounds:
                     self._train_round(method)
+                    self._validate_if_due(method)
+                    if time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:
+                        self._save(method)
                     bar.set_postfix_str(self._standing(), refresh=False)
                     bar.update(stage.steps_per_round)
                 progress.stage, progress.rounds = progress.stage + 1, 0
@@ -62,8 +66,6 @@ class Trainer:
         if self._resumed:
             self._resumed.restore(method)
             self._resumed = None
-        elif not self._progress.curve:
-            self._validate()
         return method
 
     def _train_round(self, method: Method) -> None:
@@ -79,25 +81,25 @@ class Trainer:
         progress.steps += stage.steps_per_round
         self._logs.add(progress.steps, figures | {"train/learning_rate": learning_rate})
 
-        times, last = settings.validation.times, progress.curve[-1].steps
-        validating = progress.steps * times // settings.steps > last * times // settings.steps
-        if validating:
-            self._validate()
-        if validating or time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:
-            self._logs.save(progress.steps)
-            Checkpoint.of(progress, self._network, self._best, method).save(self._folder)
-            self._saved_at = time.monotonic()
-        if validating:
-            self._publish()
-
-    def _validate(self) -> None:
-        settings, curve = self._settings, self._progress.curve
-        deals = settings.validation.deals
+    def _validate_if_due(self, method: Method) -> None:
+        settings, steps, curve = self._settings, self._progress.steps, self._progress.curve
+        times, deals = settings.validation.times, settings.validation.deals
+        if curve and steps * times // settings.steps == curve[-1].steps * times // settings.steps:
+            return
+        self._save(method)  # Validation may take long.
         wins = validation_wins(LearnedAgent(self._network, settings.mode), settings.rules, deals)
         if wins >= max((point.wins for point in curve), default=0):
             self._best = {name: each.clone() for name, each in self._network.state_dict().items()}
-        curve.append(CurvePoint(steps=self._progress.steps, wins=wins, deals=deals))
-        self._logs.add(self._progress.steps, {"validation/win_rate": wins / deals})
+        curve.append(CurvePoint(steps=steps, wins=wins, deals=deals))
+        self._logs.add(steps, {"validation/win_rate": wins / deals})
+        self._save(method)
+        self._publish()
+
+    def _save(self, method: Method) -> None:
+        self._logs.save()
+        self._progress.saves += 1
+        Checkpoint.of(self._progress, self._network, self._best, method).save(self._folder)
+        self._saved_at = time.monotonic()
 
     def _publish(self) -> None:
         """Write the files that follow from the checkpoint."""

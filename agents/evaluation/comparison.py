@@ -19,6 +19,7 @@ from trigon_env.solver.search import WON
 from trigon_env.solver.verdicts import DEFAULT_BUDGET, checked_budget, solve_decks
 
 DEFAULT_DEALS = 100_000
+BASELINES = ("random", "greedy", REFERENCE)
 
 _LARGEST_PIECE = 8192
 # The solver's positions for a whole evaluation, which bound its time at a minute or two.

@@ -111,7 +111,7 @@ def findings(evaluation: Evaluation) -> list[str]:
 def title(evaluation: Evaluation) -> str:
     count, first = evaluation["deals"], evaluation["first"]
     which = "from a file" if first is None else f"({first:,} to {first + count - 1:,})"
-    return f"{evaluation['game']}, {count:,} deals {which}"
+    return f"{evaluation['game']}, {count:,} deal{'s' * (count != 1)} {which}"
 
 
 def as_text(evaluation: Evaluation) -> str:

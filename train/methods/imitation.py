@@ -1,6 +1,7 @@
 """Imitation of any agent, which labels the learner's own games (DAgger, by Ross et al.)."""
 
 import numpy as np
+from torch import Tensor
 
 from trigon_agents.evaluation.games import ask
 from trigon_agents.full_mode import InFullMode
@@ -9,7 +10,7 @@ from trigon_agents.loading import load
 from trigon_agents.protocol import Agent
 from trigon_env.engine.state import DRAW, Array
 from trigon_env.games import Rules
-from trigon_train.methods.supervised import Supervised
+from trigon_train.methods.supervised import Choices, Supervised
 from trigon_train.settings import ImitationStage
 
 
@@ -27,10 +28,14 @@ class Imitation(Supervised):
         super().__init__(stage, network, mode)
         self._name, self._draw_weight = stage.teacher, stage.draw_weight
 
-    def labels(self, observations: Array, masks: Array, deals: Array, seed: int) -> Array:
+    def loss(self, log_chances: Tensor, labels: Tensor) -> Tensor:
+        return -labels * log_chances
+
+    def label(self, choices: Choices, seed: int) -> tuple[Array, Array]:
+        observations, masks, deals, _ = choices
         weights = np.zeros(masks.shape, np.float32)
         if len(masks) == 0:
-            return weights
+            return masks, weights
         # Made anew from the round's seed, since no checkpoint holds a teacher's state.
         teacher = load_teacher(self._name, self.model.rules, self.games.mode, seed)
         actions = ask(
@@ -43,4 +48,4 @@ class Imitation(Supervised):
             )
         weights[rows, actions] = 1
         weights[:, DRAW] *= self._draw_weight
-        return weights
+        return masks, weights

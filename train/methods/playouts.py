@@ -1,58 +1,65 @@
-"""Labels from playing out every alternative of a choice on the same reshuffled deals.
+"""A policy gradient over all alternatives of a choice, played out on the same reshuffled deals.
 
 Comparing moves on one deal cancels the luck of the deal, which is most of PPO's noise.
 """
 
 import numpy as np
+from torch import Tensor
 
-from trigon_agents.advice import play_out
+from trigon_agents.advice import HEURISTIC, advise, play_out
 from trigon_agents.learned.network import PolicyNetwork
-from trigon_agents.search import worth
-from trigon_agents.useful_moves import MAX_MOVES, useful_masks
+from trigon_agents.useful_moves import MAX_MOVES
 from trigon_env.engine.compiler import kernel
 from trigon_env.engine.intrinsics import copy_bytes
 from trigon_env.engine.knowledge import reshuffle
 from trigon_env.engine.state import POSITION, POSITION_SIZE, Array
 from trigon_env.engine.streams import random_bits
 from trigon_env.observation import positions_from
-from trigon_train.methods.supervised import Supervised
+from trigon_train.methods.supervised import Choices, Supervised
 from trigon_train.settings import PlayoutsStage
+
+# Playouts go to the moves that the network is unsure of; the others get an occasional check.
+_ALWAYS_TRIED = 0.05
+_CHECK = 0.01
 
 
 class Playouts(Supervised):
     def __init__(self, stage: PlayoutsStage, network: PolicyNetwork, mode: str) -> None:
         super().__init__(stage, network, mode)
-        self._reshuffles = stage.reshuffles
+        self._settings = stage
 
-    def labels(self, observations: Array, masks: Array, deals: Array, seed: int) -> Array:
-        positions = positions_from(observations, self.model.rules)
-        if self.model.settings.useful_moves_only:
-            masks = useful_masks(positions, masks)
-        weights = np.zeros(masks.shape, np.float32)
-        _leads_over_worst(positions, masks, self._reshuffles, seed, weights)
-        return weights
+    def loss(self, log_chances: Tensor, labels: Tensor) -> Tensor:
+        return log_chances.softmax(dim=1) * (self._settings.entropy * log_chances - labels)
+
+    def label(self, choices: Choices, seed: int) -> tuple[Array, Array]:
+        luck = np.random.default_rng(seed).random(choices.masks.shape, np.float32)
+        tried = choices.masks & (luck < choices.chances / _ALWAYS_TRIED + _CHECK)
+        positions = positions_from(choices.observations, self.model.rules)
+        values = np.zeros(tried.shape, np.float32)
+        _value_moves(
+            positions, tried, self._settings.reshuffles, self._settings.margin, seed, values
+        )
+        return tried, values
 
 
 @kernel(entry=True, allocates=True)
-def _leads_over_worst(
-    positions: Array, masks: Array, reshuffles: int, seed: int, weights: Array
+def _value_moves(
+    positions: Array, masks: Array, reshuffles: int, margin: float, seed: int, values: Array
 ) -> None:
+    """The mean result of each move's playouts. The heuristic's own move gets `margin` on top."""
     trial, room = np.empty(1, POSITION), np.empty(MAX_MOVES, np.int64)
-    moves, totals = np.empty(masks.shape[1], np.int64), np.empty(masks.shape[1])
+    moves = np.empty(masks.shape[1], np.int64)
     for row in range(len(positions)):
-        count = 0
+        position, count = positions[row], 0
         for action in range(masks.shape[1]):
             if masks[row, action]:
-                moves[count], totals[count] = action, 0.0
+                moves[count] = action
                 count += 1
-        for deal in range(reshuffles if count > 1 else 0):
-            reshuffle(positions[row], random_bits(seed, row * reshuffles + deal))
-            for index in range(count):
-                copy_bytes(trial[0], positions[row], POSITION_SIZE)
-                play_out(trial[0], moves[index], room)
-                totals[index] += worth(trial[0])
-        worst = totals[0]
-        for index in range(count):
-            worst = min(worst, totals[index])
-        for index in range(count):
-            weights[row, moves[index]] = (totals[index] - worst) / reshuffles
+        if count < 2:
+            continue
+        for deal in range(reshuffles):
+            reshuffle(position, random_bits(seed, row * reshuffles + deal))
+            for move in moves[:count]:
+                copy_bytes(trial[0], position, POSITION_SIZE)
+                values[row, move] += play_out(trial[0], move, room) / reshuffles
+        values[row, max(advise(position, HEURISTIC, room), 0)] += margin

@@ -1,6 +1,7 @@
 """Learning from labels on the positions that the network itself plays into."""
 
 from abc import ABC, abstractmethod
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -13,12 +14,23 @@ from trigon_train.games import TrainingGames
 from trigon_train.settings import ImitationStage, PlayoutsStage
 
 
+class Choices(NamedTuple):
+    """The positions of one round that offered more than one action."""
+
+    observations: Array
+    masks: Array
+    deals: Array
+    chances: Array  # The network's, of each action.
+
+
 class Supervised(ABC):
     def __init__(
         self, stage: ImitationStage | PlayoutsStage, network: PolicyNetwork, mode: str
     ) -> None:
         self._stage, self.model = stage, network
-        self.optimiser = torch.optim.Adam(network.parameters(), fused=True)
+        self.optimiser = torch.optim.AdamW(
+            network.parameters(), weight_decay=stage.weight_decay, fused=True
+        )
         self.games = TrainingGames(
             stage.envs,
             network.rules,
@@ -28,43 +40,46 @@ class Supervised(ABC):
         )
 
     @abstractmethod
-    def labels(self, observations: Array, masks: Array, deals: Array, seed: int) -> Array:
-        """A weight for each action. The network learns to choose in proportion to their means."""
+    def label(self, choices: Choices, seed: int) -> tuple[Array, Array]:
+        """The masks of the actions to compare, and a number for each action."""
+
+    @abstractmethod
+    def loss(self, log_chances: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+        """One value for each action, to be summed."""
 
     def train_round(self, learning_rate: float, seed: int) -> dict[str, float]:
-        observations, masks, deals = self._play()
-        labels = self.labels(observations, masks, deals, seed)
-        instructive = labels.any(axis=1)
-        positions = positions_from(observations[instructive], self.model.rules)
-        masks, weights = masks[instructive], torch.from_numpy(labels[instructive])
+        choices = self._play()
+        masks, labels = self.label(choices, seed)
+        rows = np.flatnonzero(masks.sum(axis=1) > 1)
+        positions = positions_from(choices.observations[rows], self.model.rules)
+        masks, targets = masks[rows], torch.from_numpy(labels[rows])
         self.optimiser.param_groups[0]["lr"] = learning_rate
-        batches = -(-len(positions) // self._stage.batch_size)
+        batches = -(-len(rows) // self._stage.batch_size)
         losses = [
-            self._learn(positions[rows], masks[rows], weights[rows])
+            self._learn(positions[batch], masks[batch], targets[batch])
             for _ in range(self._stage.epochs if batches else 0)
-            for rows in np.array_split(torch.randperm(len(positions)).numpy(), batches)
+            for batch in np.array_split(torch.randperm(len(rows)).numpy(), batches)
         ]
         return {"train/loss": float(np.mean(losses))} if losses else {}
 
-    def _play(self) -> tuple[Array, Array, Array]:
-        """The choices met in one round, with their masks and deals."""
+    def _play(self) -> Choices:
         met = []
         for _ in range(self._stage.steps_per_env):
             observations, masks = self.games.current()
             actions = masks.argmax(axis=1)
             rows = np.flatnonzero(masks.sum(axis=1) > 1)
-            met.append((observations[rows], masks[rows], self.games.deals()[rows]))
+            observations, masks = observations[rows], masks[rows]
             with torch.no_grad():
-                positions = positions_from(observations[rows], self.model.rules)
-                actions[rows] = sample(self.model(positions, masks[rows])).numpy()
+                logits = self.model(positions_from(observations, self.model.rules), masks)
+            met.append((observations, masks, self.games.deals()[rows], logits.softmax(1).numpy()))
+            actions[rows] = sample(logits).numpy()
             self.games.step(actions)
-        observations, masks, deals = map(np.concatenate, zip(*met, strict=True))
-        return observations, masks, deals
+        return Choices(*map(np.concatenate, zip(*met, strict=True)))
 
-    def _learn(self, positions: Array, masks: Array, weights: torch.Tensor) -> float:
+    def _learn(self, positions: Array, masks: Array, labels: torch.Tensor) -> float:
         logits = self.model(positions, masks)
-        weights = weights * (logits != MASKED)
-        loss = -(weights * logits.log_softmax(dim=1)).sum(dim=1).mean()
+        terms = self.loss(logits.log_softmax(dim=1), labels) * (logits != MASKED)
+        loss = terms.sum(dim=1).mean()
         self.optimiser.zero_grad()
         loss.backward()
         self.optimiser.step()

@@ -1,0 +1,80 @@
+"""`trigon study`."""
+
+from pathlib import Path
+
+import click
+
+from trigon_agents.evaluation.deals import Deals
+from trigon_agents.workers import Workers
+from trigon_env.atomic import atomic_file
+from trigon_train.cli import benchmark, options, soak
+from trigon_train.studies.bound import bounds_table, endgames_table
+from trigon_train.studies.lineup import LARGEST_LINEUP, MOST_CHOICES
+from trigon_train.studies.rules import measure_rules, rules_table
+
+
+@click.group("study", commands=[benchmark.command, soak.command])
+def command() -> None:
+    """Make the published figures again."""
+
+
+@command.command()
+@click.option("--deals", type=click.IntRange(1, 10**7), default=10_000, show_default=True)
+@click.option(
+    "--budget", type=options.COUNT, default=500_000, show_default=True, help="Positions a deal."
+)
+@click.option(
+    "--chart",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="rules.png",
+    show_default=True,
+    help="The PNG file to write.",
+)
+@options.workers
+@options.cluster
+def rules(deals: int, budget: int, chart: Path, workers: int | None, cluster: str | None) -> None:
+    """The seven games, and Klondike with one rule changed at a time, on the same deals."""
+    from trigon_train.studies.rules_chart import rules_chart
+
+    with atomic_file(chart) as file:  # Opened first, so that a wrong path costs no work.
+        measured = measure_rules(deals, budget, Workers(workers, cluster))
+        click.echo(rules_table(measured))
+        rules_chart(measured).savefig(file, format="png", dpi=110)
+
+
+@command.command()
+@click.option("--deals", type=options.COUNT, default=1_000_000, show_default=True)
+@click.option("--agent", default="pretrained", show_default=True, help="The lower bound.")
+@click.option(
+    "--lineup",
+    "sizes",
+    type=click.IntRange(1, LARGEST_LINEUP),
+    multiple=True,
+    default=(256, 64, 32),
+    show_default=True,
+    help="The size of the line-up: give it once for each blind choice.",
+)
+@click.option(
+    "--endgames",
+    type=click.IntRange(2, 10_000),
+    default=40,
+    show_default=True,
+    help="How many exact values to check the method on.",
+)
+@options.workers
+@options.cluster
+def bound(
+    deals: int,
+    agent: str,
+    sizes: tuple[int, ...],
+    endgames: int,
+    workers: int | None,
+    cluster: str | None,
+) -> None:
+    """Bound the best possible win rate of Trigon with the cards hidden."""
+    if len(sizes) > MOST_CHOICES:
+        raise ValueError(
+            f"a game of Trigon has at most {MOST_CHOICES} choices to give --lineup for"
+        )
+    click.echo(bounds_table(agent, Deals(0, deals), sizes, Workers(workers, cluster)))
+    click.echo("\n" + endgames_table(endgames, sizes))
