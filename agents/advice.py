@@ -102,8 +102,14 @@ def advise(position: Position, style: int, moves: Table) -> int:
     return best
 
 
+def advised_actions(positions: Array, style: int) -> Array:
+    actions = np.empty(len(positions), np.int64)
+    _advise_all(positions, style, actions)
+    return actions
+
+
 @kernel(entry=True, allocates=True)
-def advise_all(positions: Array, style: int, actions: Array) -> None:
+def _advise_all(positions: Array, style: int, actions: Array) -> None:
     moves = np.empty(MAX_MOVES, np.int64)
     for row in range(len(positions)):
         actions[row] = max(advise(positions[row], style, moves), DRAW)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trigon_agents.advice import GREEDY, HEURISTIC, advise_all
+from trigon_agents.advice import GREEDY, HEURISTIC, advised_actions
 from trigon_agents.protocol import checked_batch, checked_masks, within_masks
 from trigon_env.engine.compiler import kernel
 from trigon_env.engine.state import Array
@@ -34,9 +34,7 @@ class GreedyAgent:
 
     def act(self, observations: Array, masks: Array) -> Array:
         positions, allowed = checked_batch(observations, masks, self._rules)
-        actions = np.empty(len(positions), np.int64)
-        advise_all(positions, self._style, actions)
-        return within_masks(actions, allowed)
+        return within_masks(advised_actions(positions, self._style), allowed)
 
 
 class HeuristicAgent(GreedyAgent):

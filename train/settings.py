@@ -76,7 +76,7 @@ class PlayoutsStage(_SupervisedStage):
     method: Literal["playouts"]
     reshuffles: int = Field(default=4, ge=1, le=1024)
     entropy: Fraction = 0.01
-    margin: Fraction = 0.0
+    caution: Fraction = 0.0
 
 
 Stage = Annotated[PpoStage | ImitationStage | PlayoutsStage, Field(discriminator="method")]

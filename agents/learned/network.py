@@ -7,15 +7,18 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from trigon_agents.advice import HEURISTIC, advised_actions
 from trigon_agents.learned.move_features import MOVE_FEATURES, move_features
 from trigon_agents.learned.policy_file import NetworkSettings
 from trigon_agents.learned.suit_features import SUIT_FEATURES, suit_features
 from trigon_agents.useful_moves import useful_masks
-from trigon_env.engine.card_sets import CARDS, RANKS
-from trigon_env.engine.state import Array
+from trigon_env.engine.card_sets import CARDS, RANKS, SUITS
+from trigon_env.engine.state import DRAW, Array
 from trigon_env.games import Rules
 
 MASKED = -1e8
+
+_SUIT_OF_ROW = np.arange(SUITS)[:, None]
 
 
 @contextmanager
@@ -44,7 +47,7 @@ class PolicyNetwork(nn.Module):
         super().__init__()
         self.rules, self.settings = rules, settings
         scorer = _BySuit if settings.kind == "suits" else _ByMove
-        self.scorer = scorer(rules, settings.width)
+        self.scorer = scorer(rules, settings.width, settings.sees_advice)
 
     def forward(self, positions: Array, masks: Array) -> Tensor:
         if self.settings.useful_moves_only:
@@ -73,14 +76,20 @@ class SuitTower(nn.Module):
 
 
 class _BySuit(nn.Module):
-    def __init__(self, rules: Rules, width: int) -> None:
+    def __init__(self, rules: Rules, width: int, sees_advice: bool) -> None:
         super().__init__()
-        self.tower = SuitTower(SUIT_FEATURES, width)
+        self._sees_advice = sees_advice
+        self.tower = SuitTower(SUIT_FEATURES + sees_advice, width)
         self.cards = nn.Linear(width, rules.action_count // CARDS * RANKS)
         self.draw = nn.Linear(width, 1)
 
     def forward(self, positions: Array, masks: Array) -> Tensor:
-        suits = self.tower(torch.from_numpy(suit_features(positions)))
+        features = suit_features(positions)
+        if self._sees_advice:
+            advised = advised_actions(positions, HEURISTIC)[:, None, None]
+            in_suit = (advised != DRAW) & ((advised - 1) % CARDS // RANKS == _SUIT_OF_ROW)
+            features = np.concatenate([features, in_suit], axis=2)
+        suits = self.tower(torch.from_numpy(features))
         by_block = self.cards(suits).unflatten(2, (-1, RANKS)).transpose(1, 2)
         return torch.cat([self.draw(suits.mean(dim=1)), by_block.flatten(1)], dim=1)
 
@@ -88,10 +97,11 @@ class _BySuit(nn.Module):
 class _ByMove(nn.Module):
     """Scores each move by what it changes, which suits games where the suits build on another."""
 
-    def __init__(self, rules: Rules, width: int) -> None:
+    def __init__(self, rules: Rules, width: int, sees_advice: bool) -> None:
         super().__init__()
+        self._sees_advice = sees_advice
         self.layers = nn.Sequential(
-            nn.Linear(MOVE_FEATURES, width),
+            nn.Linear(MOVE_FEATURES + sees_advice, width),
             nn.ReLU(),
             nn.Linear(width, width),
             nn.ReLU(),
@@ -100,6 +110,10 @@ class _ByMove(nn.Module):
 
     def forward(self, positions: Array, masks: Array) -> Tensor:
         rows, actions = np.nonzero(masks)
-        scores = self.layers(torch.from_numpy(move_features(positions, rows, actions)))
+        features = move_features(positions, rows, actions)
+        if self._sees_advice:
+            is_advised = advised_actions(positions, HEURISTIC)[rows] == actions
+            features = np.column_stack([features, is_advised])
+        scores = self.layers(torch.from_numpy(features))
         places = (torch.from_numpy(rows), torch.from_numpy(actions))
         return torch.zeros(masks.shape).index_put(places, scores.squeeze(1))

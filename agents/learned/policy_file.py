@@ -6,6 +6,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
+from trigon_env.games import get_rules
+
 FORMAT_VERSION = 1
 METADATA_KEY = "trigon-env"
 
@@ -17,6 +19,7 @@ class NetworkSettings(BaseModel):
     width: int = Field(default=64, ge=1, le=2048)
     # In decisions mode, leave out the moves that could only go in circles.
     useful_moves_only: bool = False
+    sees_advice: bool = False  # The heuristic's move is one of the inputs.
 
 
 class PolicyInfo(BaseModel):
@@ -34,11 +37,21 @@ class PolicyInfo(BaseModel):
 def read_info(path: Path) -> PolicyInfo:
     from safetensors import SafetensorError, safe_open
 
+    path.open("rb").close()  # safetensors calls any file that it cannot open missing.
     try:
         with safe_open(path, "numpy") as file:
             described = json.loads((file.metadata() or {})[METADATA_KEY])
-        if described["format"] > FORMAT_VERSION:
-            raise ValueError(f"{path} is from a newer trigon-env: upgrade to open it")
-        return PolicyInfo.model_validate(described)
-    except (SafetensorError, KeyError, TypeError, json.JSONDecodeError, ValidationError) as error:
-        raise ValueError(f"{path} is damaged, or is not a trigon-env policy ({error})") from None
+        if described["format"] <= FORMAT_VERSION:
+            info = PolicyInfo.model_validate(described)
+            get_rules(info.game)
+            return info
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise _damaged(path, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+    except (SafetensorError, KeyError, TypeError, ValueError, RecursionError) as error:
+        raise _damaged(path, error) from None
+    raise ValueError(f"{path} is from a newer trigon-env: upgrade to open it")
+
+
+def _damaged(path: Path, cause: object) -> ValueError:
+    return ValueError(f"{path} is damaged, or is not a trigon-env policy ({cause})")

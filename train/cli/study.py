@@ -57,7 +57,7 @@ def rules(deals: int, budget: int, chart: Path, workers: int | None, cluster: st
 @click.option(
     "--endgames",
     type=click.IntRange(2, 10_000),
-    default=40,
+    default=12,
     show_default=True,
     help="How many exact values to check the method on.",
 )

@@ -6,7 +6,7 @@ Comparing moves on one deal cancels the luck of the deal, which is most of PPO's
 import numpy as np
 from torch import Tensor
 
-from trigon_agents.advice import HEURISTIC, advise, play_out
+from trigon_agents.advice import HEURISTIC, advised_actions, play_out
 from trigon_agents.learned.network import PolicyNetwork
 from trigon_agents.useful_moves import MAX_MOVES
 from trigon_env.engine.compiler import kernel
@@ -35,31 +35,39 @@ class Playouts(Supervised):
         luck = np.random.default_rng(seed).random(choices.masks.shape, np.float32)
         tried = choices.masks & (luck < choices.chances / _ALWAYS_TRIED + _CHECK)
         positions = positions_from(choices.observations, self.model.rules)
+        advised, settings = advised_actions(positions, HEURISTIC), self._settings
+        if settings.caution:
+            rows = np.arange(len(tried))
+            tried[rows, advised] = choices.masks[rows, advised]
         values = np.zeros(tried.shape, np.float32)
-        _value_moves(
-            positions, tried, self._settings.reshuffles, self._settings.margin, seed, values
-        )
+        _value_moves(positions, tried, advised, settings.reshuffles, settings.caution, seed, values)
         return tried, values
 
 
 @kernel(entry=True, allocates=True)
 def _value_moves(
-    positions: Array, masks: Array, reshuffles: int, margin: float, seed: int, values: Array
+    positions: Array,
+    masks: Array,
+    advised: Array,
+    reshuffles: int,
+    caution: float,
+    seed: int,
+    values: Array,
 ) -> None:
-    """The mean result of each move's playouts. The heuristic's own move gets `margin` on top."""
+    """Each move's mean result, less `caution` times its mean distance from the advised move's."""
     trial, room = np.empty(1, POSITION), np.empty(MAX_MOVES, np.int64)
-    moves = np.empty(masks.shape[1], np.int64)
+    moves, results = np.empty(masks.shape[1], np.int64), np.zeros(masks.shape[1])
     for row in range(len(positions)):
         position, count = positions[row], 0
         for action in range(masks.shape[1]):
             if masks[row, action]:
                 moves[count] = action
                 count += 1
-        if count < 2:
-            continue
-        for deal in range(reshuffles):
+        for deal in range(reshuffles if count > 1 else 0):
             reshuffle(position, random_bits(seed, row * reshuffles + deal))
             for move in moves[:count]:
                 copy_bytes(trial[0], position, POSITION_SIZE)
-                values[row, move] += play_out(trial[0], move, room) / reshuffles
-        values[row, max(advise(position, HEURISTIC, room), 0)] += margin
+                results[move] = play_out(trial[0], move, room)
+            for move in moves[:count]:
+                risk = abs(results[move] - results[advised[row]])
+                values[row, move] += (results[move] - caution * risk) / reshuffles

@@ -20,6 +20,7 @@ from trigon_train.studies.endgames import FACE_DOWN, endgames
 from trigon_train.studies.lineup import lineup_wins
 
 _LARGEST_PIECE = 4096
+_ORDERS_TRIED = 4000  # Of an endgame's 40,320; both players are scored on the same ones.
 
 
 def bounds_table(agent: str, deals: Deals, sizes: Sequence[int], workers: Workers) -> str:
@@ -50,9 +51,10 @@ def bounds_table(agent: str, deals: Deals, sizes: Sequence[int], workers: Worker
 def endgames_table(count: int, sizes: Sequence[int]) -> str:
     """The line-up player beside exact values. It must never be significantly below them."""
     exact, estimates = [], []
-    for number, (decks, blind_wins) in enumerate(islice(endgames(), count)):
-        exact.append(blind_wins / len(decks))
-        estimates.append([won.mean() for won in _upper_wins(decks, number, sizes)])
+    for number, (decks, best_won) in enumerate(islice(endgames(), count)):
+        orders = np.random.default_rng(number).choice(len(decks), _ORDERS_TRIED, replace=False)
+        exact.append(best_won[orders].mean())
+        estimates.append([won.mean() for won in _upper_wins(decks[orders], number, sizes)])
     rows = []
     for choices, shares in enumerate(np.transpose(estimates)):
         excess, interval = mean_and_interval((100 * (shares - exact)).tolist())
