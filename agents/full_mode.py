@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from trigon_agents.answers import BadAnswerError, checked_actions
 from trigon_agents.protocol import Agent, checked_batch, within_masks
 from trigon_env.engine.compiler import kernel
 from trigon_env.engine.decisions import automatic_move, draws_for_player, safe_move
@@ -28,9 +29,13 @@ class InFullMode:
         shown = np.empty((len(positions), OBSERVATION_SIZE), np.uint8)
         choices = np.zeros(allowed.shape, np.int8)
         _sort_out_choices(positions, actions, shown, choices)
-        asked = choices.any(axis=1)
-        if asked.any():
-            actions[asked] = self._agent.act(shown[asked], choices[asked])
+        if len(asked := np.flatnonzero(choices.any(axis=1))):
+            answer = self._agent.act(shown[asked], choices[asked])
+            try:  # Unchecked, a wrong answer would pass for a draw.
+                actions[asked] = checked_actions(answer, choices[asked], only_legal=True)
+            except BadAnswerError as error:
+                error.row = int(asked[error.row])
+                raise
         return within_masks(actions, allowed)
 
 

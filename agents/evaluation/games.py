@@ -1,10 +1,10 @@
 """One agent playing a set of deals to the end."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from trigon_agents.answers import ask
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.protocol import Agent
 from trigon_env.engine.state import Array
@@ -66,35 +66,3 @@ def play_deals(
             rows, observations, masks = rows[going], observations[going], masks[going]
             envs.keep(going)
     return outcomes
-
-
-def ask(
-    agent: Agent, name: str, observations: Array, masks: Array, deal_of: Callable[[int], str]
-) -> Array:
-    """The agent's checked answer. A fault is reported with its name and the deal."""
-
-    def fault(row: int, what: str) -> ValueError:
-        return ValueError(f"the agent {name} {what}, on {deal_of(row)}")
-
-    try:
-        actions = np.asarray(agent.act(observations, masks))
-    except Exception as error:
-        row = _row_that_raises(agent, observations, masks)
-        raise fault(row, f"raised {type(error).__name__}: {error}") from error
-    if actions.shape != (len(masks),):
-        raise fault(0, f"returned the shape {actions.shape} for {len(masks)} games")
-    if actions.dtype.kind not in "iu":
-        raise fault(0, f"returned {actions.dtype} values, not whole numbers")
-    if len(outside := np.flatnonzero((actions < 0) | (actions >= masks.shape[1]))):
-        action, last = actions[outside[0]], masks.shape[1] - 1
-        raise fault(outside[0], f"returned the action {action}, outside 0 to {last}")
-    return actions
-
-
-def _row_that_raises(agent: Agent, observations: Array, masks: Array) -> int:
-    for row in range(len(observations)):
-        try:
-            agent.act(observations[row : row + 1], masks[row : row + 1])
-        except Exception:
-            return row
-    return 0

@@ -3,7 +3,7 @@
 import numpy as np
 from torch import Tensor
 
-from trigon_agents.evaluation.games import ask
+from trigon_agents.answers import ask
 from trigon_agents.full_mode import InFullMode
 from trigon_agents.learned.network import PolicyNetwork
 from trigon_agents.loading import load
@@ -39,13 +39,13 @@ class Imitation(Supervised):
         # Made anew from the round's seed, since no checkpoint holds a teacher's state.
         teacher = load_teacher(self._name, self.model.rules, self.games.mode, seed)
         actions = ask(
-            teacher, self._name, observations, masks.copy(), lambda row: f"deal {deals[row]}"
+            teacher,
+            self._name,
+            observations.copy(),  # The network has yet to learn from them.
+            masks,
+            lambda row: f"deal {deals[row]}",
+            only_legal=True,
         )
-        rows = np.arange(len(actions))
-        if len(masked := rows[~masks[rows, actions]]):
-            raise ValueError(
-                f"the agent {self._name} played a masked action, on deal {deals[masked[0]]}"
-            )
-        weights[rows, actions] = 1
+        weights[np.arange(len(actions)), actions] = 1
         weights[:, DRAW] *= self._draw_weight
         return masks, weights

@@ -2,9 +2,9 @@
 
 import dataclasses
 
+from trigon_agents.answers import ask
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.entrants import Entrant
-from trigon_agents.evaluation.games import ask
 from trigon_agents.protocol import Agent
 from trigon_env.engine.state import Array
 from trigon_env.env import TrigonEnv
