@@ -17,6 +17,9 @@ from trigon_env.games import Rules, get_rules
 
 Weights = Mapping[str, torch.Tensor]
 
+# Equal scores round differently from batch to batch, so those this close count as a tie.
+_TIE = 1e-4
+
 
 class LearnedAgent:
     def __init__(self, network: PolicyNetwork, mode: str) -> None:
@@ -26,7 +29,8 @@ class LearnedAgent:
         positions, allowed = checked_batch(observations, masks, self._network.rules)
         require_legal(positions, allowed, self.mode)
         with one_thread(), torch.inference_mode():
-            actions: Array = self._network(positions, allowed).numpy().argmax(axis=1)
+            scores = self._network(positions, allowed).numpy()
+        actions: Array = (scores >= scores.max(axis=1, keepdims=True) - _TIE).argmax(axis=1)
         return actions
 
 
