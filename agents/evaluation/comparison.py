@@ -11,6 +11,7 @@ from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.entrants import Entrant
 from trigon_agents.evaluation.games import Outcomes, play_deals
 from trigon_agents.evaluation.results import REFERENCE, Evaluation, Played, Tally
+from trigon_agents.loading import run_folders
 from trigon_agents.progress import progress_bar
 from trigon_agents.workers import Workers
 from trigon_env.checks import seed_number
@@ -39,7 +40,7 @@ def evaluate(
     """Play agents, named as for `load`, on the same deals. Returns what `eval --json` prints."""
     if isinstance(agents, str | os.PathLike):
         agents = [agents]
-    entrants = [Entrant.named(os.fspath(agent)) for agent in agents]
+    entrants = [Entrant.named(name) for agent in agents for name in run_folders(os.fspath(agent))]
     comparison = Comparison(entrants, get_rules(game), Deals(first, deals), seed)
     return comparison.run(Workers(workers), progress=False)
 

@@ -166,6 +166,7 @@ class Tally:
         for by_seed in by_config.values():
             if len(runs := list(by_seed.values())) > 1:
                 rates = [self._sums[name]["won"] / self._deals.count for name in runs]
-                mean, interval = mean_and_interval(rates)
+                mean, (low, high) = mean_and_interval(rates)
+                interval = [max(low, 0.0), min(high, 1.0)]
                 groups.append({"runs": runs, "win_rate": mean, "interval": interval})
         return groups
