@@ -101,6 +101,7 @@ def latest_checkpoint(folder: RunFolder) -> Checkpoint | None:
         if faults:
             print(f"{faults[0]}; going on from the one before it", file=sys.stderr)
             last.replace(last.with_suffix(".damaged"))
+        path.replace(last)  # The run may finish without saving another.
         return checkpoint
     if faults:
         raise ValueError(

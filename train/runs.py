@@ -3,7 +3,8 @@
 import dataclasses
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import chdir
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from trigon_train.run_folder import RunFolder
 from trigon_train.settings import Settings
 from trigon_train.trainer import Trainer
 
-# torch and NumPy have one global generator each, and a Dask worker may have several threads.
+# A Dask worker's threads share the working folder, and the generators of torch and NumPy.
 _ONE_AT_A_TIME = threading.Lock()
 
 
@@ -28,6 +29,7 @@ class Run:
     settings: Settings
     path: Path
     command: list[str]
+    home: Path = field(default_factory=Path.cwd)  # Where a teacher's folder or module may lie.
 
     def check(self, resume: bool) -> None:
         """Raise if the run cannot start or go on. Nothing is written."""
@@ -39,9 +41,7 @@ class Run:
                 raise ValueError(
                     f"{self.path} already holds a run: add --resume, or choose another folder"
                 )
-            saved = folder.record().settings.model_dump()
-            if differences := list(_differences(saved, settings.model_dump())):
-                raise ValueError(f"cannot resume {self.path}: {'; '.join(differences)}")
+            require_same_settings(folder, settings)
         if not folder.evaluation_file.exists():
             for stage in settings.stages:
                 if stage.method == "imitation":
@@ -60,7 +60,7 @@ class Run:
         self.check(resume)
         if evaluation := folder.evaluation():
             return evaluation
-        with _ONE_AT_A_TIME, folder.locked():
+        with folder.locked():
             self.check(resume)  # Another process may have come and gone meanwhile.
             if not folder.record_file.exists():
                 folder.write_record(self.config, self.settings, self.command)
@@ -77,9 +77,16 @@ class Run:
         return evaluation
 
 
+def require_same_settings(folder: RunFolder, settings: Settings) -> None:
+    saved = folder.record().settings.model_dump()
+    if differences := list(_differences(saved, settings.model_dump())):
+        raise ValueError(f"cannot resume {folder.path}: {'; '.join(differences)}")
+
+
 def finish_as_one_of_many(run: Run) -> Evaluation:
     """Resumes, because a worker that dies hands its run to another."""
-    return run.finish(resume=True, workers=Workers(1), show_progress=False)
+    with _ONE_AT_A_TIME, chdir(run.home if run.home.is_dir() else "."):
+        return run.finish(resume=True, workers=Workers(1), show_progress=False)
 
 
 def _differences(saved: Any, given: Any, place: str = "") -> Iterator[str]:

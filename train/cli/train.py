@@ -46,39 +46,50 @@ def command(
     settings, and a new one uses the config named default.
     """
     pool = Workers(workers, cluster)
-    by_seed = sorted(out.glob("seed-*/run.json"), key=lambda file: (len(str(file)), file))
-    if by_seed and seeds is None:
-        if not resume:
-            raise ValueError(f"{out} already holds runs: add --resume, or choose another folder")
-        seeds = len(by_seed)
+    begun = _runs_by_seed(out)
+    if begun and not resume:
+        raise ValueError(f"{out} already holds runs: add --resume, or choose another folder")
+    if begun and seed is not None and seeds is None and seed != min(begun):
+        raise ValueError(f"{out} holds runs of several seeds: leave out --seed, or add --seeds")
     if seeds is not None and RunFolder(out).holds_a_run():
         raise ValueError(f"{out} already holds a single run: choose another folder for --seeds")
-    earlier = RunFolder(by_seed[0].parent if by_seed else out)
+    earlier = begun[min(begun)] if begun else RunFolder(out)
     name, settings = _chosen_settings(config, seed, earlier if resume else None)
 
-    from trigon_train.runs import Run, finish_as_one_of_many  # Slow, since it loads torch.
+    # Slow, since it loads torch.
+    from trigon_train.runs import Run, finish_as_one_of_many, require_same_settings
 
     command = ["trigon", *sys.argv[1:]]
-    if seeds is None:
+    if seeds is None and not begun:
         run = Run(name, settings, out, command)
         click.echo(as_text(run.finish(resume, pool, show_progress=True)))
         click.echo(f"\nThe run is in {out}.")
         return
 
+    if begun:  # A seed that is added later must be a run of the same config.
+        require_same_settings(earlier, _with_seed(settings, min(begun)))
+    numbers = sorted(begun) if seeds is None else range(settings.seed, settings.seed + seeds)
     runs = [
         Run(name, _with_seed(settings, number), out.absolute() / f"seed-{number}", command)
-        for number in range(settings.seed, settings.seed + seeds)
+        for number in numbers
     ]
     for run in runs:
         run.check(resume)
     for run in runs:
         run.claim()
-    click.echo(f"Training {seeds} seeds; tensorboard --logdir {out} shows them.", err=True)
+    click.echo(f"Training {len(runs)} seeds; tensorboard --logdir {out} shows them.", err=True)
     for run, _ in zip(runs, pool.map(finish_as_one_of_many, runs, long=True), strict=True):
         click.echo(f"Seed {run.settings.seed} is done.", err=True)
     entrants = [Entrant.named(str(out / run.path.name)) for run in runs]
     deals = Deals(0, settings.evaluation.deals)
     click.echo(as_text(Comparison(entrants, settings.rules, deals).run(pool)))
+
+
+def _runs_by_seed(out: Path) -> dict[int, RunFolder]:
+    folders = {path.name.removeprefix("seed-"): RunFolder(path) for path in out.glob("seed-*")}
+    return {
+        int(seed): run for seed, run in folders.items() if seed.isdecimal() and run.holds_a_run()
+    }
 
 
 def _chosen_settings(
