@@ -23,7 +23,9 @@ _METHODS = {
 }
 # What word processors and web pages put in place of spaces and quotes.
 _PLAIN = str.maketrans("\xa0\u202f\u201c\u201d\u2018\u2019", "  \"\"''")
-_DEEP = re.compile(rf"(?:[^\s.=#]+\s*\.\s*){{{MAX_NESTING}}}")
+# tomllib's memory grows with the square of a dotted key's length.
+_KEY = r"""(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')"""
+_DEEP = re.compile(rf"(?:\.[ \t]*{_KEY}[ \t]*){{{MAX_NESTING}}}")
 
 
 def read_config(name: str) -> Settings:
@@ -35,16 +37,24 @@ def read_config(name: str) -> Settings:
             path = _SHIPPED[one_of("config", shipped, _SHIPPED)]
         except ValueError as error:
             raise ValueError(f"there is no file {name}, and it is an {error}") from None
-    text = read_text(path, MAX_BYTES).translate(_PLAIN)
+    text = read_text(path, MAX_BYTES)
     try:
-        if any(_DEEP.match(line.lstrip("[ \t")) for line in text.split("\n")):
-            raise RecursionError
-        fields = tomllib.loads(text)
+        fields = _parse(text)
     except RecursionError:
         raise ValueError(f"{name} is nested too deeply for a config") from None
     except ValueError as error:
         raise ValueError(f"{name} is not valid TOML: {error}") from None
-    return settings_from(_tidy(fields), name)
+    return settings_from(_tidy(fields, name), name)
+
+
+def _parse(text: str) -> dict[str, Any]:
+    plain = text.translate(_PLAIN)
+    if _DEEP.search(text) or _DEEP.search(plain):
+        raise RecursionError
+    try:
+        return tomllib.loads(text)  # As written first: a teacher's path may hold an apostrophe.
+    except tomllib.TOMLDecodeError:
+        return tomllib.loads(plain)
 
 
 def settings_from(fields: Any, source: str) -> Settings:
@@ -55,28 +65,30 @@ def settings_from(fields: Any, source: str) -> Settings:
         raise ValueError(f"{source}: {faults}") from None
 
 
-def _tidy(value: Any, depth: int = 0) -> Any:
+def _tidy(value: Any, source: str, depth: int = 0) -> Any:
     """Keys and fixed words in lower case without stray spaces, and 1e6 as a whole number."""
     if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
         return int(value)
     if depth > 2:
         return value
     if isinstance(value, list):
-        return [_tidy(entry, depth + 1) for entry in value]
+        return [_tidy(entry, source, depth + 1) for entry in value]
     if not isinstance(value, dict):
         return value
     tidied = {}
     for given, entry in value.items():
         if (key := given.strip().lower()) in tidied:
-            raise ValueError(f"the config gives {brief(key)} twice")
+            raise ValueError(f"{source} gives {brief(key)} twice")
         if isinstance(entry, str):
             entry = entry.strip() if key == "teacher" else entry.strip().lower()
-        tidied[key] = _tidy(entry, depth + 1)
+        tidied[key] = _tidy(entry, source, depth + 1)
     return tidied
 
 
 def _fault(error: ErrorDetails) -> str:
-    parts = [part for part in error["loc"] if part not in _METHODS]
+    parts = list(error["loc"])
+    if parts[:1] == ["stages"]:
+        del parts[2:3]  # pydantic puts the method after a stage's number.
     place = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part[:60]}" for part in parts)
     place = place.lstrip(".")
     if error["type"] == "extra_forbidden":
@@ -86,6 +98,10 @@ def _fault(error: ErrorDetails) -> str:
             return f"{place}: {unknown}"
     if error["type"] == "missing":
         return f"{place} is missing"
+    if error["type"] == "list_type":
+        return f"begin each stage with [[{place}]], in double brackets"
+    if error["type"].startswith(("union_tag", "model_")) and not isinstance(error["input"], dict):
+        return f"{place} must be a table of settings, not {brief(error['input'])}"
     if error["type"].startswith("union_tag"):
         given = brief(error["input"].get("method"))
         return f"{place}.method must be one of {', '.join(_METHODS)}, not {given}"
