@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.env.playing import SPREAD, observation_of, play_randomly, position
-from tests.train.watching import RECORD, error_of, output_of
+from tests.train.commands import RECORD, error_of, output_of
 from trigon_agents import load
 from trigon_env import TrigonEnv, deal_layout, pysol_layout, solve
 from trigon_env.notation import CARD_NAMES, action_names
@@ -163,7 +163,7 @@ def test_following_the_hints_plays_a_game_to_its_end(game):
 
 
 def test_a_faulty_hint_is_reported_and_the_game_goes_on():
-    agent = "tests.train.watching:Raiser"
+    agent = "tests.agents.users:Raiser"
     hint, drawn = answers(["hint", "draw"], "--deal", 4, "--agent", agent)
     assert f"the agent {agent} raised KeyError: 'oops', on deal 4" in hint
     assert "last move draw" in drawn

@@ -3,7 +3,7 @@ import json
 import pytest
 from PIL import Image
 
-from tests.train.watching import RECORD, error_of, output_of
+from tests.train.commands import RECORD, error_of, output_of
 from trigon_agents import load
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.games import play_deals
@@ -49,7 +49,7 @@ def test_the_seed_decides_a_random_game():
 
 
 def test_an_agent_that_gets_nowhere_stops_at_the_step_limit():
-    assert saved("tests.train.watching:Drawer", "--pysol", 1).moves == ("draw",) * 1000
+    assert saved("tests.agents.users:Drawer", "--pysol", 1).moves == ("draw",) * 1000
 
 
 def test_the_solver_shows_its_solution_under_any_rules():
@@ -83,9 +83,9 @@ def test_a_gif_has_a_frame_for_each_position():
         ([RECORD, "--deal", 0], "leave out --deal"),
         ([RECORD, "--fps", "nan"], "--fps must be a number"),
         ([RECORD, "--gif", "no/game.gif"], "no/game.gif: No such file"),
-        (["tests.train.watching:Cheat"], "Cheat played the masked action"),
-        (["tests.train.watching:Raiser", "--deal", 7], "Raiser raised KeyError: 'oops', on deal 7"),
-        (["tests.train.watching:Misshapen"], "Misshapen returned the shape (1, 105)"),
+        (["tests.agents.users:Cheat"], "Cheat played the masked action"),
+        (["tests.agents.users:Raiser", "--deal", 7], "Raiser raised KeyError: 'oops', on deal 7"),
+        (["tests.agents.users:Misshapen"], "Misshapen returned the shape (1, 105)"),
     ],
 )
 def test_a_mistake_gets_its_cause(arguments, cause):

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.optional import cannot_run, require
-from tests.train.watching import error_of, output_of
+from tests.train.commands import error_of, output_of
 from trigon_agents import load
 from trigon_agents.evaluation import table
 from trigon_agents.evaluation.comparison import Comparison

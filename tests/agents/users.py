@@ -1,0 +1,133 @@
+"""Agents as users write them, sound and faulty."""
+
+import os
+import signal
+from pathlib import Path
+
+import numpy as np
+
+import trigon_agents
+from trigon_env import TrigonEnv
+
+MARKED_DEAL = 13
+
+
+class Drawer:
+    mode = "full"
+
+    def act(self, observations, masks):
+        return np.zeros(len(masks), int)
+
+
+class Cheat(Drawer):
+    def act(self, observations, masks):
+        return masks.argmin(axis=1)
+
+
+class Raiser(Drawer):
+    def act(self, observations, masks):
+        raise KeyError("oops")
+
+
+class Misshapen(Drawer):
+    def act(self, observations, masks):
+        return masks
+
+
+class First:
+    mode = "decisions"
+
+    def act(self, observations, masks):
+        return masks.argmax(axis=1)
+
+
+class Chatty(First):
+    def act(self, observations, masks):
+        print("thinking")
+        return super().act(observations, masks)
+
+
+class Scribbler(First):
+    def act(self, observations, masks):
+        actions = super().act(observations, masks)
+        observations[:], masks[:] = 0, 0
+        return actions
+
+
+class ChoosesMasked(First):
+    def act(self, observations, masks):
+        return masks.argmin(axis=1)
+
+
+class Fractional(First):
+    def act(self, observations, masks):
+        return super().act(observations, masks) + 0.5
+
+
+class Ragged(First):
+    def act(self, observations, masks):
+        return [[0], *[[0, 1]] * len(masks)]
+
+
+class Silent(First):
+    def act(self, observations, masks):
+        pass
+
+
+def _is_marked(observations):
+    opening, _ = TrigonEnv(mode="decisions").reset(options={"deal": MARKED_DEAL})
+    return (observations == opening).all(axis=1)
+
+
+class RaisesOnOneDeal(First):
+    def act(self, observations, masks):
+        if _is_marked(observations).any():
+            raise RuntimeError("unlucky")
+        return super().act(observations, masks)
+
+
+class OutOfRangeOnOneDeal(First):
+    def act(self, observations, masks):
+        return np.where(_is_marked(observations), 105, super().act(observations, masks))
+
+
+class MaskedOnOneDeal(First):
+    def act(self, observations, masks):
+        return np.where(_is_marked(observations), masks.argmin(axis=1), masks.argmax(axis=1))
+
+
+class Recorder(First):
+    def __init__(self, **given):
+        self.given = given
+
+
+class Modeless:
+    def act(self, observations, masks):
+        return masks.argmax(axis=1)
+
+
+def needs_depth(depth):
+    return Recorder(depth=depth)
+
+
+def broken_factory():
+    raise RuntimeError("no weights")
+
+
+def kill_this_process_once(marker):
+    try:
+        Path(marker).touch(exist_ok=False)
+    except FileExistsError:
+        return
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+class KillsItsWorker:
+    """The heuristic, which first kills one process that has the variable KILL_MARKER."""
+
+    mode = "decisions"
+
+    def act(self, observations, masks):
+        if marker := os.environ.get("KILL_MARKER"):
+            kill_this_process_once(marker)
+        return trigon_agents.load("heuristic").act(observations, masks)
