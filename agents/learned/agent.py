@@ -56,6 +56,8 @@ def load_policy(path: Path, game: Rules) -> LearnedAgent:
         weights = safetensors.torch.load(path.read_bytes())
         if checksum(weights) != info.checksum:
             raise ValueError(f"{path} is damaged: its weights do not match their checksum")
+        if any(each.dtype != torch.float32 for each in weights.values()):
+            raise ValueError(f"{path} is damaged: its weights are not 32-bit floats")
         network.load_state_dict(weights)
     except (SafetensorError, RuntimeError, TypeError) as error:
         raise ValueError(f"{path} is damaged: {error}") from None

@@ -5,10 +5,12 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import trigon_env
+from trigon_env.engine.cache import cache_folder
 from trigon_env.engine.card_sets import next_to_bank
 
 
@@ -83,6 +85,27 @@ def test_code_cached_under_another_signature_is_not_run(package, tmp_path):
     for_wide, for_narrow = sorted(tmp_path.rglob("*shuffle_deck*.nbc"))
     shutil.copy(for_wide, for_narrow)
     assert deal_with(package, tmp_path) == (first_deal(), True)
+
+
+@pytest.mark.parametrize(
+    ("edited", "changed"),
+    [
+        ("trigon_env", ["trigon_env", "trigon_agents", "trigon_train"]),
+        ("trigon_agents", ["trigon_agents", "trigon_train"]),
+        ("trigon_train", ["trigon_train"]),
+    ],
+)
+def test_an_edit_moves_the_cache_of_each_package_that_could_call_it(
+    edited, changed, tmp_path, monkeypatch
+):
+    names = ["trigon_env", "trigon_agents", "trigon_train"]
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
+    for name in names:
+        (tmp_path / name).mkdir()
+        monkeypatch.setitem(sys.modules, name, SimpleNamespace(__path__=[tmp_path / name]))
+    before = {name: cache_folder.__wrapped__(name) for name in names}
+    (tmp_path / edited / "new.py").write_text("@kernel()")
+    assert [name for name in names if cache_folder.__wrapped__(name) != before[name]] == changed
 
 
 def test_an_inner_kernel_cannot_be_called_from_python_even_once_it_is_compiled():

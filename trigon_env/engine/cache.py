@@ -2,12 +2,14 @@
 
 import hashlib
 import os
-import sys
 import tempfile
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 
 _ENGINE = Path(__file__).parent
+# Kernels compile in those that they call from these packages.
+_LAYERS_BENEATH = {"trigon_env": [], "trigon_train": ["trigon_env", "trigon_agents"]}
 
 
 @cache
@@ -17,8 +19,8 @@ def cache_folder(package: str) -> Path | None:
     Numba misses edits to a callee in another file, so the name hashes every kernel source.
     """
     digest = hashlib.sha256()
-    for name in sorted({"trigon_env", package}):
-        for path in sorted(Path(sys.modules[name].__path__[0]).rglob("*.py")):
+    for name in (*_LAYERS_BENEATH.get(package, ["trigon_env"]), package):
+        for path in sorted(Path(import_module(name).__path__[0]).rglob("*.py")):
             source = path.read_bytes()
             if path.parent == _ENGINE or b"@kernel" in source:
                 digest.update(source)
