@@ -23,10 +23,10 @@ _SHIPPED = Path(__file__).parent / "learned"
 _IMPORT_PATH = re.compile(r"[^\W\d]\w*(\.\w+)*:[^\W\d]\w*(\.\w+)*")
 
 
-def _learned(path: Path, game: Rules) -> Agent:
+def _learned(path: Path, game: Rules, seed: int) -> Agent:
     from trigon_agents.learned.agent import load_policy  # Only learned agents need torch.
 
-    return load_policy(path, game)
+    return load_policy(path, game, seed)
 
 
 _NAMED: dict[str, Callable[..., Agent]] = {
@@ -48,7 +48,7 @@ def load(
     """
     rules, seed = get_rules(game), seed_number(seed)
     if path := policy_path(name):
-        return _call(str(name), partial(_learned, path), {"game": rules}, keywords)
+        return _call(str(name), partial(_learned, path), {"game": rules, "seed": seed}, keywords)
     if isinstance(name, str) and _IMPORT_PATH.fullmatch(name):
         return _users_agent(name, {"game": rules.name, "seed": seed}, keywords)
     try:

@@ -1,9 +1,10 @@
-"""The agent that plays a network's best action, and its policy file."""
+"""The agent that a network drives, and its policy file."""
 
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
 
+import numpy as np
 import safetensors.torch
 import torch
 from safetensors import SafetensorError
@@ -22,14 +23,17 @@ _TIE = 1e-4
 
 
 class LearnedAgent:
-    def __init__(self, network: PolicyNetwork, mode: str) -> None:
+    def __init__(self, network: PolicyNetwork, mode: str, seed: int = 0) -> None:
         self._network, self.mode = network, mode
+        self._generator = np.random.default_rng(seed)
 
     def act(self, observations: Array, masks: Array) -> Array:
         positions, allowed = checked_batch(observations, masks, self._network.rules)
         require_legal(positions, allowed, self.mode)
         with one_thread(), torch.inference_mode():
             scores = self._network(positions, allowed).numpy()
+        if self._network.settings.samples:
+            scores[allowed] += self._generator.gumbel(size=allowed.sum())
         actions: Array = (scores >= scores.max(axis=1, keepdims=True) - _TIE).argmax(axis=1)
         return actions
 
@@ -46,7 +50,7 @@ def save_policy(path: Path, weights: Weights, info: PolicyInfo) -> None:
     write_atomically(path, safetensors.torch.save(dict(weights), {METADATA_KEY: described}))
 
 
-def load_policy(path: Path, game: Rules) -> LearnedAgent:
+def load_policy(path: Path, game: Rules, seed: int) -> LearnedAgent:
     info = read_info(path)
     if get_rules(info.game) != game:
         raise ValueError(f"the policy {path} was made for {info.game}, not {game.name}")
@@ -61,4 +65,4 @@ def load_policy(path: Path, game: Rules) -> LearnedAgent:
         network.load_state_dict(weights)
     except (SafetensorError, RuntimeError, TypeError) as error:
         raise ValueError(f"{path} is damaged: {error}") from None
-    return LearnedAgent(network, info.mode)
+    return LearnedAgent(network, info.mode, seed)

@@ -19,6 +19,7 @@ class NetworkSettings(BaseModel):
     width: int = Field(default=64, ge=1, le=2048)
     # In decisions mode, leave out the moves that could only go in circles.
     useful_moves_only: bool = False
+    samples: bool = False  # Plays by its probabilities, not always its best action.
     sees_advice: bool = False  # The heuristic's move is one of the inputs.
 
 
