@@ -136,3 +136,14 @@ def test_loading_and_playing_leave_torch_as_it_was(policy):
     load(policy).act(*met_in_play("trigon", "decisions"))
     assert torch.equal(torch.get_rng_state(), state)
     assert torch.get_num_threads() == threads
+
+
+@pytest.mark.slow
+def test_a_sampling_policy_follows_its_seed_and_the_masks(tmp_path):
+    path = untrained_policy(tmp_path / "policy", "klondike", "full", samples=True)
+    observations, masks = met_in_play("klondike", "full")
+    first, again, other = (
+        load(path, "klondike", seed).act(observations, masks) for seed in (1, 1, 2)
+    )
+    assert first.tolist() == again.tolist() != other.tolist()
+    assert masks[range(len(masks)), other].all()
