@@ -27,7 +27,7 @@ from trigon_env.games import Rules
 from trigon_env.options import streams_for
 
 TRIGON_BUDGET = 40_000
-OTHER_BUDGET = 1_000
+OTHER_BUDGET = 3_000
 
 _ROUND = 16  # Deals between two looks at the standings.
 # In standard errors of the paired difference.

@@ -79,7 +79,7 @@ def test_no_pruning_loses_a_win(build, draws):
         for _ in range(40):
             positions = positions_of(endgame(rules, rng, rng.randint(12, 40)))
             # A win needs no second opinion: its moves are checked as they are spelled out.
-            if solve_position(rules, positions, 2_000).verdict == "lost":
+            if solve_position(rules, positions, 4_000).verdict == "lost":
                 most = unpruned.most_bankable(positions, 5_000)
                 assert most != 52, rules
                 confirmed += most is not None
@@ -127,17 +127,19 @@ def test_the_census_matches_independent_figures(name, winnable, mean):
 
 
 @pytest.mark.parametrize("name", ["trigon", "trigon_left", "klondike_draw3"])
-def test_one_position_too_few_gives_unknown_and_never_a_guess(name):
+def test_a_small_budget_gives_unknown_and_never_a_guess(name):
     verdicts = set()
     for deal in range(25):
-        solution = solve(deal_layout(deal), name, budget=5_000)
-        assert solution.positions <= 5_000
-        if solution.verdict != "unknown" and solution.positions > 1:
+        best = solve(deal_layout(deal), name, budget=50_000)
+        for budget in (1, 30, 400, 401, 2_000):
+            solution = solve(deal_layout(deal), name, budget=budget)
             verdicts.add(solution.verdict)
-            assert solve(deal_layout(deal), name, budget=solution.positions) == solution
-            short = solve(deal_layout(deal), name, budget=solution.positions - 1)
-            assert (short.verdict, short.moves) == ("unknown", [])
-    assert verdicts == {"won", "lost"}
+            if solution.verdict == "unknown":
+                assert (solution.positions, solution.moves) == (budget, [])
+            else:
+                assert solution.verdict == best.verdict
+                assert solution.positions <= budget
+    assert verdicts == set(VERDICTS)
 
 
 def test_many_decks_get_the_verdicts_of_single_ones():

@@ -19,9 +19,9 @@ def command() -> None:
 
 
 @command.command()
-@click.option("--deals", type=click.IntRange(1, 10**7), default=10_000, show_default=True)
+@click.option("--deals", type=click.IntRange(1, 10**7), default=5_000, show_default=True)
 @click.option(
-    "--budget", type=options.COUNT, default=500_000, show_default=True, help="Positions a deal."
+    "--budget", type=options.COUNT, default=1_000_000, show_default=True, help="Positions a deal."
 )
 @click.option(
     "--chart",

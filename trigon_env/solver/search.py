@@ -24,6 +24,7 @@ from trigon_env.engine.state import (
     block_and_card,
     record_dtype,
 )
+from trigon_env.engine.streams import random_below, random_bits
 from trigon_env.solver.pruning import (
     card_to_use_next,
     dominant_move,
@@ -36,6 +37,8 @@ LOST, WON, UNKNOWN = range(3)
 MAX_DEPTH = 400
 _MAX_MOVES = 96  # At most 4 to the foundations, 4 onto each top card, and 52 into a space.
 _ACTION_BITS = 9
+_SHORT_TRY, _SHORT_TRIES_IN_ALL = 400, 250_000  # Positions.
+_NOISE = 100
 
 
 class _Frame(Protocol):
@@ -48,17 +51,34 @@ class _Frame(Protocol):
 _FRAME = record_dtype(_Frame)
 
 
-@kernel(allocates=True)
+@kernel()
 def search(position: Position, budget: int, solution: Array) -> tuple[int, int, int]:
     """Look at up to `budget` positions. Returns a verdict, the most cards banked, and the count.
 
     A win is written to `solution`, which holds MAX_DEPTH actions, and ends with NO_MOVE.
+    One early mistake can hide an easy win beneath millions of positions, so after a first try it
+    makes many short ones in random orders, before one long one. Any that finishes is a proof.
     """
+    most_banked = visited = tries = 0
+    while True:
+        short = tries == 0 or visited < min(budget // 2, _SHORT_TRIES_IN_ALL)
+        allowed = min(_SHORT_TRY, budget - visited) if short else budget - visited
+        verdict, banked, used = _depth_first(position, allowed, tries if short else 0, solution)
+        most_banked, visited, tries = max(most_banked, banked), visited + used, tries + 1
+        if verdict != UNKNOWN or not short or visited == budget:
+            return verdict, most_banked, visited
+
+
+@kernel(allocates=True)
+def _depth_first(
+    position: Position, budget: int, seed: int, solution: Array
+) -> tuple[int, int, int]:
+    """Any `seed` but 0 adds noise to the order of the moves."""
     frames = np.empty(MAX_DEPTH, _FRAME)
     table = np.zeros((FIRST_SLOTS, 2), np.int64)
     copy_bytes(frames[0].position, position, POSITION_SIZE)
     see_stock_to(frames[0].position, position.stock_size)
-    _list_moves(frames[0], NO_CARD)
+    _list_moves(frames[0], NO_CARD, seed)
     verdict, depth, visited, stored = LOST, 0, 0, 0
     most_banked = count_bits(position.banked)
 
@@ -87,7 +107,7 @@ def search(position: Position, budget: int, solution: Array) -> tuple[int, int, 
         first, second = position_key(after.position, must_use)
         if insert(table, first, second, crowded):
             stored += 1
-            _list_moves(after, must_use)
+            _list_moves(after, must_use, seed)
             depth += 1
 
     if depth < 0:
@@ -99,7 +119,7 @@ def search(position: Position, budget: int, solution: Array) -> tuple[int, int, 
 
 
 @kernel()
-def _list_moves(frame: _Frame, must_use: int) -> None:
+def _list_moves(frame: _Frame, must_use: int, seed: int) -> None:
     position = frame.position
     forced = dominant_move(position) if must_use == NO_CARD else NO_MOVE
     if forced != NO_MOVE:
@@ -114,7 +134,9 @@ def _list_moves(frame: _Frame, must_use: int) -> None:
             cards &= cards - 1
             if block != FOUNDATION and is_pointless_split(position, card):
                 continue
-            move = _promise(position, block, card) << _ACTION_BITS | action_for(block, card)
+            action = action_for(block, card)
+            noise = random_below(random_bits(seed << _ACTION_BITS, action), _NOISE) if seed else 0
+            move = _promise(position, block, card) + noise << _ACTION_BITS | action
             index = frame.untried
             while index and frame.moves[index - 1] > move:
                 frame.moves[index] = frame.moves[index - 1]
