@@ -7,12 +7,14 @@ from trigon_env.games import GAMES, Rules, environment_id
 from trigon_env.layouts import Layout, deal_layout
 from trigon_env.observation import ObservationViews, observation_views
 from trigon_env.pysol import pysol_layout
+from trigon_env.records import GameRecord
 from trigon_env.solver.verdicts import Solution, solve
 from trigon_env.vector import STEP_LIMIT, TrigonVectorEnv
 from trigon_env.wrappers import MaskInObservation
 
 __all__ = [
     "GAMES",
+    "GameRecord",
     "Layout",
     "MaskInObservation",
     "ObservationViews",

@@ -7,7 +7,7 @@ import pytest
 
 from tests.train.commands import error_of, output_of, result_of
 from trigon_agents import evaluate
-from trigon_env import deal_layout
+from trigon_env import deal_layout, pysol_layout
 from trigon_train.cli.csv_file import as_text_cell
 
 USERS = "tests.agents.users"
@@ -65,6 +65,12 @@ def test_a_file_of_layouts_plays_as_their_numbers_do(tmp_path):
     assert json_of("greedy", "--file", file) == json_of("greedy", "--deals", 30) | {"first": None}
     error = error_of("eval", f"{USERS}:RaisesOnOneDeal", "--file", file, "--workers", 1)
     assert "on layout 14" in error
+
+
+def test_a_pysol_game_plays_as_its_layout_does(tmp_path):
+    (tmp_path / "one.json").write_text(json.dumps(pysol_layout(1)))
+    by_number = output_of("eval", "greedy", "--pysol", 1, "--json")
+    assert by_number == output_of("eval", "greedy", "--file", tmp_path / "one.json", "--json")
 
 
 def test_what_an_agent_prints_stays_out_of_the_json():

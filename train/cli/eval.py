@@ -29,6 +29,7 @@ from trigon_train.cli.csv_file import WriteRows, as_text_cell, csv_rows
 @click.option("--deals", type=options.COUNT, help=f"How many.  [default: {DEFAULT_DEALS:,}]")
 @options.first
 @click.option("--file", metavar="FILE", help="Play the layouts in a deal file instead.")
+@options.pysol
 @options.seed
 @click.option("--budget", type=options.COUNT, help="Rollouts for each choice of search.")
 @click.option("--solver-budget", type=options.COUNT, help="Positions a deal, for the ceiling.")
@@ -42,6 +43,7 @@ def command(
     deals: int | None,
     first: int | None,
     file: str | None,
+    pysol: int | None,
     seed: int,
     budget: int | None,
     solver_budget: int | None,
@@ -66,7 +68,7 @@ def command(
     comparison = Comparison(
         entrants,
         get_rules(trained_on if game is None else game),
-        options.chosen_deals(deals, first, file, DEFAULT_DEALS),
+        options.chosen_deals(deals, first, file, DEFAULT_DEALS, pysol),
         seed,
         solver_budget,
     )

@@ -23,7 +23,7 @@ def options(command: Any) -> Any:
             type=click.IntRange(1),
             help="Which layout of FILE, where it holds several.  [default: 1]",
         ),
-        click.option("--pysol", type=int, help="PySolFC's game number."),
+        shared.pysol,
         click.option("--deal", type=click.IntRange(0, LAST_DEAL), help="The deal number."),
         shared.game,
         click.argument("file", required=False),

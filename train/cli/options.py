@@ -21,6 +21,7 @@ game = click.option(
 first = click.option(
     "--first", type=click.IntRange(0, LAST_DEAL), help="The first deal number.  [default: 0]"
 )
+pysol = click.option("--pysol", type=int, metavar="N", help="PySolFC's game N.")
 seed = click.option(
     "--seed", type=click.IntRange(0, 2**64 - 1), default=0, help="Seeds the agents' own chance."
 )
@@ -39,7 +40,7 @@ def chosen_deals(
     first: int | None,
     file: str | None,
     default: int | None,
-    pysol: int | None = None,
+    pysol: int | None,
 ) -> Deals:
     given = [each is not None for each in (count if first is None else first, file, pysol)]
     if sum(given) > 1:

@@ -26,7 +26,7 @@ _MOST_VERDICTS_SHOWN = 50
 @options.game
 @click.option("--deals", type=options.COUNT, help="How many numbered deals.")
 @options.first
-@click.option("--pysol", type=int, metavar="N", help="PySolFC's game N.")
+@options.pysol
 @click.option(
     "--budget",
     type=options.COUNT,

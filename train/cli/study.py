@@ -43,7 +43,7 @@ def rules(deals: int, budget: int, chart: Path, workers: int | None, cluster: st
 
 
 @command.command()
-@click.option("--deals", type=options.COUNT, default=1_000_000, show_default=True)
+@click.option("--deals", type=options.COUNT, default=500_000, show_default=True)
 @click.option("--agent", default="pretrained", show_default=True, help="The lower bound.")
 @click.option(
     "--lineup",
