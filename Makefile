@@ -3,8 +3,7 @@ VENV ?= .venv
 
 COMMA := ,
 BIN := $(VENV)/bin
-# Byte-compiling every module would take longer than the rest of the install.
-INSTALL := $(BIN)/python -m pip install --no-compile --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install --constraint constraints.txt
 
 .PHONY: train test lint examples install
 
