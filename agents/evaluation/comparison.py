@@ -15,6 +15,7 @@ from trigon_agents.loading import run_folders
 from trigon_agents.progress import progress_bar
 from trigon_agents.workers import Workers
 from trigon_env.checks import seed_number
+from trigon_env.engine.card_sets import CARDS
 from trigon_env.games import Rules, get_rules
 from trigon_env.solver.search import WON
 from trigon_env.solver.verdicts import DEFAULT_BUDGET, checked_budget, solve_decks
@@ -89,6 +90,6 @@ def _play_piece(
     # A deal that an agent has won needs no solving.
     unsolved = ~np.any([each.won for each in outcomes.values()], axis=0)
     verdicts = np.full(deals.count, WON, np.int8)
-    banked = np.full(deals.count, 52, np.int8)
+    banked = np.full(deals.count, CARDS, np.int8)
     verdicts[unsolved], banked[unsolved] = solve_decks(rules, deals.decks()[unsolved], budget)
     return Played(deals, outcomes, verdicts, banked)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from trigon_agents.advice import face_down_under, heads_reached
-from trigon_env.engine.card_sets import CARDS, KINGS, RANKS, next_to_bank
+from trigon_env.engine.card_sets import ACES, CARDS, KINGS, RANKS, next_to_bank
 from trigon_env.engine.compiler import kernel
 from trigon_env.engine.intrinsics import copy_bytes, count_bits, lowest_bit
 from trigon_env.engine.knowledge import list_unseen, place_unseen
@@ -85,7 +85,7 @@ def _describe_move(position: Position, action: int, out: Array) -> None:
     out[10] = count_bits(children & position.heads)
     out[11] = count_bits(children & ~(position.known_stock | position.runs)) / 2
     out[12] = children & fitting(rules, position.tops & ~(1 << card)) != 0
-    rivals = (1 | 1 << 13 | 1 << 26 | 1 << 39) << card % RANKS & ~(1 << card)
+    rivals = ACES << card % RANKS & ~(1 << card)
     rivals &= fitting(rules, position.tops) | KINGS
     out[13] = count_bits(rivals & position.known_stock)
     out[14] = count_bits(rivals & position.heads & ~position.bottoms)

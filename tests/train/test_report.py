@@ -7,7 +7,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.optional import cannot_run, require
+from tests.optional import require
 from tests.train.commands import error_of, output_of
 from trigon_agents import load
 from trigon_agents.evaluation import table
@@ -93,7 +93,7 @@ def test_only_a_real_choice_is_a_difference(game, one, other, expected):
 def browser():
     require("playwright")
     if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        cannot_run("there is no chromium on the PATH")
+        pytest.skip("there is no chromium on the PATH")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:

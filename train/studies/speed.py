@@ -19,6 +19,7 @@ import numpy as np
 from trigon_agents.baselines import random_actions
 from trigon_env import GAMES, TrigonEnv, TrigonVectorEnv
 from trigon_env.solver.verdicts import numbered_decks, solve_decks
+from trigon_env.vector import STEP_LIMIT
 
 PEER = "OpenSpiel solitaire"
 
@@ -93,7 +94,7 @@ def _single(game: str, steps: int) -> Replay:
         _, info = env.reset(options={"deal": len(games)})
         games.append([])
         over = False
-        while not over and len(games[-1]) < 1000:
+        while not over and len(games[-1]) < STEP_LIMIT:
             games[-1].append(chance.choice(np.flatnonzero(info["action_mask"]).tolist()))
             _, _, over, _, info = env.step(games[-1][-1])
 
