@@ -4,9 +4,7 @@ import numpy as np
 
 from trigon_agents.useful_moves import MAX_MOVES, list_useful_moves
 from trigon_env.engine.card_sets import ALL_CARDS, CARDS, RANKS
-from trigon_env.engine.compiler import kernel
 from trigon_env.engine.decisions import safe_move, turn_through_stock
-from trigon_env.engine.intrinsics import lowest_bit
 from trigon_env.engine.legal import fitting
 from trigon_env.engine.play import play
 from trigon_env.engine.rearranging import uncovering_heads
@@ -21,6 +19,8 @@ from trigon_env.engine.state import (
     Table,
     block_and_card,
 )
+from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import lowest_bit
 
 GREEDY, HEURISTIC = range(2)
 

@@ -4,9 +4,9 @@ import numpy as np
 
 from trigon_agents.advice import GREEDY, HEURISTIC, advised_actions
 from trigon_agents.protocol import checked_batch, checked_masks, within_masks
-from trigon_env.engine.compiler import kernel
 from trigon_env.engine.state import Array
-from trigon_env.games import Rules
+from trigon_env.jit.compiler import kernel
+from trigon_env.rules import Rules
 
 
 class RandomAgent:

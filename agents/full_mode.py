@@ -4,12 +4,12 @@ import numpy as np
 
 from trigon_agents.answers import BadAnswerError, checked_actions
 from trigon_agents.protocol import Agent, checked_batch, within_masks
-from trigon_env.engine.compiler import kernel
 from trigon_env.engine.decisions import automatic_move, draws_for_player, safe_move
 from trigon_env.engine.legal import waste_top
-from trigon_env.engine.state import DRAW, NO_MOVE, OBSERVATION_SIZE, Array, Position
+from trigon_env.engine.state import DECISIONS, DRAW, NO_MOVE, OBSERVATION_SIZE, Array, Position
 from trigon_env.episode import show_position
-from trigon_env.games import Rules
+from trigon_env.jit.compiler import kernel
+from trigon_env.rules import Rules
 
 
 class InFullMode:
@@ -55,7 +55,7 @@ def _sort_out_choices(positions: Array, actions: Array, shown: Array, choices: A
         actions[row] = DRAW
         move = _safe_move_at_hand(position)
         if move == NO_MOVE:
-            if draws_for_player(position, 1) and position.unseen_stock:
+            if draws_for_player(position, DECISIONS) and position.unseen_stock:
                 continue
             move = automatic_move(position)
         if move != NO_MOVE:
@@ -63,4 +63,4 @@ def _sort_out_choices(positions: Array, actions: Array, shown: Array, choices: A
             continue
         if position.rules.stock_is_reserve:
             position.waste_size = 0  # So that the choice stands while the draws are made.
-        show_position(position, 1, shown[row], choices[row])
+        show_position(position, DECISIONS, shown[row], choices[row])

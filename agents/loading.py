@@ -14,8 +14,8 @@ from trigon_agents.baselines import GreedyAgent, HeuristicAgent, RandomAgent
 from trigon_agents.protocol import Agent
 from trigon_agents.search import SearchAgent
 from trigon_env.checks import brief, one_of, seed_number
-from trigon_env.games import Rules, get_rules
 from trigon_env.options import MODES
+from trigon_env.rules import Rules, get_rules
 
 POLICY_FILE = "policy.safetensors"
 

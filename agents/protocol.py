@@ -4,12 +4,13 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from trigon_env.engine.compiler import kernel
 from trigon_env.engine.decisions import draw_is_offered, offered_stock
 from trigon_env.engine.legal import legal_cards
 from trigon_env.engine.state import DRAW, Array, block_and_card
-from trigon_env.games import Rules
+from trigon_env.jit.compiler import kernel
 from trigon_env.observation import positions_from
+from trigon_env.options import MODES
+from trigon_env.rules import Rules
 
 
 class Agent(Protocol):
@@ -46,7 +47,7 @@ def checked_batch(observations: Any, masks: Any, rules: Rules) -> tuple[Array, A
 
 def require_legal(positions: Array, masks: Array, mode: str) -> None:
     """For an agent that trusts the masks: refuse any that its own mode would never give."""
-    row = _first_foreign_mask(positions, masks, int(mode == "decisions"))
+    row = _first_foreign_mask(positions, masks, MODES.index(mode))
     if row >= 0:
         raise ValueError(
             f"this policy was made for {mode} mode, and mask {row} allows an action that "
@@ -55,17 +56,17 @@ def require_legal(positions: Array, masks: Array, mode: str) -> None:
 
 
 @kernel(entry=True)
-def _first_foreign_mask(positions: Array, masks: Array, decisions: int) -> int:
+def _first_foreign_mask(positions: Array, masks: Array, mode: int) -> int:
     for row in range(len(positions)):
         position = positions[row]
-        offered = offered_stock(position, decisions)
+        offered = offered_stock(position, mode)
         for action in range(DRAW + 1, masks.shape[1]):
             if masks[row, action]:
                 block, card = block_and_card(action)
                 if not legal_cards(position, block, offered) >> card & 1:
                     return row
                 # `draw` alone is the mask of a finished game in either mode.
-                if masks[row, DRAW] and not draw_is_offered(position, decisions):
+                if masks[row, DRAW] and not draw_is_offered(position, mode):
                     return row
     return -1
 

@@ -9,9 +9,7 @@ from trigon_agents.protocol import checked_batch, within_masks
 from trigon_agents.useful_moves import MAX_MOVES, list_useful_moves
 from trigon_env.checks import whole_number
 from trigon_env.engine.card_sets import CARDS
-from trigon_env.engine.compiler import kernel
 from trigon_env.engine.decisions import safe_move
-from trigon_env.engine.intrinsics import copy_bytes
 from trigon_env.engine.knowledge import list_unseen, place_unseen
 from trigon_env.engine.state import (
     DRAW,
@@ -23,8 +21,10 @@ from trigon_env.engine.state import (
     Position,
 )
 from trigon_env.engine.streams import random_bits, shuffle
-from trigon_env.games import Rules
+from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import copy_bytes
 from trigon_env.options import streams_for
+from trigon_env.rules import Rules
 
 TRIGON_BUDGET = 40_000
 OTHER_BUDGET = 3_000

@@ -6,13 +6,12 @@ A useful move makes progress, or allows progress next and leaves no way to put i
 import numpy as np
 
 from trigon_env.engine.card_sets import next_to_bank
-from trigon_env.engine.compiler import kernel
 from trigon_env.engine.decisions import draw_is_offered, offered_stock
 from trigon_env.engine.endings import way_forward
-from trigon_env.engine.intrinsics import lowest_bit
 from trigon_env.engine.legal import fitting, legal_cards
 from trigon_env.engine.rearranging import card_beneath, space_is_wanted, uncovering_heads
 from trigon_env.engine.state import (
+    DECISIONS,
     DRAW,
     FOUNDATION,
     NO_MOVE,
@@ -21,6 +20,8 @@ from trigon_env.engine.state import (
     Table,
     action_for,
 )
+from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import lowest_bit
 
 MAX_MOVES = 96
 
@@ -45,7 +46,7 @@ def _mark_useful(positions: Array, useful: Array) -> None:
 def list_useful_moves(position: Position, moves: Table) -> int:
     """Write the useful moves of decisions mode, and return their number: 0 at the end."""
     rules = position.rules
-    offered = offered_stock(position, 1)
+    offered = offered_stock(position, DECISIONS)
     uncovering = uncovering_heads(position)
     movable = 0
     for block in range(1, rules.blocks):
@@ -73,7 +74,7 @@ def list_useful_moves(position: Position, moves: Table) -> int:
             moves[count] = action_for(block, lowest_bit(cards))
             cards &= cards - 1
             count += 1
-    if draw_is_offered(position, 1):
+    if draw_is_offered(position, DECISIONS):
         moves[count] = DRAW
         return count + 1
     if count == 0 and movable:

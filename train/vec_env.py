@@ -10,8 +10,8 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 
 from trigon_env.checks import seed_number
 from trigon_env.engine.state import Array
-from trigon_env.games import Rules
-from trigon_train.games import TrainingGames
+from trigon_env.rules import Rules
+from trigon_train.training.training_games import TrainingGames
 
 Info = dict[str, Any]
 

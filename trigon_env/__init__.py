@@ -2,14 +2,15 @@
 
 import gymnasium
 
+from trigon_env.deal_files import read_deals
 from trigon_env.env import TrigonEnv
-from trigon_env.games import GAMES, Rules, environment_id
-from trigon_env.layouts import Layout, deal_layout
+from trigon_env.layouts import Layout, deal_layout, layout_of
 from trigon_env.observation import ObservationViews, observation_views
 from trigon_env.pysol import pysol_layout
 from trigon_env.records import GameRecord
+from trigon_env.rules import GAMES, Rules, environment_id
 from trigon_env.solver.verdicts import Solution, solve
-from trigon_env.vector import STEP_LIMIT, TrigonVectorEnv
+from trigon_env.vector.env import STEP_LIMIT, TrigonVectorEnv
 from trigon_env.wrappers import MaskInObservation
 
 __all__ = [
@@ -23,8 +24,10 @@ __all__ = [
     "TrigonEnv",
     "TrigonVectorEnv",
     "deal_layout",
+    "layout_of",
     "observation_views",
     "pysol_layout",
+    "read_deals",
     "solve",
 ]
 

@@ -8,9 +8,9 @@ import numpy as np
 from trigon_env.checks import brief
 from trigon_env.engine.card_sets import CARDS
 from trigon_env.engine.state import Array
-from trigon_env.json_files import json_values
+from trigon_env.files.json_files import json_values
+from trigon_env.files.text_files import source_name
 from trigon_env.layouts import deck_of
-from trigon_env.text_files import source_name
 
 MAX_FILE_BYTES = 256 * 2**20
 

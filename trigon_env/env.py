@@ -19,12 +19,12 @@ from trigon_env.episode import (
     start_one,
     step_one,
 )
-from trigon_env.games import Rules, get_rules
 from trigon_env.history import opening_position, plain_moves
 from trigon_env.layouts import Layout, layout_of
 from trigon_env.observation import observation_space, positions_from, reshuffle_one
 from trigon_env.options import RENDER_MODES, Options, chosen_deal, number_and_deck, streams_for
 from trigon_env.render import Renderer
+from trigon_env.rules import Rules, get_rules
 
 Info = dict[str, Any]
 

@@ -3,15 +3,14 @@
 from typing import Annotated, Literal, Protocol, TypeAlias
 
 from trigon_env.engine.card_sets import ALL_CARDS, CARDS
-from trigon_env.engine.compiler import kernel
 from trigon_env.engine.deal import lay_out, shuffle_deck
 from trigon_env.engine.decisions import draw_is_offered, offered_stock, play_to_next_choice
 from trigon_env.engine.endings import is_over
-from trigon_env.engine.intrinsics import copy_bytes, count_bits, lowest_bit
 from trigon_env.engine.legal import legal_cards
 from trigon_env.engine.play import play
 from trigon_env.engine.state import (
     DRAW,
+    FULL,
     OBSERVATION_SIZE,
     POSITION,
     Array,
@@ -23,6 +22,8 @@ from trigon_env.engine.state import (
     record_dtype,
 )
 from trigon_env.engine.streams import random_bits
+from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import copy_bytes, count_bits, lowest_bit
 from trigon_env.solver.kings import most_bankable
 
 # DECIDED: the game ended during reset, and waits for the step that says so.
@@ -47,7 +48,7 @@ class Episode(Protocol):
     step_limit: Large
     phase: Small
     paid: Small  # Banked cards that have been rewarded.
-    decisions: Small
+    mode: Small
     pays_for_win: Small
 
 
@@ -77,7 +78,7 @@ def start(episode: Episode, deal: int, winnable_only: WinnableOnly) -> None:
         shuffle_deck(position.deck, deal)
     lay_out(position)
     episode.deal, episode.steps, episode.paid, episode.phase = deal, 0, 0, PLAYING
-    if episode.decisions:
+    if episode.mode != FULL:
         play_to_next_choice(position)
         if is_over(position):
             episode.phase = DECIDED
@@ -94,9 +95,9 @@ def is_legal(episode: Episode, action: int) -> bool:
         return action == DRAW
     position = episode.position
     if action == DRAW:
-        return draw_is_offered(position, episode.decisions)
+        return draw_is_offered(position, episode.mode)
     block, card = block_and_card(action)
-    offered = offered_stock(position, episode.decisions)
+    offered = offered_stock(position, episode.mode)
     return legal_cards(position, block, offered) >> card & 1 != 0
 
 
@@ -106,7 +107,7 @@ def advance(episode: Episode, action: int) -> float:
     position = episode.position
     if episode.phase == PLAYING:
         play(position, action)
-        if episode.decisions:
+        if episode.mode != FULL:
             play_to_next_choice(position)
     if is_over(position):
         episode.phase = TERMINATED
@@ -129,14 +130,14 @@ def show(episode: Episode, observation: Array, mask: Array) -> None:
         copy_bytes(observation, episode.position, OBSERVATION_SIZE)
         mask[DRAW] = 1
     else:
-        show_position(episode.position, episode.decisions, observation, mask)
+        show_position(episode.position, episode.mode, observation, mask)
 
 
 @kernel(inline=True)
-def show_position(position: Position, decisions: int, observation: Array, mask: Array) -> None:
+def show_position(position: Position, mode: int, observation: Array, mask: Array) -> None:
     copy_bytes(observation, position, OBSERVATION_SIZE)
-    mask[DRAW] = draw_is_offered(position, decisions)
-    offered = offered_stock(position, decisions)
+    mask[DRAW] = draw_is_offered(position, mode)
+    offered = offered_stock(position, mode)
     for block in range(position.rules.blocks):
         cards = legal_cards(position, block, offered)
         while cards:
@@ -154,7 +155,7 @@ def resume_one(episodes: Array) -> None:
     """Begin an episode from the position in the record, whose banked cards are not paid."""
     episode = episodes[0]
     episode.deal, episode.paid = GIVEN_DECK, count_bits(episode.position.banked)
-    if episode.decisions:
+    if episode.mode != FULL:
         play_to_next_choice(episode.position)
     episode.phase = DECIDED if is_over(episode.position) else PLAYING
 

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 
-from trigon_env.engine.compiler import kernel
 from trigon_env.engine.deal import lay_out
 from trigon_env.engine.decisions import automatic_move
 from trigon_env.engine.endings import is_over
 from trigon_env.engine.legal import can_draw, legal_cards, waste_top
 from trigon_env.engine.play import play
 from trigon_env.engine.state import DRAW, NO_MOVE, STOCK, Array, block_and_card
-from trigon_env.games import Rules, blank_positions
+from trigon_env.jit.compiler import kernel
 from trigon_env.notation import action_names
+from trigon_env.rules import Rules, blank_positions
 
 
 def opening_position(rules: Rules, deck: Array) -> Array:

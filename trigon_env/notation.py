@@ -5,7 +5,7 @@ from functools import cache
 
 from trigon_env.checks import brief, whole_number
 from trigon_env.engine.card_sets import CARDS, KING, RANKS
-from trigon_env.games import Rules, blank_positions
+from trigon_env.rules import Rules, blank_positions
 
 RANK_LETTERS = "A23456789TJQK"
 SUIT_LETTERS = "CDHS"

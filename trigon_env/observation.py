@@ -6,7 +6,6 @@ import numpy as np
 from gymnasium import spaces
 
 from trigon_env.engine.card_sets import NO_CARD, RANKS, SUITS
-from trigon_env.engine.compiler import kernel
 from trigon_env.engine.knowledge import FAULTS, SOUND, rebuild, reshuffle
 from trigon_env.engine.state import (
     COLUMNS,
@@ -17,7 +16,8 @@ from trigon_env.engine.state import (
     STOCK,
     Array,
 )
-from trigon_env.games import Rules, blank_positions
+from trigon_env.jit.compiler import kernel
+from trigon_env.rules import Rules, blank_positions
 
 
 class ObservationViews(NamedTuple):

@@ -9,9 +9,9 @@ import numpy as np
 from trigon_env.checks import brief, one_of, true_or_false
 from trigon_env.engine.state import Array
 from trigon_env.episode import EPISODE, GIVEN_DECK, WinnableOnly
-from trigon_env.games import Rules, blank_positions
 from trigon_env.layouts import deal_number, deck_of
 from trigon_env.pysol import pysol_layout
+from trigon_env.rules import Rules, blank_positions
 
 MODES = ("full", "decisions")
 RENDER_MODES = ["ansi", "rgb_array", "human"]
@@ -54,7 +54,7 @@ class Options:
         episodes["position"] = blank_positions(self.rules)
         episodes["first_deal"] = SPLITS[self.split].start
         episodes["deal_bits"] = len(SPLITS[self.split]) - 1
-        episodes["decisions"] = self.mode == "decisions"
+        episodes["mode"] = MODES.index(self.mode)
         episodes["pays_for_win"] = self.reward == "win"
         return episodes
 

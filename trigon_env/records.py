@@ -8,15 +8,15 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Self
 
-from trigon_env.atomic import write_atomically
 from trigon_env.checks import brief, one_of, whole_number
 from trigon_env.engine.state import Array
 from trigon_env.env import TrigonEnv
-from trigon_env.games import Rules, get_rules
-from trigon_env.json_files import json_values
+from trigon_env.files.atomic import write_atomically
+from trigon_env.files.json_files import json_values
+from trigon_env.files.text_files import source_name
 from trigon_env.layouts import Layout, deal_layout, deck_of, layout_of
 from trigon_env.pysol import pysol_layout
-from trigon_env.text_files import source_name
+from trigon_env.rules import Rules, get_rules
 
 FORMAT = "trigon-record"
 FORMAT_VERSION = 1

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from trigon_agents.evaluation.deals import Deals
-from trigon_agents.progress import progress_bar
-from trigon_agents.workers import Workers
+from trigon_agents.parallel.progress import progress_bar
+from trigon_agents.parallel.workers import Workers
 from trigon_env.engine.state import Array
-from trigon_env.games import Rules
+from trigon_env.rules import Rules
 from trigon_env.solver.verdicts import checked_budget, solve_decks
 
 

@@ -9,14 +9,14 @@ import numpy as np
 
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.entrants import Entrant
-from trigon_agents.evaluation.games import Outcomes, play_deals
+from trigon_agents.evaluation.outcomes import Outcomes, play_deals
 from trigon_agents.evaluation.results import REFERENCE, Evaluation, Played, Tally
 from trigon_agents.loading import run_folders
-from trigon_agents.progress import progress_bar
-from trigon_agents.workers import Workers
+from trigon_agents.parallel.progress import progress_bar
+from trigon_agents.parallel.workers import Workers
 from trigon_env.checks import seed_number
 from trigon_env.engine.card_sets import CARDS
-from trigon_env.games import Rules, get_rules
+from trigon_env.rules import Rules, get_rules
 from trigon_env.solver.search import WON
 from trigon_env.solver.verdicts import DEFAULT_BUDGET, checked_budget, solve_decks
 

@@ -8,7 +8,7 @@ from typing import Any
 from trigon_agents.learned.policy_file import PolicyInfo, read_info
 from trigon_agents.loading import load, policy_path
 from trigon_agents.protocol import Agent
-from trigon_env.games import Rules
+from trigon_env.rules import Rules
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from typing_extensions import TypedDict  # Before Python 3.12, pydantic checks o
 
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.entrants import Entrant
-from trigon_agents.evaluation.games import Outcomes
+from trigon_agents.evaluation.outcomes import Outcomes
 from trigon_agents.evaluation.statistics import (
     Difference,
     mean_and_interval,
@@ -17,7 +17,7 @@ from trigon_agents.evaluation.statistics import (
     wilson,
 )
 from trigon_env.engine.state import Array
-from trigon_env.games import Rules
+from trigon_env.rules import Rules
 from trigon_env.solver.search import LOST, UNKNOWN, WON
 
 FORMAT_VERSION = 1

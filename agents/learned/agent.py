@@ -12,9 +12,9 @@ from safetensors import SafetensorError
 from trigon_agents.learned.network import PolicyNetwork, one_thread
 from trigon_agents.learned.policy_file import METADATA_KEY, PolicyInfo, read_info
 from trigon_agents.protocol import checked_batch, require_legal
-from trigon_env.atomic import write_atomically
 from trigon_env.engine.state import Array
-from trigon_env.games import Rules, get_rules
+from trigon_env.files.atomic import write_atomically
+from trigon_env.rules import Rules, get_rules
 
 Weights = Mapping[str, torch.Tensor]
 

@@ -4,8 +4,6 @@ import numpy as np
 
 from trigon_agents.advice import face_down_under, heads_reached
 from trigon_env.engine.card_sets import ACES, CARDS, KINGS, RANKS, next_to_bank
-from trigon_env.engine.compiler import kernel
-from trigon_env.engine.intrinsics import copy_bytes, count_bits, lowest_bit
 from trigon_env.engine.knowledge import list_unseen, place_unseen
 from trigon_env.engine.legal import (
     fitting,
@@ -27,6 +25,8 @@ from trigon_env.engine.state import (
     Position,
     block_and_card,
 )
+from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import copy_bytes, count_bits, lowest_bit
 
 _OF_MOVE, _OF_STOCK_CARD, _OF_POSITION = 20 + RANKS, 8, 20
 MOVE_FEATURES = _OF_MOVE + _OF_STOCK_CARD + 2 * _OF_POSITION

@@ -14,7 +14,7 @@ from trigon_agents.learned.suit_features import SUIT_FEATURES, suit_features
 from trigon_agents.useful_moves import useful_masks
 from trigon_env.engine.card_sets import CARDS, RANKS, SUITS
 from trigon_env.engine.state import DRAW, Array
-from trigon_env.games import Rules
+from trigon_env.rules import Rules
 
 MASKED = -1e8
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from trigon_env.games import get_rules
+from trigon_env.rules import get_rules
 
 FORMAT_VERSION = 1
 METADATA_KEY = "trigon-env"

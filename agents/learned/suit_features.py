@@ -13,10 +13,10 @@ from trigon_env.engine.card_sets import (
     SUITS,
     next_to_bank,
 )
-from trigon_env.engine.compiler import kernel
-from trigon_env.engine.intrinsics import count_bits, lowest_bit
 from trigon_env.engine.legal import fitting, waste_top
 from trigon_env.engine.state import COLUMNS, IN_COLUMN, NOT_SEEN, STOCK, Array, Position
+from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import count_bits, lowest_bit
 
 MOST_FACE_DOWN = COLUMNS - 1
 _DEPTHS = MOST_FACE_DOWN + 1

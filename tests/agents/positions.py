@@ -4,7 +4,7 @@ import numpy as np
 
 from tests.env.playing import random_actions
 from trigon_env import TrigonVectorEnv
-from trigon_env.games import get_rules
+from trigon_env.rules import get_rules
 
 
 def met_in_play(game, mode, games=12, steps=40, every=8):

@@ -13,7 +13,7 @@ from tests.optional import require
 from tests.processes import python_process, wait_until
 from tests.train.commands import error_of, output_of
 from tests.train.tiny import IMITATION, policy_of, tiny_config, weights_of
-from trigon_agents.workers import Workers
+from trigon_agents.parallel.workers import Workers
 
 pytestmark = pytest.mark.slow
 

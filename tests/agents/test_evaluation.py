@@ -8,7 +8,7 @@ from tests.agents.positions import untrained_policy
 from tests.agents.users import MARKED_DEAL
 from tests.optional import require
 from trigon_agents import evaluate, load
-from trigon_agents.evaluation.table import as_text
+from trigon_agents.evaluation.summary import as_text
 from trigon_env import TrigonEnv, deal_layout, solve
 from trigon_env.layouts import LAST_DEAL
 

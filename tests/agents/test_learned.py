@@ -17,8 +17,8 @@ from trigon_agents.learned import move_features as features
 from trigon_agents.learned.policy_file import METADATA_KEY
 from trigon_env.engine.knowledge import list_unseen
 from trigon_env.engine.streams import shuffle
-from trigon_env.games import get_rules
 from trigon_env.observation import positions_from
+from trigon_env.rules import get_rules
 
 
 @pytest.fixture(scope="module")

@@ -10,11 +10,11 @@ from tests.optional import require
 from trigon_agents import load
 from trigon_agents.advice import play_out
 from trigon_agents.evaluation.deals import Deals
-from trigon_agents.evaluation.games import play_deals
+from trigon_agents.evaluation.outcomes import play_deals
 from trigon_agents.full_mode import InFullMode
 from trigon_agents.useful_moves import MAX_MOVES
 from trigon_env import GAMES, TrigonVectorEnv
-from trigon_env.games import get_rules
+from trigon_env.rules import get_rules
 
 NETWORKS = {
     "suits, full": {"mode": "full", "kind": "suits"},

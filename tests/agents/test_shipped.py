@@ -7,7 +7,7 @@ import pytest
 import trigon_agents.learned
 from trigon_agents import evaluate, load
 from trigon_agents.learned.policy_file import read_info
-from trigon_train.config_file import read_config
+from trigon_train.training.config_file import read_config
 
 pytestmark = pytest.mark.slow
 

@@ -9,8 +9,9 @@ from itertools import count, islice
 import pytest
 
 from tests.processes import PATIENCE, python_process
-from trigon_agents import evaluate, workers
-from trigon_agents.workers import Workers
+from trigon_agents import evaluate
+from trigon_agents.parallel import workers
+from trigon_agents.parallel.workers import Workers
 
 pytestmark = pytest.mark.slow
 
@@ -66,8 +67,8 @@ def test_a_piece_that_kills_every_worker_is_given_up(monkeypatch):
 
 INTERRUPTED = """
 import os, signal, sys, time
-from trigon_agents.progress import progress_bar
-from trigon_agents.workers import Workers
+from trigon_agents.parallel.progress import progress_bar
+from trigon_agents.parallel.workers import Workers
 signal.signal(signal.SIGINT, signal.default_int_handler)
 def pieces():
     yield from range(int(sys.argv[1]))
@@ -90,7 +91,7 @@ def test_workers_say_nothing_on_ctrl_c(pieces):
 
 def test_workers_end_when_their_parent_is_killed():
     program = (
-        "import time\nfrom trigon_agents.workers import Workers\n"
+        "import time\nfrom trigon_agents.parallel.workers import Workers\n"
         "for _ in Workers(2).map(time.sleep, [0, 1000, 1000], long=True): print(flush=True)"
     )
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from trigon_env.atomic import atomic_file, write_atomically
+from trigon_env.files.atomic import atomic_file, write_atomically
 
 
 def test_the_old_file_stands_until_the_new_one_is_whole(tmp_path):

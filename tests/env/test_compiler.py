@@ -5,12 +5,10 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
 import trigon_env
-from trigon_env.engine.cache import cache_folder
 from trigon_env.engine.card_sets import next_to_bank
 
 
@@ -67,10 +65,9 @@ def test_a_cache_with_no_room_is_done_without(package, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
-def test_a_damaged_cache_is_compiled_anew(package, tmp_path, pattern):
+def test_a_damaged_cache_is_compiled_anew(package, tmp_path):
     deal_with(package, tmp_path)
-    for path in tmp_path.rglob(pattern):
+    for path in tmp_path.rglob("*.nbc"):
         path.write_bytes(b"")  # As a power cut leaves a file that was never synced.
     assert deal_with(package, tmp_path) == (first_deal(), True)
     assert deal_with(package, tmp_path) == (first_deal(), False)
@@ -82,30 +79,19 @@ def test_code_cached_under_another_signature_is_not_run(package, tmp_path):
         "import numpy, trigon_env; trigon_env.layouts.shuffle_deck(numpy.empty(52, int), 0); "
     )
     deal_with(package, tmp_path, wide_deck)
-    for_wide, for_narrow = sorted(tmp_path.rglob("*shuffle_deck*.nbc"))
-    shutil.copy(for_wide, for_narrow)
+    one, other = tmp_path.rglob("*shuffle_deck*.nbc")
+    swapped = one.read_bytes(), other.read_bytes()
+    other.write_bytes(swapped[0])
+    one.write_bytes(swapped[1])
     assert deal_with(package, tmp_path) == (first_deal(), True)
 
 
-@pytest.mark.parametrize(
-    ("edited", "changed"),
-    [
-        ("trigon_env", ["trigon_env", "trigon_agents", "trigon_train"]),
-        ("trigon_agents", ["trigon_agents", "trigon_train"]),
-        ("trigon_train", ["trigon_train"]),
-    ],
-)
-def test_an_edit_moves_the_cache_of_each_package_that_could_call_it(
-    edited, changed, tmp_path, monkeypatch
-):
-    names = ["trigon_env", "trigon_agents", "trigon_train"]
-    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
-    for name in names:
-        (tmp_path / name).mkdir()
-        monkeypatch.setitem(sys.modules, name, SimpleNamespace(__path__=[tmp_path / name]))
-    before = {name: cache_folder.__wrapped__(name) for name in names}
-    (tmp_path / edited / "new.py").write_text("@kernel()")
-    assert [name for name in names if cache_folder.__wrapped__(name) != before[name]] == changed
+@pytest.mark.slow
+def test_an_edit_to_a_file_that_a_kernel_cannot_call_keeps_its_cache(package, tmp_path):
+    deal_with(package, tmp_path)
+    with (package / "solver" / "kings.py").open("a") as file:
+        file.write("# edited\n")
+    assert deal_with(package, tmp_path) == (first_deal(), False)
 
 
 def test_an_inner_kernel_cannot_be_called_from_python_even_once_it_is_compiled():

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given, settings
 
 from tests.env.damage import damaged_files
-from trigon_env import deal_files, deal_layout, json_files
+from trigon_env import deal_files, deal_layout
 from trigon_env.deal_files import read_deals
+from trigon_env.files import json_files
 from trigon_env.layouts import layout_of
 
 LAYOUTS = [deal_layout(deal) for deal in range(3)]

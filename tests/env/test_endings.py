@@ -14,9 +14,9 @@ from tests.env.playing import (
     random_actions,
 )
 from trigon_env import Rules, TrigonEnv, TrigonVectorEnv, observation_views
-from trigon_env.engine.compiler import kernel
 from trigon_env.engine.endings import can_progress_at_once, is_over, way_forward
 from trigon_env.engine.legal import reachable_stock
+from trigon_env.jit.compiler import kernel
 from trigon_env.notation import action_name
 from trigon_env.observation import positions_from
 

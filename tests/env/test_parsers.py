@@ -12,9 +12,9 @@ from tests.env.plain_game import PACK
 from tests.env.playing import SPREAD, mixes
 from trigon_env import GAMES, Rules, TrigonEnv, deal_layout
 from trigon_env.checks import brief
-from trigon_env.games import get_rules
 from trigon_env.layouts import deck_of, layout_of
 from trigon_env.notation import action_name, parse_action, parse_card
+from trigon_env.rules import get_rules
 
 LAYOUT = deal_layout(0)
 NOT_TEXT = st.none() | st.integers() | st.floats() | st.binary() | st.lists(st.text())

@@ -10,8 +10,8 @@ from tests.env import unpruned
 from tests.env.plain_game import PlainGame
 from tests.env.playing import BUILDS, SPREAD, endgame, mixes, play_randomly, positions_of, take_up
 from trigon_env import GAMES, TrigonEnv, deal_layout, solve
-from trigon_env.games import get_rules
 from trigon_env.history import opening_position
+from trigon_env.rules import get_rules
 from trigon_env.solver.verdicts import VERDICTS, numbered_decks, solve_decks, solve_position
 
 TRIGON_LIKE = ("trigon", "trigon_left", "trigon,visibility=open")

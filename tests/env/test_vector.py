@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 from tests.env.playing import IDS, MODES, play_together, random_actions, same
 from trigon_env import TrigonVectorEnv, deal_layout
-from trigon_env.vector import MAX_ENVS, MAX_THREADS
+from trigon_env.vector.env import MAX_ENVS, MAX_THREADS
 
 SEEDS = [3, 4, 2**64 - 1, 0]
 

@@ -8,7 +8,7 @@ from gymnasium.utils.env_checker import check_env
 from gymnasium.wrappers import TransformObservation
 
 from trigon_env import GAMES, MaskInObservation
-from trigon_env.games import environment_id
+from trigon_env.rules import environment_id
 
 # The key and type of the observation, then those of the mask.
 EXPECTED = {

@@ -6,12 +6,12 @@ moves are the engine's, since the plain game is too slow; other tests compare th
 
 import numpy as np
 
-from trigon_env.engine.compiler import kernel
-from trigon_env.engine.intrinsics import copy_bytes, count_bits
 from trigon_env.engine.play import play
 from trigon_env.engine.state import OBSERVATION_SIZE, POSITION, POSITION_SIZE
 from trigon_env.engine.streams import random_bits
 from trigon_env.episode import show_position
+from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import copy_bytes, count_bits
 
 _WORDS = -(-OBSERVATION_SIZE // 8)
 

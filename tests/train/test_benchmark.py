@@ -6,7 +6,7 @@ from tests.optional import require
 from tests.train.commands import output_of
 from tests.train.tiny import tiny_config
 from trigon_env import GAMES
-from trigon_train.config_file import read_config
+from trigon_train.training.config_file import read_config
 
 pytestmark = pytest.mark.slow
 

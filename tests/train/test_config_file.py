@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 from trigon_env import GAMES
 from trigon_train import configs
-from trigon_train.config_file import MAX_BYTES, read_config
-from trigon_train.settings import ImitationStage, PlayoutsStage, PpoStage, Settings
+from trigon_train.training.config_file import MAX_BYTES, read_config
+from trigon_train.training.settings import ImitationStage, PlayoutsStage, PpoStage, Settings
 
 SHIPPED = sorted(Path(configs.__file__).parent.glob("*.toml"))
 STAGE = '[[stages]]\nmethod = "ppo"\nsteps = 100000\n'

@@ -17,7 +17,7 @@ from trigon_env.notation import CARD_NAMES, action_names
 from trigon_env.records import GameRecord
 from trigon_env.render.board import board_of
 from trigon_train.watching.refusals import draws_to_reach, why_illegal
-from trigon_train.watching.table import Table
+from trigon_train.watching.terminal_game import Table
 
 # PySolFC's game 1 shows QH TS 5C 4C 3C AH AS, and its stock starts 4H AC 4D.
 GAME_1 = ("--pysol", 1)

@@ -10,11 +10,11 @@ import pytest
 from tests.optional import require
 from tests.train.commands import error_of, output_of
 from trigon_agents import load
-from trigon_agents.evaluation import table
+from trigon_agents.evaluation import summary
 from trigon_agents.evaluation.comparison import Comparison
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.entrants import Entrant
-from trigon_agents.workers import Workers
+from trigon_agents.parallel.workers import Workers
 from trigon_env import GAMES, TrigonEnv
 from trigon_train.report.frames import viewer_data
 from trigon_train.report.losses import LossFinder, first_difference
@@ -144,7 +144,7 @@ class TestInChromium:
         monkeypatch.chdir(report_file.parent)
         agents = (ODD_NAME, "plain", "heuristic", "random", "greedy")
         printed = output_of("eval", *agents, "--deals", 1000, "--workers", 1, "--json")
-        assert cells(page, "comparison") == table.rows(json.loads(printed))
+        assert cells(page, "comparison") == summary.rows(json.loads(printed))
 
     def test_the_charts_show(self, page):
         widths = page.evaluate("[...document.images].map((image) => image.naturalWidth)")

@@ -15,7 +15,7 @@ from tests.train.commands import error_of, output_of, result_of
 from tests.train.conftest import TRAIN_EXTRA
 from tests.train.tiny import IMITATION, PLAYOUTS, PPO, policy_of, tiny_config, weights_of
 from trigon_agents import load
-from trigon_train.run_folder import RunFolder
+from trigon_train.training.run_folder import RunFolder
 
 pytestmark = pytest.mark.slow
 
@@ -28,7 +28,8 @@ STAGES = (
 # The real command, with a checkpoint every round, which halts in the middle of one write.
 HALTING = """
 import itertools, os, sys, time
-from trigon_train import cli, trainer
+from trigon_train import cli
+from trigon_train.training import trainer
 trainer.CHECKPOINT_SECONDS, halt_at, writes = 0, int(sys.argv.pop(1)), itertools.count()
 def fsync(file):
     if next(writes) == halt_at:
@@ -76,7 +77,7 @@ def assert_same_run(run, unbroken):
 
 
 def stop_with_a_full_disk(start, write, monkeypatch):
-    from trigon_train import trainer
+    from trigon_train.training import trainer
 
     writes = count()
 

@@ -9,8 +9,8 @@ import pytest
 
 from tests.train.commands import output_of
 from trigon_agents import evaluate
-from trigon_agents.evaluation.table import as_text
-from trigon_train.run_folder import RunFolder
+from trigon_agents.evaluation.summary import as_text
+from trigon_train.training.run_folder import RunFolder
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 FINISHED, UNFINISHED = SAMPLES / "run-v1", SAMPLES / "run-v1-unfinished"
@@ -54,8 +54,8 @@ def test_a_policy_gives_the_scores_that_it_gave(kind, game):
     """Holds the features still, since stored weights mean nothing without them."""
     from tests.agents.positions import met_in_play
     from trigon_agents import load
-    from trigon_env.games import get_rules
     from trigon_env.observation import positions_from
+    from trigon_env.rules import get_rules
 
     network = load(SAMPLES / "policies-v1" / f"{game}-{kind}.safetensors", game)._network
     observations, masks = met_in_play(game, "full", games=6, steps=160, every=10)

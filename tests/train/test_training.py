@@ -9,8 +9,8 @@ from tests.train.commands import error_of, output_of
 from tests.train.tiny import IMITATION, PLAYOUTS, PPO, policy_of, tiny_config, weights_of
 from trigon_agents import evaluate, load
 from trigon_env import GAMES
-from trigon_train.run_folder import RunFolder
-from trigon_train.validation import validation_wins
+from trigon_train.training.run_folder import RunFolder
+from trigon_train.training.validation import validation_wins
 
 pytestmark = pytest.mark.slow
 

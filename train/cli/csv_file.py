@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from trigon_env.atomic import atomic_file
+from trigon_env.files.atomic import atomic_file
 
 WriteRows = Callable[[Iterable[Iterable[object]]], None]
 

@@ -12,12 +12,12 @@ import numpy as np
 
 from trigon_agents.evaluation.comparison import DEFAULT_DEALS, Comparison
 from trigon_agents.evaluation.entrants import Entrant
-from trigon_agents.evaluation.games import Outcomes
+from trigon_agents.evaluation.outcomes import Outcomes
 from trigon_agents.evaluation.results import Played
-from trigon_agents.evaluation.table import as_text
+from trigon_agents.evaluation.summary import as_text
 from trigon_agents.loading import run_folders
-from trigon_agents.workers import Workers
-from trigon_env.games import get_rules
+from trigon_agents.parallel.workers import Workers
+from trigon_env.rules import get_rules
 from trigon_env.solver.verdicts import VERDICTS
 from trigon_train.cli import options
 from trigon_train.cli.csv_file import WriteRows, as_text_cell, csv_rows

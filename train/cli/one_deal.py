@@ -6,12 +6,12 @@ from typing import Any
 import click
 
 from trigon_env.deal_files import read_deals
-from trigon_env.games import get_rules
+from trigon_env.files.text_files import source_name
 from trigon_env.layouts import LAST_DEAL, deal_layout, layout_of
 from trigon_env.pysol import pysol_layout
 from trigon_env.records import GameRecord
+from trigon_env.rules import get_rules
 from trigon_env.solver.verdicts import DEFAULT_BUDGET
-from trigon_env.text_files import source_name
 from trigon_train.cli import options as shared
 
 

@@ -6,9 +6,9 @@ import click
 
 from trigon_agents.evaluation.deals import Deals
 from trigon_env.deal_files import read_deals
-from trigon_env.games import GAMES
 from trigon_env.layouts import LAST_DEAL, deck_of
 from trigon_env.pysol import pysol_layout
+from trigon_env.rules import GAMES
 
 COUNT = click.IntRange(1, 10**15)
 

@@ -8,10 +8,10 @@ from typing import Any
 
 import click
 
+from trigon_env.files.text_files import STANDARD_INPUT
 from trigon_env.records import GameRecord
 from trigon_env.render.board import Board
 from trigon_env.render.text import board_text
-from trigon_env.text_files import STANDARD_INPUT
 from trigon_train.cli import one_deal, options
 
 _OUTPUT = click.Path(dir_okay=False, path_type=Path)
@@ -44,7 +44,7 @@ def command(
     layout in the deal file FILE, or else deal 0. With --gif or --save, the game goes to those
     files and not to the terminal.
     """
-    from trigon_train.watching.games import boards_of, title_of
+    from trigon_train.watching.whole_games import boards_of, title_of
 
     if math.isnan(fps):
         raise ValueError("--fps must be a number from 0.1 to 50")
@@ -67,7 +67,7 @@ def command(
 
 def _game_from(source: str, choice: one_deal.DealChoice, budget: int, seed: int) -> GameRecord:
     from trigon_agents import load
-    from trigon_train.watching.games import agents_game, solvers_game, usual_game
+    from trigon_train.watching.whole_games import agents_game, solvers_game, usual_game
 
     if source == "solver":
         return solvers_game(choice.dealt(default_deal=0), budget)

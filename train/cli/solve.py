@@ -10,10 +10,10 @@ import numpy as np
 
 from trigon_agents.evaluation.census import solved_pieces
 from trigon_agents.evaluation.results import FORMAT_VERSION, ceiling
-from trigon_agents.evaluation.table import with_interval
-from trigon_agents.workers import Workers
-from trigon_env.games import get_rules
+from trigon_agents.evaluation.summary import with_interval
+from trigon_agents.parallel.workers import Workers
 from trigon_env.layouts import layout_of
+from trigon_env.rules import get_rules
 from trigon_env.solver.verdicts import DEFAULT_BUDGET, VERDICTS, solve
 from trigon_train.cli import options
 from trigon_train.cli.csv_file import csv_rows

@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from trigon_agents.evaluation.deals import Deals
-from trigon_agents.workers import Workers
-from trigon_env.atomic import atomic_file
+from trigon_agents.parallel.workers import Workers
+from trigon_env.files.atomic import atomic_file
 from trigon_train.cli import benchmark, options, soak
 from trigon_train.studies.bound import bounds_table, endgames_table
 from trigon_train.studies.lineup import LARGEST_LINEUP, MOST_CHOICES

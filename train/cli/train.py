@@ -8,13 +8,13 @@ import click
 from trigon_agents.evaluation.comparison import Comparison
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.entrants import Entrant
-from trigon_agents.evaluation.table import as_text
-from trigon_agents.workers import Workers
+from trigon_agents.evaluation.summary import as_text
+from trigon_agents.parallel.workers import Workers
 from trigon_env.checks import seed_number
 from trigon_train.cli import options
-from trigon_train.config_file import read_config
-from trigon_train.run_folder import RunFolder
-from trigon_train.settings import Settings
+from trigon_train.training.config_file import read_config
+from trigon_train.training.run_folder import RunFolder
+from trigon_train.training.settings import Settings
 
 
 @click.command("train")
@@ -57,7 +57,7 @@ def command(
     name, settings = _chosen_settings(config, seed, earlier if resume else None)
 
     # Slow, since it loads torch.
-    from trigon_train.runs import Run, finish_as_one_of_many, require_same_settings
+    from trigon_train.training.runs import Run, finish_as_one_of_many, require_same_settings
 
     command = ["trigon", *sys.argv[1:]]
     if seeds is None and not begun:

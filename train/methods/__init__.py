@@ -5,11 +5,11 @@ from typing import Protocol
 import torch
 
 from trigon_agents.learned.network import PolicyNetwork
-from trigon_train.games import TrainingGames
 from trigon_train.methods.imitation import Imitation
 from trigon_train.methods.playouts import Playouts
 from trigon_train.methods.ppo import Ppo
-from trigon_train.settings import Stage
+from trigon_train.training.settings import Stage
+from trigon_train.training.training_games import TrainingGames
 
 
 class Method(Protocol):

@@ -6,8 +6,8 @@ from stable_baselines3.common.vec_env import VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 
 from trigon_env.engine.card_sets import CARDS
-from trigon_env.engine.compiler import kernel
 from trigon_env.engine.state import COLUMNS, OBSERVATION_SIZE, Array, deck_index
+from trigon_env.jit.compiler import kernel
 from trigon_env.solver.search import LOST, MAX_DEPTH, search
 from trigon_env.solver.verdicts import DEFAULT_BUDGET
 from trigon_train.vec_env import TrigonVecEnv

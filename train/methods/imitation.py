@@ -9,9 +9,9 @@ from trigon_agents.learned.network import PolicyNetwork
 from trigon_agents.loading import load
 from trigon_agents.protocol import Agent
 from trigon_env.engine.state import DRAW, Array
-from trigon_env.games import Rules
+from trigon_env.rules import Rules
 from trigon_train.methods.supervised import Choices, Supervised
-from trigon_train.settings import ImitationStage
+from trigon_train.training.settings import ImitationStage
 
 
 def load_teacher(name: str, rules: Rules, mode: str, seed: int) -> Agent:

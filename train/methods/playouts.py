@@ -9,14 +9,14 @@ from torch import Tensor
 from trigon_agents.advice import HEURISTIC, advised_actions, play_out
 from trigon_agents.learned.network import PolicyNetwork
 from trigon_agents.useful_moves import MAX_MOVES
-from trigon_env.engine.compiler import kernel
-from trigon_env.engine.intrinsics import copy_bytes
 from trigon_env.engine.knowledge import reshuffle
 from trigon_env.engine.state import POSITION, POSITION_SIZE, Array
 from trigon_env.engine.streams import random_bits
+from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import copy_bytes
 from trigon_env.observation import positions_from
 from trigon_train.methods.supervised import Choices, Supervised
-from trigon_train.settings import PlayoutsStage
+from trigon_train.training.settings import PlayoutsStage
 
 # Playouts go to the moves that the network is unsure of; the others get an occasional check.
 _ALWAYS_TRIED = 0.05

@@ -9,7 +9,7 @@ from stable_baselines3.common.logger import Logger
 from trigon_agents.learned.network import PolicyNetwork
 from trigon_train.methods.actor_critic import ActorCritic
 from trigon_train.methods.hindsight import Hindsight
-from trigon_train.settings import PpoStage
+from trigon_train.training.settings import PpoStage
 from trigon_train.vec_env import TrigonVecEnv
 
 

@@ -10,8 +10,8 @@ from gymnasium.vector import AutoresetMode
 from trigon_agents.learned.network import MASKED, PolicyNetwork, sample
 from trigon_env.engine.state import Array
 from trigon_env.observation import positions_from
-from trigon_train.games import TrainingGames
-from trigon_train.settings import ImitationStage, PlayoutsStage
+from trigon_train.training.settings import ImitationStage, PlayoutsStage
+from trigon_train.training.training_games import TrainingGames
 
 
 class Choices(NamedTuple):

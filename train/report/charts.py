@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from trigon_agents.evaluation.results import REFERENCE, Evaluation
-from trigon_agents.evaluation.table import shown_agents
-from trigon_train.curve_chart import curve_chart
+from trigon_agents.evaluation.summary import shown_agents
 from trigon_train.report.runs import ReportedRun
+from trigon_train.training.curve_chart import curve_chart
 
 _LONGEST_LABEL = 32
 _BLUE, _GREY = "#274b8f", "#6b7280"

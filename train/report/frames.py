@@ -7,7 +7,7 @@ from trigon_env.engine.card_sets import UNSEEN
 from trigon_env.notation import CARD_NAMES
 from trigon_env.render.board import Board
 from trigon_train.report.losses import Loss, Side, is_free_draw
-from trigon_train.watching.games import boards_of
+from trigon_train.watching.whole_games import boards_of
 
 
 def viewer_data(loss: Loss) -> dict[str, Any]:

@@ -8,10 +8,10 @@ import numpy as np
 from trigon_agents.evaluation.entrants import Entrant
 from trigon_agents.evaluation.results import Played
 from trigon_env.engine.card_sets import CARDS
-from trigon_env.games import Rules
 from trigon_env.layouts import deal_layout
 from trigon_env.records import GameRecord
-from trigon_train.watching.games import agents_game
+from trigon_env.rules import Rules
+from trigon_train.watching.whole_games import agents_game
 
 _TRIES_PER_LOSS = 10
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from trigon_agents.evaluation import table
+from trigon_agents.evaluation import summary
 from trigon_train.report import charts
 from trigon_train.report.frames import viewer_data
 from trigon_train.report.runs import printable
@@ -23,5 +23,5 @@ def page_html(sections: Sequence[Section]) -> str:
     )
     templates.filters |= {"printable": printable, "viewer_data": viewer_data}
     return templates.get_template("page.html").render(
-        sections=sections, table=table, charts=charts, version=version("trigon-env")
+        sections=sections, summary=summary, charts=charts, version=version("trigon-env")
     )

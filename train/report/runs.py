@@ -9,8 +9,8 @@ from pathlib import Path
 from trigon_agents.evaluation.entrants import Entrant
 from trigon_agents.evaluation.results import REFERENCE
 from trigon_agents.loading import run_folders
-from trigon_env.games import Rules
-from trigon_train.run_folder import CurvePoint, RunFolder, RunRecord
+from trigon_env.rules import Rules
+from trigon_train.training.run_folder import CurvePoint, RunFolder, RunRecord
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from trigon_agents.evaluation.comparison import Comparison
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.entrants import Entrant
 from trigon_agents.evaluation.results import REFERENCE, Evaluation
-from trigon_agents.workers import Workers
+from trigon_agents.parallel.workers import Workers
 from trigon_train.report.losses import Loss, LossFinder
 from trigon_train.report.runs import ReportedRun, printable
 

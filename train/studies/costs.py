@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import psutil
 
-from trigon_train.config_file import read_config
+from trigon_train.training.config_file import read_config
 
 _FIRST_STEP = (
     "import gymnasium\nenv = gymnasium.make('trigon_env:Trigon-v0')\nenv.reset(seed=0)\nenv.step(0)"

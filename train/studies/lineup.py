@@ -10,11 +10,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from trigon_env.engine.card_sets import CARDS, KING, ONE_SUIT
-from trigon_env.engine.compiler import kernel
-from trigon_env.engine.intrinsics import copy_bytes, count_bits, lowest_bit
 from trigon_env.engine.state import COLUMNS, Array, PackedRules, deck_index
 from trigon_env.engine.streams import random_bits, shuffle
-from trigon_env.games import GAMES, blank_positions
+from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import copy_bytes, count_bits, lowest_bit
+from trigon_env.rules import GAMES, blank_positions
 from trigon_env.solver.kings import (
     LINE,
     LINE_SIZE,

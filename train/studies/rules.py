@@ -11,10 +11,10 @@ from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.entrants import Entrant
 from trigon_agents.evaluation.results import REFERENCE, Evaluation, Played
 from trigon_agents.evaluation.statistics import Difference, paired_difference
-from trigon_agents.evaluation.table import with_interval
-from trigon_agents.workers import Workers
+from trigon_agents.evaluation.summary import with_interval
+from trigon_agents.parallel.workers import Workers
 from trigon_env.engine.state import Array
-from trigon_env.games import GAMES, Rules, get_rules
+from trigon_env.rules import GAMES, Rules, get_rules
 from trigon_env.solver.search import LOST, WON
 
 BASE = "klondike"

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from trigon_env.games import GAMES
+from trigon_env.rules import GAMES
 from trigon_train.studies.rules import BASE, Measured
 
 _MARKS = {"random": ("x", "#555555"), "greedy": ("s", "#e69f00"), "heuristic": ("o", "#0b4f8a")}

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from trigon_agents.baselines import random_actions
-from trigon_agents.progress import progress_bar
+from trigon_agents.parallel.progress import progress_bar
 from trigon_env.checks import seed_number, whole_number
 from trigon_env.engine.card_sets import CARDS
-from trigon_env.engine.compiler import kernel
 from trigon_env.engine.endings import is_over
-from trigon_env.engine.state import BANKED, DRAW, NOT_SEEN, Array
+from trigon_env.engine.state import BANKED, DECISIONS, DRAW, FULL, NOT_SEEN, Array
 from trigon_env.episode import show_position
-from trigon_env.games import GAMES
+from trigon_env.jit.compiler import kernel
 from trigon_env.observation import observation_space, observation_views, positions_from
 from trigon_env.options import MODES
-from trigon_env.vector import TrigonVectorEnv
+from trigon_env.rules import GAMES
+from trigon_env.vector.env import TrigonVectorEnv
 
 DEFAULT_STEPS = 100_000_000
 _GAMES_AT_ONCE = 512
@@ -86,7 +86,13 @@ class _CheckedGames:
         positions = self._rebuilt_positions()
         expected, over = np.zeros_like(masks), np.empty_like(terminated)
         decisions = self._tally.mode == "decisions"
-        _judge(positions, int(decisions), np.empty_like(observations[0]), expected, over)
+        _judge(
+            positions,
+            DECISIONS if decisions else FULL,
+            np.empty_like(observations[0]),
+            expected,
+            over,
+        )
         only_draw = over if decisions else terminated
         expected[only_draw] = np.arange(masks.shape[1]) == DRAW
         self._require("the mask is not empty", masks.any(axis=1))
@@ -140,7 +146,7 @@ class _CheckedGames:
 
 
 @kernel(entry=True)
-def _judge(positions: Array, decisions: int, scratch: Array, masks: Array, over: Array) -> None:
+def _judge(positions: Array, mode: int, scratch: Array, masks: Array, over: Array) -> None:
     for row in range(len(positions)):
-        show_position(positions[row], decisions, scratch, masks[row])
+        show_position(positions[row], mode, scratch, masks[row])
         over[row] = is_over(positions[row])

@@ -19,7 +19,7 @@ import numpy as np
 from trigon_agents.baselines import random_actions
 from trigon_env import GAMES, TrigonEnv, TrigonVectorEnv
 from trigon_env.solver.verdicts import numbered_decks, solve_decks
-from trigon_env.vector import STEP_LIMIT
+from trigon_env.vector.env import STEP_LIMIT
 
 PEER = "OpenSpiel solitaire"
 

@@ -3,9 +3,9 @@
 from itertools import pairwise
 
 from trigon_env.engine.card_sets import KING, RANKS
-from trigon_env.games import Rules
 from trigon_env.notation import CARD_NAMES, action_names, parse_card
 from trigon_env.render.board import Board
+from trigon_env.rules import Rules
 
 
 def why_illegal(rules: Rules, board: Board, move: str) -> str:

@@ -5,7 +5,7 @@ the two suits of the other colour, and with 3 the other suit of the same colour;
 that number a suit change.
 """
 
-from trigon_env.engine.compiler import kernel
+from trigon_env.jit.compiler import kernel
 
 SUITS = 4
 RANKS = 13

@@ -1,7 +1,6 @@
 """From a deal number to a deck, and from a deck to the opening position."""
 
 from trigon_env.engine.card_sets import CARDS, NO_CARD, UNSEEN
-from trigon_env.engine.compiler import kernel
 from trigon_env.engine.play import see_stock_to, uncover
 from trigon_env.engine.state import (
     COLUMNS,
@@ -14,6 +13,7 @@ from trigon_env.engine.state import (
     deck_index,
 )
 from trigon_env.engine.streams import shuffle
+from trigon_env.jit.compiler import kernel
 
 
 @kernel(entry=True)

@@ -1,8 +1,6 @@
 """The moves that the environment makes in decisions mode."""
 
-from trigon_env.engine.compiler import kernel
 from trigon_env.engine.endings import is_over
-from trigon_env.engine.intrinsics import count_bits, lowest_bit
 from trigon_env.engine.legal import (
     can_draw,
     fitting,
@@ -11,25 +9,27 @@ from trigon_env.engine.legal import (
     waste_top,
 )
 from trigon_env.engine.play import draw_to, play
-from trigon_env.engine.state import DRAW, FOUNDATION, NO_MOVE, Position, action_for
+from trigon_env.engine.state import DECISIONS, DRAW, FOUNDATION, FULL, NO_MOVE, Position, action_for
+from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import count_bits, lowest_bit
 
 
 @kernel(inline=True)
-def draws_for_player(position: Position, decisions: int) -> bool:
-    return decisions != 0 and position.rules.passes == 0
+def draws_for_player(position: Position, mode: int) -> bool:
+    return mode != FULL and position.rules.passes == 0
 
 
 @kernel(inline=True)
-def offered_stock(position: Position, decisions: int) -> int:
+def offered_stock(position: Position, mode: int) -> int:
     """The stock cards that an action may name."""
-    if draws_for_player(position, decisions):
+    if draws_for_player(position, mode):
         return reachable_stock(position)
     return waste_top(position)
 
 
 @kernel(inline=True)
-def draw_is_offered(position: Position, decisions: int) -> bool:
-    return not draws_for_player(position, decisions) and can_draw(position)
+def draw_is_offered(position: Position, mode: int) -> bool:
+    return not draws_for_player(position, mode) and can_draw(position)
 
 
 @kernel()
@@ -64,8 +64,8 @@ def automatic_move(position: Position) -> int:
     move = safe_move(position)
     if move != NO_MOVE or is_over(position):
         return move
-    offered = offered_stock(position, 1)
-    count, move = int(draw_is_offered(position, 1)), DRAW
+    offered = offered_stock(position, DECISIONS)
+    count, move = int(draw_is_offered(position, DECISIONS)), DRAW
     for block in range(position.rules.blocks):
         cards = legal_cards(position, block, offered)
         if cards:

@@ -5,8 +5,6 @@ from typing import Annotated, Protocol
 import numpy as np
 
 from trigon_env.engine.card_sets import ALL_CARDS, NO_CARD
-from trigon_env.engine.compiler import kernel
-from trigon_env.engine.intrinsics import copy_bytes, lowest_bit
 from trigon_env.engine.legal import legal_cards, reachable_stock
 from trigon_env.engine.play import play
 from trigon_env.engine.rearranging import (
@@ -29,6 +27,8 @@ from trigon_env.engine.state import (
     record_dtype,
 )
 from trigon_env.engine.streams import random_bits
+from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import copy_bytes, lowest_bit
 
 
 class _Arrangement(Protocol):

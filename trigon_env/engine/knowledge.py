@@ -3,8 +3,6 @@
 import numpy as np
 
 from trigon_env.engine.card_sets import ALL_CARDS, CARDS, NO_CARD, UNSEEN, one_lower
-from trigon_env.engine.compiler import kernel
-from trigon_env.engine.intrinsics import copy_bytes, count_bits
 from trigon_env.engine.play import uncover
 from trigon_env.engine.state import (
     BANKED,
@@ -21,6 +19,8 @@ from trigon_env.engine.state import (
     deck_index,
 )
 from trigon_env.engine.streams import shuffle
+from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import copy_bytes, count_bits
 
 SOUND, _BAD_COLUMN, _BAD_STOCK, _BAD_CARDS, _BAD_FOUNDATION = range(5)
 FAULTS = {

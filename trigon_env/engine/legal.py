@@ -13,8 +13,8 @@ from trigon_env.engine.card_sets import (
     next_to_bank,
     one_lower,
 )
-from trigon_env.engine.compiler import kernel
 from trigon_env.engine.state import COLUMNS, FOUNDATION, PackedRules, Position
+from trigon_env.jit.compiler import kernel
 
 
 @kernel(inline=True)

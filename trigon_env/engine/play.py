@@ -1,8 +1,6 @@
 """What a legal move does."""
 
 from trigon_env.engine.card_sets import NO_CARD
-from trigon_env.engine.compiler import kernel
-from trigon_env.engine.intrinsics import lowest_bit
 from trigon_env.engine.legal import fitting, goes_to_space, target_card
 from trigon_env.engine.state import (
     BANKED,
@@ -17,6 +15,8 @@ from trigon_env.engine.state import (
     block_and_card,
     deck_index,
 )
+from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import lowest_bit
 
 
 @kernel()

@@ -1,10 +1,10 @@
 """Moves that only rearrange the columns, and how a search keeps their number down."""
 
 from trigon_env.engine.card_sets import NO_CARD
-from trigon_env.engine.compiler import kernel
 from trigon_env.engine.legal import fit_for_space, fitting_in_block, legal_cards
 from trigon_env.engine.state import COLUMNS, FOUNDATION, IN_COLUMN, Position
 from trigon_env.engine.streams import random_bits
+from trigon_env.jit.compiler import kernel
 
 _FNV_PRIME = 0x100000001B3
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from trigon_env.engine.card_sets import CARDS
-from trigon_env.engine.compiler import kernel
+from trigon_env.jit.compiler import kernel
 
 COLUMNS = 7
 MAX_HEIGHT = 19  # Six buried cards under a run from King to Ace.
@@ -23,6 +23,9 @@ IN_COLUMN = 3
 DRAW = 0
 FOUNDATION = 0
 NO_MOVE = -1
+
+# The modes, in the order of `options.MODES`.
+FULL, DECISIONS = range(2)
 
 Array: TypeAlias = NDArray[Any]
 Small: TypeAlias = Annotated[int, np.int8]

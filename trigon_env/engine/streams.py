@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from trigon_env.engine.compiler import kernel
 from trigon_env.engine.state import Table
+from trigon_env.jit.compiler import kernel
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_FACTOR = np.uint64(0xBF58476D1CE4E5B9)

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from trigon_env.engine.state import Array
-from trigon_env.games import Rules
 from trigon_env.render.board import board_of
 from trigon_env.render.text import board_text
+from trigon_env.rules import Rules
 
 if TYPE_CHECKING:
     from trigon_env.render.window import Window

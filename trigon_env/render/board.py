@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from trigon_env.engine.card_sets import CARDS, RANKS
 from trigon_env.engine.state import BANKED, Array
-from trigon_env.games import Rules
 from trigon_env.notation import parse_card
 from trigon_env.observation import observation_views
+from trigon_env.rules import Rules
 
 _WIDEST_FAN = 3
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PIL import GifImagePlugin, Image, ImageChops
 
-from trigon_env.atomic import atomic_file
+from trigon_env.files.atomic import atomic_file
 from trigon_env.render.board import Board
 from trigon_env.render.picture import board_picture, palette
 

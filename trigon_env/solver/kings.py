@@ -9,8 +9,6 @@ from typing import Annotated, Protocol
 import numpy as np
 
 from trigon_env.engine.card_sets import ACES, ALL_CARDS, CARDS, KINGS, NO_CARD, one_lower
-from trigon_env.engine.compiler import kernel
-from trigon_env.engine.intrinsics import copy_bytes, count_bits, lowest_bit
 from trigon_env.engine.state import (
     COLUMNS,
     DEALT,
@@ -21,6 +19,8 @@ from trigon_env.engine.state import (
     deck_index,
     record_dtype,
 )
+from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import copy_bytes, count_bits, lowest_bit
 
 # Each King move turns a card or takes a King from the stock.
 MAX_KING_MOVES = 21 + 4

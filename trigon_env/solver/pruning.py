@@ -1,9 +1,7 @@
 """What the search may skip, and why that loses no win."""
 
 from trigon_env.engine.card_sets import NO_CARD, next_to_bank
-from trigon_env.engine.compiler import kernel
 from trigon_env.engine.decisions import safe_move
-from trigon_env.engine.intrinsics import lowest_bit
 from trigon_env.engine.legal import fitting, legal_cards
 from trigon_env.engine.rearranging import card_beneath, hash_columns, uncovered_by_split
 from trigon_env.engine.state import (
@@ -14,6 +12,8 @@ from trigon_env.engine.state import (
     action_for,
 )
 from trigon_env.engine.streams import random_bits
+from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import lowest_bit
 
 
 @kernel(inline=True)

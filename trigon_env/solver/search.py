@@ -5,8 +5,6 @@ from typing import Annotated, Protocol
 import numpy as np
 
 from trigon_env.engine.card_sets import ALL_CARDS, NO_CARD, RANKS
-from trigon_env.engine.compiler import kernel
-from trigon_env.engine.intrinsics import copy_bytes, count_bits, lowest_bit
 from trigon_env.engine.legal import reachable_stock
 from trigon_env.engine.play import play, see_stock_to
 from trigon_env.engine.rearranging import legal_cards_using
@@ -25,13 +23,15 @@ from trigon_env.engine.state import (
     record_dtype,
 )
 from trigon_env.engine.streams import random_below, random_bits
+from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import copy_bytes, count_bits, lowest_bit
 from trigon_env.solver.pruning import (
     card_to_use_next,
     dominant_move,
     is_pointless_split,
     position_key,
 )
-from trigon_env.solver.table import FIRST_SLOTS, MAX_SLOTS, grown, insert
+from trigon_env.solver.transpositions import FIRST_SLOTS, MAX_SLOTS, grown, insert
 
 LOST, WON, UNKNOWN = range(3)
 MAX_DEPTH = 400

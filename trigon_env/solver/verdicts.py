@@ -9,13 +9,13 @@ import numpy as np
 
 from trigon_env.checks import whole_number
 from trigon_env.engine.card_sets import CARDS
-from trigon_env.engine.compiler import kernel
 from trigon_env.engine.deal import lay_out, shuffle_deck
-from trigon_env.engine.intrinsics import copy_bytes
 from trigon_env.engine.state import NO_MOVE, Array
-from trigon_env.games import Rules, blank_positions, get_rules
 from trigon_env.history import opening_position, plain_moves
+from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import copy_bytes
 from trigon_env.layouts import deck_of
+from trigon_env.rules import Rules, blank_positions, get_rules
 from trigon_env.solver.kings import most_bankable
 from trigon_env.solver.search import LOST, MAX_DEPTH, WON, search
 

@@ -9,7 +9,7 @@ from tensorboard.compat.proto.event_pb2 import Event
 from tensorboard.compat.proto.summary_pb2 import Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
-from trigon_env.atomic import write_atomically
+from trigon_env.files.atomic import write_atomically
 
 
 class Logs:

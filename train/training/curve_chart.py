@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from trigon_agents.evaluation.statistics import wilson
-from trigon_train.run_folder import CurvePoint
+from trigon_train.training.run_folder import CurvePoint
 
 
 def curve_chart(curves: Mapping[str, Sequence[CurvePoint]]) -> Figure:

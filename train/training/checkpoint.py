@@ -14,10 +14,10 @@ from safetensors import SafetensorError, safe_open
 
 from trigon_agents.learned.agent import Weights, checksum
 from trigon_agents.learned.policy_file import METADATA_KEY
-from trigon_env.atomic import atomic_file
-from trigon_train.games import EPISODE_LAYOUT
+from trigon_env.files.atomic import atomic_file
 from trigon_train.methods import Method
-from trigon_train.run_folder import CurvePoint, RunFolder
+from trigon_train.training.run_folder import CurvePoint, RunFolder
+from trigon_train.training.training_games import EPISODE_LAYOUT
 
 FORMAT_VERSION = 1
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from trigon_env.engine.compiler import kernel
 from trigon_env.engine.state import Array
 from trigon_env.engine.streams import random_bits
+from trigon_env.jit.compiler import kernel
 
 FIRST_SLOTS = 1 << 8
 MAX_SLOTS = 1 << 24  # 256 MB, and 64 MB more while the last table is copied.

@@ -9,9 +9,9 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from trigon_env.checks import brief, one_of
-from trigon_env.text_files import read_text
+from trigon_env.files.text_files import read_text
 from trigon_train import configs
-from trigon_train.settings import Settings, Stage
+from trigon_train.training.settings import Settings, Stage
 
 MAX_BYTES = 100_000
 MAX_NESTING = 20

@@ -4,8 +4,6 @@ from typing import TypeAlias
 
 import numpy as np
 
-from trigon_env.engine.compiler import kernel
-from trigon_env.engine.intrinsics import count_bits, fetch_add
 from trigon_env.engine.state import OBSERVATION_SIZE, Array
 from trigon_env.episode import (
     NEXT_IN_STREAM,
@@ -19,6 +17,8 @@ from trigon_env.episode import (
     show,
     start,
 )
+from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import count_bits, fetch_add
 
 NEXT_STEP, SAME_STEP, NO_AUTORESET = range(3)
 KEEP = -3  # In place of a deal number: leave this game as it is.

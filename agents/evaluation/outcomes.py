@@ -8,8 +8,8 @@ from trigon_agents.answers import ask
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.protocol import Agent
 from trigon_env.engine.state import Array
-from trigon_env.games import Rules
-from trigon_env.vector import TrigonVectorEnv
+from trigon_env.rules import Rules
+from trigon_env.vector.env import TrigonVectorEnv
 
 
 class Outcomes(NamedTuple):

@@ -1,10 +1,10 @@
 """The fixed validation deals on which a run selects its best policy."""
 
 from trigon_agents.evaluation.deals import Deals
-from trigon_agents.evaluation.games import play_deals
+from trigon_agents.evaluation.outcomes import play_deals
 from trigon_agents.protocol import Agent
-from trigon_env.games import Rules
 from trigon_env.options import SPLITS
+from trigon_env.rules import Rules
 from trigon_env.solver.search import WON
 from trigon_env.solver.verdicts import solve_decks
 

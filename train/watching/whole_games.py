@@ -12,7 +12,7 @@ from trigon_env.layouts import deck_of
 from trigon_env.records import GameRecord
 from trigon_env.render.board import Board, board_of
 from trigon_env.solver.verdicts import solve
-from trigon_env.vector import STEP_LIMIT
+from trigon_env.vector.env import STEP_LIMIT
 
 
 def title_of(game: GameRecord) -> str:

@@ -46,7 +46,7 @@ class Workers:
         """Only a few pieces are under way at once, so memory stays flat however many there are."""
         pieces = iter(pieces)
         if self.cluster is not None:
-            from trigon_agents.cluster import map_on_cluster
+            from trigon_agents.parallel.cluster import map_on_cluster
 
             yield from map_on_cluster(self.cluster, work, pieces)
             return

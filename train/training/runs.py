@@ -13,11 +13,11 @@ from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.entrants import Entrant
 from trigon_agents.evaluation.results import Evaluation
 from trigon_agents.learned.network import one_thread
-from trigon_agents.workers import Workers
+from trigon_agents.parallel.workers import Workers
 from trigon_train.methods.imitation import load_teacher
-from trigon_train.run_folder import RunFolder
-from trigon_train.settings import Settings
-from trigon_train.trainer import Trainer
+from trigon_train.training.run_folder import RunFolder
+from trigon_train.training.settings import Settings
+from trigon_train.training.trainer import Trainer
 
 # A Dask worker's threads share the working folder, and the generators of torch and NumPy.
 _ONE_AT_A_TIME = threading.Lock()

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from trigon_agents.learned.policy_file import NetworkSettings
-from trigon_env.games import Rules, get_rules
+from trigon_env.rules import Rules, get_rules
 
 Mode = Literal["full", "decisions"]
 Fraction = Annotated[float, Field(ge=0, le=1)]

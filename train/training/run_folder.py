@@ -12,9 +12,9 @@ from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from trigon_agents.evaluation.results import Evaluation
 from trigon_agents.loading import POLICY_FILE
-from trigon_env.atomic import PARTIAL_SUFFIX, write_atomically
-from trigon_env.text_files import read_text
-from trigon_train.settings import Settings
+from trigon_env.files.atomic import PARTIAL_SUFFIX, write_atomically
+from trigon_env.files.text_files import read_text
+from trigon_train.training.settings import Settings
 
 FORMAT_VERSION = 1
 MAX_BYTES = 10_000_000

@@ -6,7 +6,7 @@ import numpy as np
 
 from trigon_env.engine.state import Array
 from trigon_env.episode import EPISODE
-from trigon_env.vector import TrigonVectorEnv
+from trigon_env.vector.env import TrigonVectorEnv
 
 # Names the layout of an episode in memory, which a later version may change.
 EPISODE_LAYOUT = zlib.crc32(repr(EPISODE).encode())

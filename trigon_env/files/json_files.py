@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from trigon_env.checks import brief
-from trigon_env.text_files import read_text, source_name
+from trigon_env.files.text_files import read_text, source_name
 
 MAX_VALUE_CHARACTERS = 2_000_000
 MAX_NESTING = 20

@@ -6,9 +6,9 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 import numba
-from numba.core import event, sigutils
+from numba.core import event
 
-from trigon_env.engine.cache import cache_folder
+from trigon_env.jit.cache import KernelCache, note_source
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -38,7 +38,7 @@ def kernel(
         )(function)
         if not numba.config.DISABLE_JIT:
             _widen_integer_arguments(compiled)
-            _enable_cache(compiled, function.__module__.partition(".")[0])
+            _enable_cache(compiled, function)
             if not entry:
                 _refuse_calls_from_python(compiled)
             _kernels.add(compiled)
@@ -72,40 +72,10 @@ def _widen_integer_arguments(compiled: Any) -> None:
     )
 
 
-def _enable_cache(compiled: Any, package: str) -> None:
-    folder = cache_folder(package)
-    if folder is None:
-        return
-    users_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
-    try:
-        compiled.enable_caching()
-    except RuntimeError:  # Numba found no folder that it can write to.
-        return
-    finally:
-        numba.config.CACHE_DIR = users_folder
-    _survive_cache_faults(compiled._cache)
-
-
-def _survive_cache_faults(cache: Any) -> None:
-    """A full disk or a damaged file costs a compilation, and nothing else."""
-    load, save = cache.load_overload, cache.save_overload
-
-    def load_if_sound(signature: Any, context: Any) -> Any:
-        try:
-            loaded = load(signature, context)
-        except Exception:  # Unpickling damaged bytes can raise anything.
-            with suppress(OSError):
-                cache.flush()
-            return None
-        # Two processes that save at once can leave one version under the other's file name.
-        wanted = tuple(sigutils.normalize_signature(signature)[0])
-        return loaded if loaded is not None and loaded.signature.args == wanted else None
-
-    def save_if_possible(*arguments: object) -> None:
-        with suppress(Exception):
-            save(*arguments)
-
-    cache.load_overload, cache.save_overload = load_if_sound, save_if_possible
+def _enable_cache(compiled: Any, function: Callable[..., Any]) -> None:
+    with suppress(OSError, RuntimeError):  # It has no source file, or the user no home folder.
+        note_source(function)
+        compiled._cache = KernelCache(function)
 
 
 class _CompilingNotice(event.Listener):  # type: ignore[misc]

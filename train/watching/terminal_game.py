@@ -16,8 +16,8 @@ from trigon_env.records import GameRecord
 from trigon_env.render.board import Board, board_of
 from trigon_env.render.text import board_text
 from trigon_env.solver.verdicts import solve_position
-from trigon_train.watching.games import agents_action
 from trigon_train.watching.refusals import draws_to_reach, why_illegal
+from trigon_train.watching.whole_games import agents_action
 
 HELP = """\
 draw, d      turn the next card or cards; with the stock empty, turn the waste over

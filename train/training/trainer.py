@@ -8,15 +8,15 @@ import torch
 from trigon_agents.learned.agent import LearnedAgent, Weights, save_policy
 from trigon_agents.learned.network import PolicyNetwork
 from trigon_agents.learned.policy_file import PolicyInfo
-from trigon_agents.progress import progress_bar
-from trigon_env.atomic import atomic_file
-from trigon_train.checkpoint import Checkpoint, Progress, latest_checkpoint
-from trigon_train.curve_chart import curve_chart
-from trigon_train.logs import Logs
+from trigon_agents.parallel.progress import progress_bar
+from trigon_env.files.atomic import atomic_file
 from trigon_train.methods import Method, method_for
-from trigon_train.run_folder import CurvePoint, RunFolder
-from trigon_train.settings import Settings
-from trigon_train.validation import validation_wins
+from trigon_train.training.checkpoint import Checkpoint, Progress, latest_checkpoint
+from trigon_train.training.curve_chart import curve_chart
+from trigon_train.training.logs import Logs
+from trigon_train.training.run_folder import CurvePoint, RunFolder
+from trigon_train.training.settings import Settings
+from trigon_train.training.validation import validation_wins
 
 CHECKPOINT_SECONDS = 10
 

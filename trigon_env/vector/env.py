@@ -11,15 +11,15 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from trigon_env import batch, threads
 from trigon_env.checks import brief, one_of, seed_number, whole_number
 from trigon_env.engine.state import Array
 from trigon_env.episode import NEXT_IN_STREAM, TERMINATED
-from trigon_env.games import Rules, get_rules
 from trigon_env.notation import action_name
 from trigon_env.observation import observation_space
 from trigon_env.options import RENDER_MODES, Options, chosen_deal, number_and_deck, streams_for
 from trigon_env.render import Renderer
+from trigon_env.rules import Rules, get_rules
+from trigon_env.vector import batch, threads
 
 MAX_ENVS = 1 << 20
 MAX_THREADS = 256

@@ -1,0 +1,1 @@
+"""Spreading work over local processes or a cluster, and showing its progress."""

@@ -1,0 +1,1 @@
+"""The training loop, with its settings, run folders and checkpoints."""

@@ -1,0 +1,1 @@
+"""How kernels are compiled and cached. Nothing here knows the rules."""

@@ -1,0 +1,1 @@
+"""The compiled vector environment, its kernels and its threads."""
