@@ -1,5 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
+# Which tests `make test` runs. `make test MARKS=` runs them all.
+MARKS ?= not ci_only
 
 COMMA := ,
 BIN := $(VENV)/bin
@@ -11,7 +13,7 @@ train: $(VENV)/installed-train
 	$(BIN)/trigon train --out runs/default --resume
 
 test: $(VENV)/installed-dev
-	$(BIN)/pytest -n 2 --dist loadfile $(PYTEST_ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile -m "$(MARKS)" $(PYTEST_ARGS)
 
 lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""What every test shares: the `slow` mark, seeded fuzzing, skips, and the reference recordings."""
+"""What every test shares: the marks, seeded fuzzing, skips, and the reference recordings."""
 
 import gzip
 import json
@@ -20,6 +20,7 @@ settings.load_profile("seeded")
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: starts a subprocess or needs torch")
+    config.addinivalue_line("markers", "ci_only: too slow for `make test`; .ci/run runs it")
 
 
 def _without_skips(report):
