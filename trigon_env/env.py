@@ -20,6 +20,7 @@ from trigon_env.episode import (
     step_one,
 )
 from trigon_env.history import opening_position, plain_moves
+from trigon_env.in_play import GamesInPlay
 from trigon_env.layouts import Layout, layout_of
 from trigon_env.observation import observation_space, positions_from, reshuffle_one
 from trigon_env.options import RENDER_MODES, Options, chosen_deal, number_and_deck, streams_for
@@ -54,7 +55,8 @@ class TrigonEnv(gym.Env[Array, Any]):
         self._action_count = self.rules.action_count
         self.observation_space = observation_space(self.rules)
         self.action_space = gym.spaces.Discrete(self._action_count)
-        self._episodes = self._options.blank_episodes(1)
+        self.in_play = GamesInPlay(self._options, 1)
+        self._episodes = self.in_play.episodes
         self._renderer = Renderer(self.rules, render_mode, self.metadata["render_fps"])
         self._has_stream = False
         # Copies of the record's fields, which are slow to read from Python.

@@ -131,7 +131,7 @@ def test_a_playout_wins_when_the_heuristic_does(game):
     rows = info["action_mask"].sum(axis=1) > 1
     values = np.zeros(rows.sum())
     first_moves = agent.act(observations, info["action_mask"])[rows]
-    _play_all_out(envs._episodes["position"][rows].copy(), first_moves, values)
+    _play_all_out(envs.in_play.true_positions[rows].copy(), first_moves, values)
     won = play_deals(agent, "heuristic", get_rules(game), deals).won[rows]
     assert len(won) > 20, "too few deals begin with a choice"
     assert np.array_equal(values == 1, won)

@@ -48,7 +48,7 @@ def test_the_52_cards_are_there_and_the_rebuilt_position_is_the_position(name, m
     observations, positions = [], []
     for (outcome,) in play_together([env], masks, 150):
         observations.append(outcome[0])
-        positions.append(env._episodes["position"].copy())
+        positions.append(env.in_play.true_positions.copy())
     observations, positions = np.concatenate(observations), np.concatenate(positions)
     assert holds_the_pack(observations)
     assert (observations <= env.single_observation_space.high).all()

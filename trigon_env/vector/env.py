@@ -14,6 +14,7 @@ from gymnasium.vector.utils import batch_space
 from trigon_env.checks import brief, one_of, seed_number, whole_number
 from trigon_env.engine.state import Array
 from trigon_env.episode import NEXT_IN_STREAM, TERMINATED
+from trigon_env.in_play import GamesInPlay
 from trigon_env.notation import action_name
 from trigon_env.observation import observation_space
 from trigon_env.options import RENDER_MODES, Options, chosen_deal, number_and_deck, streams_for
@@ -81,11 +82,19 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         self.single_action_space = spaces.Discrete(self._action_count)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self._episodes = self._options.blank_episodes(self.num_envs)
+        self.in_play = GamesInPlay(self._options, self.num_envs)
         self._episodes["step_limit"] = step_limit
         self._episodes["stream"] = streams_for(None, self.num_envs)
         self._renderer = Renderer(self.rules, render_mode, self.metadata["render_fps"])
         self._started = False
+
+    @property
+    def _episodes(self) -> Array:
+        return self.in_play.episodes
+
+    @_episodes.setter
+    def _episodes(self, episodes: Array) -> None:
+        self.in_play.episodes = episodes
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
@@ -104,7 +113,7 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Info]:
         actions = self._checked(actions)
-        games = self.num_envs
+        games = len(self.in_play)
         rewards = np.empty(games)
         outputs = finals = batch.new_outputs(games, self._action_count)
         if self._autoreset == batch.SAME_STEP:
@@ -148,13 +157,13 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
             self._renderer.close()
 
     def _start(self, deals: Array) -> batch.Outputs:
-        outputs = batch.new_outputs(self.num_envs, self._action_count)
+        outputs = batch.new_outputs(len(self.in_play), self._action_count)
         batch.start_games(self._episodes, deals, self._options.deal_filter, outputs)
         return outputs
 
     def _show(self) -> batch.Outputs:
         self._require_games()
-        return self._start(np.full(self.num_envs, batch.KEEP, np.int64))
+        return self._start(np.full(len(self.in_play), batch.KEEP, np.int64))
 
     def _require_games(self) -> None:
         if not self._started:
@@ -212,8 +221,8 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         given = np.asarray(given)
         if given.dtype.kind not in "iu":
             raise TypeError(f"actions must be whole numbers, not {given.dtype}")
-        if given.shape != (self.num_envs,):
-            raise ValueError(f"actions must have the shape ({self.num_envs},), not {given.shape}")
+        if given.shape != (shape := (len(self.in_play),)):
+            raise ValueError(f"actions must have the shape {shape}, not {given.shape}")
         actions: Array = given.astype(np.int64)
         refuse_masked = self._options.illegal == "raise"
         row = batch.first_bad_action(
