@@ -3,21 +3,28 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from itertools import takewhile
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from trigon_env.checks import whole_number
 from trigon_env.engine.card_sets import CARDS
 from trigon_env.engine.deal import lay_out, shuffle_deck
+from trigon_env.engine.play import play
 from trigon_env.engine.state import NO_MOVE, Array
 from trigon_env.history import opening_position, plain_moves
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import copy_bytes
 from trigon_env.layouts import deck_of
+from trigon_env.notation import parse_action
 from trigon_env.rules import Rules, blank_positions, get_rules
 from trigon_env.solver.kings import most_bankable
-from trigon_env.solver.search import LOST, MAX_DEPTH, WON, search
+from trigon_env.solver.search import LOST, MAX_DEPTH, UNKNOWN, WON, search
+
+if TYPE_CHECKING:
+    from trigon_env.records import GameRecord
+
+__all__ = ["DEFAULT_BUDGET", "LOST", "UNKNOWN", "VERDICTS", "WON", "Solution", "solve"]
 
 DEFAULT_BUDGET = 2_000_000
 VERDICTS: tuple[Literal["lost", "won", "unknown"], ...] = ("lost", "won", "unknown")
@@ -35,11 +42,37 @@ def checked_budget(budget: object) -> int:
 
 
 def solve(
-    layout: Mapping[str, Any], game: str | Rules = "trigon", *, budget: int = DEFAULT_BUDGET
+    layout: "Mapping[str, Any] | GameRecord",
+    game: str | Rules | None = None,
+    *,
+    budget: int = DEFAULT_BUDGET,
 ) -> Solution:
-    """Solve a deal, looking at no more than `budget` positions."""
-    rules = get_rules(game)
+    """Solve a deal, by default of Trigon, looking at no more than `budget` positions.
+
+    A GameRecord is solved under its own rules, from the position after its moves.
+    """
+    from trigon_env.records import GameRecord  # Records need the environment, which needs this.
+
+    if isinstance(layout, GameRecord):
+        return solve_position(rules_of_record(layout, game), position_after(layout), budget)
+    rules = get_rules("trigon" if game is None else game)
     return solve_position(rules, opening_position(rules, deck_of(layout)), budget)
+
+
+def rules_of_record(record: "GameRecord", game: str | Rules | None) -> Rules:
+    if game is not None and get_rules(game) != record.rules:
+        raise ValueError(
+            f"the record is a game of {record.rules.name}, not of {get_rules(game).name}: "
+            "leave out the game"
+        )
+    return record.rules
+
+
+def position_after(record: "GameRecord") -> Array:
+    positions = opening_position(record.rules, deck_of(record.layout))
+    actions = [parse_action(record.rules, move) for move in record.moves]
+    _play_actions(positions, np.array(actions, np.int64))
+    return positions
 
 
 def solve_position(rules: Rules, positions: Array, budget: int = DEFAULT_BUDGET) -> Solution:
@@ -49,6 +82,28 @@ def solve_position(rules: Rules, positions: Array, budget: int = DEFAULT_BUDGET)
         return Solution(VERDICTS[verdict], [], visited)
     line = takewhile(lambda action: action != NO_MOVE, actions.tolist())
     return Solution("won", plain_moves(rules, positions, line), visited)
+
+
+def solve_positions(rules: Rules, positions: Array, budget: int = DEFAULT_BUDGET) -> Array:
+    """LOST, WON or UNKNOWN for each position, which may be from any point of a game."""
+    return winning_lines(rules, positions, budget)[0]
+
+
+def winning_lines(
+    rules: Rules, positions: Array, budget: int = DEFAULT_BUDGET
+) -> tuple[Array, list[list[int]]]:
+    """Each position's verdict, and the actions that win it, if any are found.
+
+    No action is a draw: one that names a stock card stands for the draws that reach it too.
+    """
+    verdicts, lines = np.empty(len(positions), np.int8), []
+    actions, budget = np.empty(MAX_DEPTH, np.int64), checked_budget(budget)
+    for row in range(len(positions)):
+        verdicts[row] = _search_one(positions[row : row + 1], budget, actions)[0]
+        lines.append(
+            actions[: np.argmax(actions == NO_MOVE)].tolist() if verdicts[row] == WON else []
+        )
+    return verdicts, lines
 
 
 def numbered_decks(first: int, count: int) -> Array:
@@ -74,6 +129,12 @@ def solve_decks(rules: Rules, decks: Array, budget: int = DEFAULT_BUDGET) -> tup
 @kernel(entry=True)
 def _search_one(positions: Array, budget: int, actions: Array) -> tuple[int, int, int]:
     return search(positions[0], budget, actions)
+
+
+@kernel(entry=True)
+def _play_actions(positions: Array, actions: Array) -> None:
+    for action in actions:
+        play(positions[0], action)
 
 
 @kernel(entry=True)
