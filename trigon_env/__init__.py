@@ -2,6 +2,7 @@
 
 import gymnasium
 
+from trigon_env.card_planes import planes
 from trigon_env.deal_files import read_deals
 from trigon_env.env import TrigonEnv
 from trigon_env.layouts import Layout, deal_layout, layout_of
@@ -26,6 +27,7 @@ __all__ = [
     "deal_layout",
     "layout_of",
     "observation_views",
+    "planes",
     "pysol_layout",
     "read_deals",
     "solve",

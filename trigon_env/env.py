@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 
 from trigon_env import notation, saved
+from trigon_env.card_planes import planes_of
 from trigon_env.checks import seed_number, whole_number
 from trigon_env.engine.state import OBSERVATION_SIZE, Array
 from trigon_env.episode import (
@@ -22,7 +23,7 @@ from trigon_env.episode import (
 from trigon_env.history import opening_position, plain_moves
 from trigon_env.in_play import GamesInPlay
 from trigon_env.layouts import Layout, layout_of
-from trigon_env.observation import observation_space, positions_from, reshuffle_one
+from trigon_env.observation import positions_from, reshuffle_one
 from trigon_env.options import RENDER_MODES, Options, chosen_deal, number_and_deck, streams_for
 from trigon_env.render import Renderer
 from trigon_env.rules import Rules, get_rules
@@ -40,6 +41,7 @@ class TrigonEnv(gym.Env[Array, Any]):
         game: str | Rules = "trigon",
         *,
         mode: str = "full",
+        observation: str = "compact",
         reward: str = "foundation",
         split: str = "train",
         winnable_only: bool = False,
@@ -50,10 +52,10 @@ class TrigonEnv(gym.Env[Array, Any]):
         self.mode = mode
         self.render_mode = render_mode
         self._options = Options(
-            self.rules, mode, reward, split, winnable_only, illegal, render_mode
+            self.rules, mode, reward, split, winnable_only, illegal, render_mode, observation
         )
         self._action_count = self.rules.action_count
-        self.observation_space = observation_space(self.rules)
+        self.observation_space = self._options.observation_space()
         self.action_space = gym.spaces.Discrete(self._action_count)
         self.in_play = GamesInPlay(self._options, 1)
         self._episodes = self.in_play.episodes
@@ -109,6 +111,8 @@ class TrigonEnv(gym.Env[Array, Any]):
             "is_success": terminated and banked == 52,
             "illegal": not legal,
         }
+        if self._options.shows_planes:
+            observation = planes_of(self.in_play.true_positions)[0]
         return observation, reward, terminated, False, info
 
     def action_masks(self) -> Array:
@@ -198,10 +202,12 @@ class TrigonEnv(gym.Env[Array, Any]):
         }
 
     def _show_new_position(self) -> tuple[Array, Info]:
-        shown = self._show()
+        observation, info = self._show()
+        if self._options.shows_planes:
+            observation = planes_of(self.in_play.true_positions)[0]
         if self.render_mode == "human":
             self.render()
-        return shown
+        return observation, info
 
     def _require_game(self) -> None:
         if not self._playing and self._episodes["phase"][0] == NOT_STARTED:

@@ -5,15 +5,19 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
+from trigon_env.card_planes import planes_space
 from trigon_env.checks import brief, one_of, true_or_false
 from trigon_env.engine.state import Array
 from trigon_env.episode import EPISODE, GIVEN_DECK, WinnableOnly
 from trigon_env.layouts import deal_number, deck_of
+from trigon_env.observation import observation_space
 from trigon_env.pysol import pysol_layout
 from trigon_env.rules import Rules, blank_positions
 
 MODES = ("full", "decisions")
+OBSERVATIONS = ("compact", "planes")
 RENDER_MODES = ["ansi", "rgb_array", "human"]
 SPLITS = {
     "train": range(2**62, 2**63),
@@ -31,9 +35,11 @@ class Options:
     winnable_only: bool
     illegal: str
     render_mode: str | None
+    observation: str = "compact"
 
     def __post_init__(self) -> None:
         one_of("mode", self.mode, MODES)
+        one_of("observation", self.observation, OBSERVATIONS)
         one_of("reward", self.reward, ("foundation", "win"))
         one_of("split", self.split, SPLITS)
         one_of("value for illegal", self.illegal, ("ignore", "raise"))
@@ -48,6 +54,13 @@ class Options:
     @property
     def deal_filter(self) -> WinnableOnly:
         return True if self.winnable_only else None
+
+    @property
+    def shows_planes(self) -> bool:
+        return self.observation == "planes"
+
+    def observation_space(self) -> spaces.Box:
+        return planes_space() if self.shows_planes else observation_space(self.rules)
 
     def blank_episodes(self, count: int) -> Array:
         episodes = np.zeros(count, EPISODE)

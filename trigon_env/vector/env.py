@@ -11,12 +11,12 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
+from trigon_env.card_planes import planes, planes_of
 from trigon_env.checks import brief, one_of, seed_number, whole_number
 from trigon_env.engine.state import Array
 from trigon_env.episode import NEXT_IN_STREAM, TERMINATED
 from trigon_env.in_play import GamesInPlay
 from trigon_env.notation import action_name
-from trigon_env.observation import observation_space
 from trigon_env.options import RENDER_MODES, Options, chosen_deal, number_and_deck, streams_for
 from trigon_env.render import Renderer
 from trigon_env.rules import Rules, get_rules
@@ -51,6 +51,7 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         game: str | Rules = "trigon",
         *,
         mode: str = "full",
+        observation: str = "compact",
         reward: str = "foundation",
         split: str = "train",
         winnable_only: bool = False,
@@ -64,7 +65,7 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         self.mode = mode
         self.render_mode = render_mode
         self._options = Options(
-            self.rules, mode, reward, split, winnable_only, illegal, render_mode
+            self.rules, mode, reward, split, winnable_only, illegal, render_mode, observation
         )
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_ENVS)
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
@@ -78,7 +79,7 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         step_limit = whole_number("max_episode_steps", max_episode_steps, 1, 2**62)
 
         self._action_count = self.rules.action_count
-        self.single_observation_space = observation_space(self.rules)
+        self.single_observation_space = self._options.observation_space()
         self.single_action_space = spaces.Discrete(self._action_count)
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
@@ -109,7 +110,7 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         outputs = self._start(np.where(rows, deals, batch.KEEP))
         if self.render_mode == "human":
             self.render()
-        return outputs[0], _info(outputs, None)
+        return self._encoded(outputs[0]), _info(outputs, None)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Info]:
         actions = self._checked(actions)
@@ -135,10 +136,10 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         terminated, truncated = outputs[3][batch.ENDED], outputs[3][batch.CUT_OFF]
         info = _info(outputs, None)
         if self._autoreset == batch.SAME_STEP and (ended := terminated | truncated).any():
-            info |= _final_info(finals, ended)
+            info |= self._final_info(finals, ended)
         if self.render_mode == "human":
             self.render()
-        return outputs[0], rewards, terminated, truncated, info
+        return self._encoded(outputs[0]), rewards, terminated, truncated, info
 
     def action_masks(self) -> Array:
         return self._show()[1].view(np.bool_)
@@ -155,6 +156,24 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
     def close_extras(self, **kwargs: Any) -> None:
         if hasattr(self, "_renderer"):
             self._renderer.close()
+
+    def _encoded(self, compact: Array) -> Array:
+        return planes_of(self.in_play.true_positions) if self._options.shows_planes else compact
+
+    def _final_info(self, finals: batch.Outputs, ended: Array) -> Info:
+        finals[1][~ended] = 0
+        rows = np.flatnonzero(ended)
+        last = (
+            planes(finals[0][rows], self.rules) if self._options.shows_planes else finals[0][rows]
+        )
+        observations = np.full(len(ended), None, object)
+        observations[rows] = np.fromiter(last, object, len(rows))
+        return {
+            "final_obs": observations,
+            "_final_obs": ended,
+            "final_info": _info(finals, ended),
+            "_final_info": ended.copy(),
+        }
 
     def _start(self, deals: Array) -> batch.Outputs:
         outputs = batch.new_outputs(len(self.in_play), self._action_count)
@@ -252,17 +271,4 @@ def _info(outputs: batch.Outputs, present: Array | None) -> Info:
         "_is_success": marks[3],
         "illegal": flags[batch.ILLEGAL],
         "_illegal": marks[4],
-    }
-
-
-def _final_info(finals: batch.Outputs, ended: Array) -> Info:
-    finals[1][~ended] = 0
-    rows = np.flatnonzero(ended)
-    observations = np.full(len(ended), None, object)
-    observations[rows] = np.fromiter(finals[0][rows], object, len(rows))
-    return {
-        "final_obs": observations,
-        "_final_obs": ended,
-        "final_info": _info(finals, ended),
-        "_final_info": ended.copy(),
     }

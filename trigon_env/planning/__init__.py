@@ -1,0 +1,1 @@
+"""Positions in batches, for planners."""
