@@ -14,7 +14,6 @@ from trigon_env.engine.state import (
     DECISIONS,
     DRAW,
     FOUNDATION,
-    NO_MOVE,
     Array,
     Position,
     Table,
@@ -59,7 +58,7 @@ def list_useful_moves(position: Position, moves: Table) -> int:
         rules.any_card_in_space and columns_can_progress
     ):
         useful |= position.bottoms
-    splits = 0 if columns_can_progress else movable & ~position.heads
+    splits = 0 if columns_can_progress else movable & position.runs & ~position.heads
     while splits:
         card = lowest_bit(splits)
         splits &= splits - 1
@@ -79,5 +78,5 @@ def list_useful_moves(position: Position, moves: Table) -> int:
         return count + 1
     if count == 0 and movable:
         moves[0] = way_forward(position, offered)
-        return int(moves[0] != NO_MOVE)
+        return int(moves[0] > DRAW)
     return count

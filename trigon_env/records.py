@@ -19,7 +19,7 @@ from trigon_env.pysol import pysol_layout
 from trigon_env.rules import Rules, get_rules
 
 FORMAT = "trigon-record"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Version 1 had neither returns nor known visibility.
 MAX_MOVES = 100_000
 MAX_FILE_BYTES = 8 * 2**20
 
@@ -53,9 +53,14 @@ class GameRecord:
 
     @classmethod
     def from_env(cls, env: Any) -> Self:
-        """The game so far in an environment, wrapped or not, in either mode."""
+        """The game so far in an environment, wrapped or not, in any mode."""
         game = env.unwrapped
         return cls(game.rules, game.layout(), game.moves())
+
+    @classmethod
+    def from_fields(cls, fields: Any) -> Self:
+        """The record that a file's JSON value describes."""
+        return cls(**_arguments(fields))
 
     def positions(self) -> Iterator[tuple[Array, str | None]]:
         """The observation as dealt and after each move, with the move that led to it."""
@@ -73,11 +78,16 @@ class GameRecord:
             yield observation, env.action_name(action)
 
     def save(self, path: str | Path) -> None:
+        """Write the oldest version that holds the rules, so that older programs can read it."""
+        # Rule by rule, so that a record does not depend on what a game's name stands for.
+        rules, version = dataclasses.asdict(self.rules), FORMAT_VERSION
+        if not self.rules.returns and self.rules.visibility != "known":
+            del rules["returns"]
+            version = 1
         fields = {
             "format": FORMAT,
-            "version": FORMAT_VERSION,
-            # Rule by rule, so that a record does not depend on what a game's name stands for.
-            "rules": dataclasses.asdict(self.rules),
+            "version": version,
+            "rules": rules,
             "deal": self.deal,
             "pysol": self.pysol,
             "layout": self.layout,
@@ -96,7 +106,7 @@ class GameRecord:
             count = "more" if values else "none"
             raise ValueError(f"{source_name(path)} must hold one game record, and holds {count}")
         try:
-            return cls(**_arguments(values[0][1]))
+            return cls.from_fields(values[0][1])
         except (TypeError, ValueError) as error:
             raise ValueError(f"{source_name(path)}: {error}") from None
 

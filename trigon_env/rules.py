@@ -1,6 +1,7 @@
 """The rules as data, and the seven named games."""
 
 import dataclasses
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from types import MappingProxyType
@@ -10,7 +11,7 @@ import numpy as np
 
 from trigon_env.checks import brief, one_of, true_or_false, whole_number
 from trigon_env.engine.card_sets import CARDS
-from trigon_env.engine.state import POSITION, STOCK, Array
+from trigon_env.engine.state import FIRST_BUILD, POSITION, STOCK, UNLIMITED, Array
 
 # For each way to build: the first suit change that fits, and how many do.
 _BUILDS = {"suit": (0, 1), "colour": (1, 2), "other_suit": (1, 3), "any": (0, 4)}
@@ -25,29 +26,37 @@ class Rules:
     spaces: Literal["king", "any"] = "king"
     draw: int = 1
     passes: int | None = None
-    visibility: Literal["hidden", "open"] = "hidden"
+    visibility: Literal["hidden", "open", "known"] = "hidden"
     fill_from_right: bool = False
+    returns: bool = False
 
     def __post_init__(self) -> None:
         one_of("build", self.build, _BUILDS)
         one_of("rule for spaces", self.spaces, ("king", "any"))
-        one_of("visibility", self.visibility, ("hidden", "open"))
+        one_of("visibility", self.visibility, ("hidden", "open", "known"))
         plain = {
             "draw": whole_number("draw", self.draw, 1, STOCK),
             "passes": None if self.passes is None else whole_number("passes", self.passes, 1, 100),
             "fill_from_right": true_or_false("fill_from_right", self.fill_from_right),
+            "returns": true_or_false("returns", self.returns),
         }
         for name, value in plain.items():
             object.__setattr__(self, name, value)
         if self.fill_from_right and self.visibility == "open":
             raise ValueError(
-                "fill_from_right needs visibility 'hidden': it moves a column's face-up cards to "
-                "turn the card beneath, and open columns have none to turn"
+                "fill_from_right needs visibility 'hidden' or 'known': it moves a column's face-up "
+                "cards to turn the card beneath, and open columns have none to turn"
+            )
+        if self.returns and self.build == "suit":
+            raise ValueError(
+                "returns needs a build other than 'suit': a card that came back could carry only "
+                "cards that are banked already"
             )
 
     @property
     def trigon_like(self) -> bool:
-        return (self.build, self.spaces, self.draw, self.passes) == ("suit", "king", 1, None)
+        """Trigon, but for the two rules that are known to leave the Kings as the only choice."""
+        return dataclasses.replace(self, visibility="hidden", fill_from_right=False) == Rules()
 
     @property
     def action_count(self) -> int:
@@ -56,6 +65,10 @@ class Rules:
     @property
     def name(self) -> str:
         """The nearest named game and the changes to it, as `get_rules` reads them."""
+        return self.name_among(GAMES)
+
+    def name_among(self, games: Iterable[str]) -> str:
+        """The name from the nearest of these games, which a new named game does not change."""
 
         def changes(game: str) -> list[str]:
             return [
@@ -64,7 +77,7 @@ class Rules:
                 if value != getattr(GAMES[game], rule)
             ]
 
-        nearest = min(GAMES, key=lambda game: len(changes(game)))
+        nearest = min(games, key=lambda game: len(changes(game)))
         return ",".join([nearest, *changes(nearest)])
 
 
@@ -123,12 +136,15 @@ def _packed(rules: Rules) -> Array:
         "first_suit_change": first_suit_change,
         "parents": parents,
         "blocks": blocks,
-        "space_block": blocks - 1 if rules.spaces == "any" else 1,
+        "space_block": blocks - 1 if rules.spaces == "any" else FIRST_BUILD,
         "any_card_in_space": rules.spaces == "any",
         "draw": rules.draw,
-        "passes": rules.passes or 0,
+        "passes": rules.passes or UNLIMITED,
         "face_up": rules.visibility == "open",
+        "all_known": rules.visibility != "hidden",
         "fill_from_right": rules.fill_from_right,
+        "returns": rules.returns,
+        "twins_take_alike": rules.build != "other_suit",
         "stock_is_reserve": rules.draw == 1 and rules.passes is None,
         "trigon_like": rules.trigon_like,
     }

@@ -43,11 +43,11 @@ class PlainGame:
 
     @classmethod
     def deal(cls, rules, layout):
-        hidden = rules.visibility == "hidden"
+        hidden, face_up = rules.visibility == "hidden", rules.visibility == "open"
         return cls(
             rules,
             columns=tuple(tuple(column) for column in layout["columns"]),
-            face_down=tuple(len(column) - 1 if hidden else 0 for column in layout["columns"]),
+            face_down=tuple(0 if face_up else len(column) - 1 for column in layout["columns"]),
             stock=tuple(layout["stock"]),
             unseen_stock=frozenset(layout["stock"] if hidden else ()),
         )
@@ -60,8 +60,15 @@ class PlainGame:
             moves += self.moves_of(self.waste[-1])
         return sorted(moves + self.column_moves())
 
+    def returns(self):
+        if not self.rules.returns:
+            return []
+        tops = self.banked - {one_lower(card) for card in self.banked if card[0] != "A"}
+        return [move for top in sorted(tops) for move in self.moves_of(top) if move[-1] != "F"]
+
     def column_moves(self):
-        moves = []
+        """The moves that leave the stock and the waste alone."""
+        moves = self.returns()
         for number, column in enumerate(self.columns):
             for depth in reversed(range(self.face_down[number], len(column))):
                 moves += self.moves_of(column[depth], number, depth)
@@ -103,6 +110,8 @@ class PlainGame:
 
         if waste[-1:] == (card,):
             run, waste = (card,), waste[:-1]
+        elif card in banked:
+            run, banked = (card,), banked - {card}
         else:
             source = next(number for number in range(7) if card in columns[number])
             run = lift(source, columns[source].index(card))
@@ -161,7 +170,13 @@ class PlainGame:
         from_stock = card in self.stock + self.waste
         if target != "F" or (from_stock and (self.rules.draw, self.rules.passes) != (1, None)):
             return False
-        return all(other in self.banked for other in PACK if fits(self.rules, other, card))
+        if self.rules.returns and self.rules.fill_from_right and any(self.face_down):
+            return False
+        carried = {other for other in PACK if fits(self.rules, other, card)}
+        for other in sorted(PACK, key=lambda other: -RANKS.index(other[0])) * self.rules.returns:
+            if any(fits(self.rules, other, carrier) for carrier in carried):
+                carried.add(other)
+        return carried <= self.banked
 
     # The end
 
@@ -183,7 +198,8 @@ class PlainGame:
                 return False
             for move in game.column_moves():
                 shifted = game.after(move)
-                if move.endswith("F") or sum(shifted.face_down) < sum(game.face_down):
+                turned = sum(shifted.face_down) < sum(game.face_down)
+                if turned or len(shifted.banked) > len(self.banked):
                     return False
                 if shifted._table() not in visited:
                     visited.add(shifted._table())

@@ -30,6 +30,11 @@ CUSTOM_GAMES = (
     "klondike,build=any,draw=4,passes=1",
     "saratoga,build=any,passes=2",
     "trigon_left,build=any,spaces=any,draw=6",
+    "trigon_left,visibility=known",
+    "klondike_draw3,returns=true,visibility=known",
+    "thumb_and_pouch,returns=true",
+    "saratoga,returns=true,passes=3",
+    "klondike,returns=true,fill_from_right=true",
 )
 SPREAD = (*GAMES, *CUSTOM_GAMES)
 
@@ -37,9 +42,10 @@ _UNSEEN, _NO_CARD = 52, 53
 _NUMBERS = {card: number for number, card in enumerate(PACK)}
 
 
-def mixes(builds=BUILDS, spaces=("king", "any"), draws=(1, 3), passes=(None, 1, 2)):
+def mixes(builds=BUILDS, spaces=("king", "any"), draws=(1, 3), passes=(None, 1, 2), **others):
+    """Every combination of these rules and TABLES, each with the `others`."""
     return [
-        Rules(build=build, spaces=space, draw=draw, passes=limit, **table)
+        Rules(build=build, spaces=space, draw=draw, passes=limit, **table | others)
         for build, space, draw, limit, table in itertools.product(
             builds, spaces, draws, passes, TABLES
         )
@@ -92,8 +98,9 @@ def observation_of(game):
     places = dict.fromkeys(PACK, 0) | dict.fromkeys(game.banked, 2)
     values = []
     for number, (column, down) in enumerate(zip(game.columns, game.face_down, strict=True)):
-        places |= dict.fromkeys(column[down:], 3 + number)
-        values += [_UNSEEN] * down + [_NUMBERS[card] for card in column[down:]]
+        unseen = down if game.rules.visibility == "hidden" else 0
+        places |= dict.fromkeys(column[unseen:], 3 + number)
+        values += [_UNSEEN] * unseen + [_NUMBERS[card] for card in column[unseen:]]
         values += [_NO_CARD] * (19 - len(column))
     values += [*map(len, game.columns), *game.face_down]
     stock = game.waste + game.stock
@@ -169,7 +176,7 @@ def endgame(rules, rng, cards_left):
     return PlainGame(
         rules,
         columns=tuple(map(tuple, columns)),
-        face_down=tuple(buried) if rules.visibility == "hidden" else (0,) * 7,
+        face_down=(0,) * 7 if rules.visibility == "open" else tuple(buried),
         stock=tuple(stock[waste_size:]),
         waste=tuple(stock[:waste_size]),
         banked=banked,

@@ -7,7 +7,7 @@ moves are the engine's, since the plain game is too slow; other tests compare th
 import numpy as np
 
 from trigon_env.engine.play import play
-from trigon_env.engine.state import OBSERVATION_SIZE, POSITION, POSITION_SIZE
+from trigon_env.engine.state import FULL, OBSERVATION_SIZE, POSITION, POSITION_SIZE
 from trigon_env.engine.streams import random_bits
 from trigon_env.episode import show_position
 from trigon_env.jit.compiler import kernel
@@ -35,7 +35,7 @@ def _search(stack, scratch, keys, words, mask):
         most = max(most, count_bits(before.banked))
         for action in range(len(mask)):
             mask[action] = 0
-        show_position(before, 0, words, mask)
+        show_position(before, FULL, words, mask)
         # The moves to the foundations go on the stack late, so that they are tried early.
         for turn in range(len(mask)):
             action = -turn % len(mask)

@@ -37,5 +37,10 @@ def one_lower(cards: int) -> int:
 
 
 @kernel(inline=True)
+def one_higher(cards: int) -> int:
+    return (cards & ~KINGS) << 1
+
+
+@kernel(inline=True)
 def next_to_bank(banked: int) -> int:
     return (banked << 1 | ACES) & ~banked & ALL_CARDS

@@ -36,6 +36,7 @@ def lay_out(position: Position) -> None:
         position.heights[column] = position.face_down[column] = column + 1
         if position.rules.face_up:
             position.face_down[column] = 0
+        if position.rules.all_known:
             for index in range(column + 1):
                 card = position.deck[deck_index(column, index)]
                 position.columns[column, index] = card
@@ -46,5 +47,5 @@ def lay_out(position: Position) -> None:
     position.stock_size = position.unseen_stock = STOCK
     position.waste_size = position.moves_made = 0
     position.redeals = max(position.rules.passes - 1, 0)
-    if position.rules.face_up:
+    if position.rules.all_known:
         see_stock_to(position, STOCK)

@@ -4,19 +4,30 @@ from trigon_env.engine.endings import is_over
 from trigon_env.engine.legal import (
     can_draw,
     fitting,
+    in_demand,
     legal_cards,
     reachable_stock,
     waste_top,
 )
 from trigon_env.engine.play import draw_to, play
-from trigon_env.engine.state import DECISIONS, DRAW, FOUNDATION, FULL, NO_MOVE, Position, action_for
+from trigon_env.engine.state import (
+    DECISIONS,
+    DRAW,
+    FIRST_BUILD,
+    FOUNDATION,
+    FULL,
+    NO_MOVE,
+    UNLIMITED,
+    Position,
+    action_for,
+)
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import count_bits, lowest_bit
 
 
 @kernel(inline=True)
 def draws_for_player(position: Position, mode: int) -> bool:
-    return mode != FULL and position.rules.passes == 0
+    return mode != FULL and position.rules.passes == UNLIMITED
 
 
 @kernel(inline=True)
@@ -35,7 +46,7 @@ def draw_is_offered(position: Position, mode: int) -> bool:
 @kernel()
 def turn_through_stock(position: Position) -> None:
     """Finish the first pass, where that costs nothing."""
-    if position.rules.passes == 0 and position.unseen_stock:
+    if position.rules.passes == UNLIMITED and position.unseen_stock:
         draw_to(position, position.stock_size)
 
 
@@ -49,13 +60,11 @@ def safe_move(position: Position) -> int:
         if bankable:
             return action_for(FOUNDATION, lowest_bit(bankable))
         buildable = (position.runs | reserve) & fitting(rules, position.tops)
-        return action_for(1, lowest_bit(buildable)) if buildable else NO_MOVE
-    while bankable:
-        card = lowest_bit(bankable)
-        bankable &= bankable - 1
-        if not fitting(rules, 1 << card) & ~position.banked:
-            return action_for(FOUNDATION, card)
-    return NO_MOVE
+        return action_for(FIRST_BUILD, lowest_bit(buildable)) if buildable else NO_MOVE
+    if rules.returns and rules.fill_from_right and position.heads != position.bottoms:
+        return NO_MOVE  # While cards are face down, it may matter when a column is refilled.
+    safe = bankable & ~in_demand(position)
+    return action_for(FOUNDATION, lowest_bit(safe)) if safe else NO_MOVE
 
 
 @kernel()

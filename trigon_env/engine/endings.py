@@ -1,11 +1,17 @@
-"""When a game is stuck. Nothing here depends on which card is where among the unseen."""
+"""When a game is stuck. Nothing here depends on which card is where among the unseen.
 
-from typing import Annotated, Protocol
+Progress is turning a card, taking one from the stock, or raising the count of banked cards.
+"""
 
-import numpy as np
-
-from trigon_env.engine.card_sets import ALL_CARDS, NO_CARD
-from trigon_env.engine.legal import legal_cards, reachable_stock
+from trigon_env.engine.arrangements import doubled, is_new, new_queue
+from trigon_env.engine.card_sets import ALL_CARDS, KINGS, NO_CARD, next_to_bank, one_lower
+from trigon_env.engine.legal import (
+    fitting,
+    in_demand,
+    legal_cards,
+    placeable_cards,
+    reachable_stock,
+)
 from trigon_env.engine.play import play
 from trigon_env.engine.rearranging import (
     hash_columns,
@@ -15,31 +21,19 @@ from trigon_env.engine.rearranging import (
     uncovering_heads,
 )
 from trigon_env.engine.state import (
+    COLUMNS,
     FOUNDATION,
     NO_MOVE,
-    POSITION,
     POSITION_SIZE,
-    Array,
-    Large,
     Position,
-    Table,
     action_for,
-    record_dtype,
 )
 from trigon_env.engine.streams import random_bits
 from trigon_env.jit.compiler import kernel
-from trigon_env.jit.intrinsics import copy_bytes, lowest_bit
+from trigon_env.jit.intrinsics import copy_bytes, count_bits, lowest_bit
 
-
-class _Arrangement(Protocol):
-    position: Annotated[Position, POSITION]
-    key: Large
-    children: Annotated[Table, np.int32, (2,)]  # In a binary tree of the keys; 0 is none.
-    must_use: Large
-    first_move: Large
-
-
-_ARRANGEMENT = record_dtype(_Arrangement)
+UNDECIDED = -2  # In place of a move: the search ran out of moves to try.
+_MOST_MOVES_TRIED = 20_000  # A few milliseconds.
 
 
 @kernel(paste=True)
@@ -48,86 +42,116 @@ def is_over(position: Position) -> bool:
         return False
     if position.rules.trigon_like:
         offered = position.known_stock
-        return not legal_cards(position, FOUNDATION, offered) | legal_cards(position, 1, offered)
+        return not legal_cards(position, FOUNDATION, offered) | placeable_cards(position, offered)
     return position.banked == ALL_CARDS or is_stuck(position)
 
 
 @kernel()
 def is_stuck(position: Position) -> bool:
+    """Whether it is proved that no moves lead to progress."""
     offered = reachable_stock(position)
     if can_progress_at_once(position, offered):
         return False
-    for block in range(1, position.rules.blocks):
-        if legal_cards(position, block, 0):
-            return way_forward(position, offered) == NO_MOVE
-    return True
+    return way_forward(position, offered) == NO_MOVE
+
+
+@kernel(inline=True)
+def _taking_or_turning(position: Position, offered: int) -> int:
+    """The cards whose every move is progress."""
+    return offered if position.rules.face_up else offered | uncovering_heads(position)
+
+
+@kernel(paste=True)
+def can_progress_at_once(position: Position, offered: int) -> bool:
+    return _can_progress(position, offered, 0)
 
 
 @kernel()
-def can_progress_at_once(position: Position, offered: int) -> bool:
-    """Whether one move banks a card, turns a card or takes one from the stock."""
-    if legal_cards(position, FOUNDATION, offered):
+def _can_progress(position: Position, offered: int, owed: int) -> bool:
+    """Whether one move makes progress, where `owed` cards must first be banked again."""
+    bankable = legal_cards(position, FOUNDATION, offered)
+    if bankable and not owed:
         return True
-    makes_progress = offered if position.rules.face_up else offered | uncovering_heads(position)
-    for block in range(1, position.rules.blocks):
-        if legal_cards(position, block, offered) & makes_progress:
+    movable = bankable | placeable_cards(position, offered)
+    return movable & _taking_or_turning(position, offered) != 0
+
+
+@kernel()
+def _may_progress(position: Position, offered: int) -> bool:
+    """Whether progress would be possible if a card or a space, once free, took any number of runs.
+
+    If not even then, the game is stuck, however many arrangements it has.
+    """
+    rules, goals = position.rules, _taking_or_turning(position, offered)
+    space_takes = ALL_CARDS if rules.any_card_in_space else KINGS
+    free, have_a_place, before = position.tops, space_takes if position.spaces else 0, -1
+    while True:
+        have_a_place |= fitting(rules, free)
+        if have_a_place & goals or free & next_to_bank(position.banked):
             return True
-    return False
+        if free + have_a_place == before:
+            return False
+        before = free + have_a_place
+        if rules.returns:
+            banked = position.banked & ~free
+            free |= banked & ~one_lower(banked) & have_a_place
+        for column in range(COLUMNS):
+            for index in range(position.heights[column] - 1, position.face_down[column] - 1, -1):
+                card = 1 << position.columns[column, index]
+                beneath = 1 << position.columns[column, index - 1] if index else 0
+                if card & have_a_place:
+                    free |= beneath
+                    have_a_place |= 0 if index else space_takes
+                elif not card & fitting(rules, beneath):
+                    break
 
 
 @kernel(allocates=True)
 def way_forward(position: Position, offered: int) -> int:
-    """The first move of a shortest rearrangement that allows progress, or NO_MOVE.
+    """The first move of a shortest rearrangement that allows progress, NO_MOVE or UNDECIDED.
 
     For positions where no single move makes progress.
     """
-    queue = np.empty(16, _ARRANGEMENT)
-    copy_bytes(queue[0].position, position, POSITION_SIZE)
+    if not placeable_cards(position, 0) or not _may_progress(position, offered):
+        return NO_MOVE
+    queue = new_queue(position, _arrangement_key(position) + NO_CARD)
     queue[0].must_use = NO_CARD
-    _is_new(queue, 0)
-    done, found = 0, 1
+    done, found, tried = 0, 1, 0
     while done < found:
-        can_wait = queue[done].position.bottoms
-        if space_is_wanted(queue[done].position, offered):
-            can_wait = 0
-        for block in range(1, position.rules.blocks):
+        if tried > _MOST_MOVES_TRIED:
+            return UNDECIDED
+        can_wait = _can_wait(queue[done].position, offered)
+        for block in range(position.rules.blocks):
             cards = legal_cards_using(queue[done].position, block, 0, queue[done].must_use)
             cards &= ~can_wait
             while cards:
                 card = lowest_bit(cards)
                 cards &= cards - 1
                 if found == len(queue):
-                    longer = np.empty(2 * found, _ARRANGEMENT)
-                    copy_bytes(longer, queue, found * queue.itemsize)
-                    queue = longer
+                    queue = doubled(queue)
                 before, after = queue[done], queue[found]
                 copy_bytes(after.position, before.position, POSITION_SIZE)
-                after.must_use = uncovered_by_split(before.position, card)
+                after.must_use = NO_CARD
+                if block != FOUNDATION:
+                    after.must_use = uncovered_by_split(before.position, card)
                 action = action_for(block, card)
                 after.first_move = before.first_move if done else action
                 play(after.position, action)
-                if can_progress_at_once(after.position, offered):
+                tried += 1
+                owed = count_bits(position.banked) - count_bits(after.position.banked)
+                if _can_progress(after.position, offered, owed):
                     return int(after.first_move)
-                if _is_new(queue, found):
-                    found += 1
+                found += is_new(queue, found, _arrangement_key(after.position) + after.must_use)
         done += 1
     return NO_MOVE
 
 
-@kernel()
-def _is_new(queue: Array, index: int) -> bool:
-    """Enter an arrangement in the tree of earlier ones, which random keys keep shallow."""
-    new = queue[index]
-    new.key = _arrangement_key(new.position) + new.must_use
-    new.children[0] = new.children[1] = 0
-    node = queue[0]
-    while node.key != new.key:
-        side = int(new.key > node.key)
-        if node.children[side] == 0:
-            node.children[side] = index
-            return True
-        node = queue[node.children[side]]
-    return False
+@kernel(inline=True)
+def _can_wait(position: Position, offered: int) -> int:
+    """The cards whose moves cannot help yet."""
+    if position.rules.returns:
+        return position.banked & ~in_demand(position)
+    return 0 if space_is_wanted(position, offered) else position.bottoms
 
 
 @kernel(inline=True)
@@ -135,9 +159,8 @@ def _arrangement_key(position: Position) -> int:
     """A hash that arrangements share only if both allow progress or neither does.
 
     Cards such as the two red eights take the same cards, so a run can cross from one to the other
-    whenever one is free, and it never matters which it lies on. Building on any other suit is the
-    one way to build in which that fails.
+    whenever one is free, and it never matters which it lies on.
     """
-    if position.rules.parents == 3:
-        return hash_columns(position)
-    return random_bits(random_bits(position.runs, position.heads), position.bottoms)
+    if position.rules.twins_take_alike:
+        return random_bits(random_bits(position.runs, position.heads), position.bottoms)
+    return hash_columns(position)

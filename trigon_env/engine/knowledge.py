@@ -45,7 +45,7 @@ def rebuild(position: Position, observation: Array) -> int:
         if cards < 0:
             return _BAD_COLUMN
         shown |= cards
-        unseen += position.face_down[column]
+        unseen += _unseen_in_column(position, column)
         slots += position.heights[column]
     banked = not_seen = 0
     for card in range(CARDS):
@@ -57,6 +57,11 @@ def rebuild(position: Position, observation: Array) -> int:
     if slots + count_bits(banked) != CARDS:
         return _BAD_CARDS
     return _BAD_FOUNDATION if one_lower(banked) & ~banked else SOUND
+
+
+@kernel(inline=True)
+def _unseen_in_column(position: Position, column: int) -> int:
+    return 0 if position.rules.all_known else position.face_down[column]
 
 
 @kernel()
@@ -78,33 +83,33 @@ def _read_stock(position: Position) -> bool:
             return False
     if position.unseen_stock:
         in_first_pass = position.redeals == max(rules.passes - 1, 0)
-        return in_first_pass and not rules.face_up and size - position.unseen_stock == waste
+        return in_first_pass and not rules.all_known and size - position.unseen_stock == waste
     return True
 
 
 @kernel()
 def _read_column(position: Position, column: int) -> int:
-    """The set of a column's face-up cards, or -1 if no game has such a column."""
+    """The set of a column's known cards, or -1 if no game has such a column."""
     height, face_down = position.heights[column], position.face_down[column]
     most_face_down = 0 if position.rules.face_up else min(column, max(height - 1, 0))
     if not 0 <= height <= MAX_HEIGHT or not 0 <= face_down <= most_face_down:
         return -1
     if position.rules.fill_from_right and height and position.spaces:
         return -1
-    cards = 0
+    cards, unseen = 0, _unseen_in_column(position, column)
     for index in range(MAX_HEIGHT):
         card = position.columns[column, index]
-        if index >= height or index < face_down:
-            if card != (UNSEEN if index < face_down else NO_CARD):
+        if index >= height or index < unseen:
+            if card != (UNSEEN if index < unseen else NO_CARD):
                 return -1
         elif 0 <= card < CARDS and position.cards[card] == IN_COLUMN + column:
             cards |= 1 << card
         else:
             return -1
-    if count_bits(cards) != height - face_down:
+    if count_bits(cards) != height - unseen:
         return -1
     uncover(position, column)
-    most_buried = column if position.rules.face_up else 0
+    most_buried = column if position.rules.face_up else face_down - unseen
     return cards if count_bits(cards & ~position.runs) <= most_buried else -1
 
 
@@ -123,7 +128,7 @@ def list_unseen(position: Position, cards: Table) -> int:
 def place_unseen(position: Position, cards: Table) -> None:
     count = 0
     for column in range(COLUMNS):
-        for index in range(position.face_down[column]):
+        for index in range(_unseen_in_column(position, column)):
             position.deck[deck_index(column, index)] = cards[count]
             count += 1
     for index in range(position.unseen_stock):

@@ -11,9 +11,17 @@ from trigon_env.engine.card_sets import (
     RANKS,
     change_suits,
     next_to_bank,
+    one_higher,
     one_lower,
 )
-from trigon_env.engine.state import COLUMNS, FOUNDATION, PackedRules, Position
+from trigon_env.engine.state import (
+    COLUMNS,
+    FIRST_BUILD,
+    FOUNDATION,
+    UNLIMITED,
+    PackedRules,
+    Position,
+)
 from trigon_env.jit.compiler import kernel
 
 
@@ -22,16 +30,46 @@ def fitting_in_block(rules: PackedRules, block: int, targets: int) -> int:
     """The cards that the moves of one block put on any of `targets`."""
     if block > rules.parents:
         return 0
-    return change_suits(one_lower(targets), rules.first_suit_change + block - 1)
+    return change_suits(one_lower(targets), rules.first_suit_change + block - FIRST_BUILD)
+
+
+@kernel(inline=True)
+def _in_fitting_suits(rules: PackedRules, cards: int) -> int:
+    changed = change_suits(cards, rules.first_suit_change)
+    if rules.parents > 1:
+        changed |= change_suits(cards, 1) | change_suits(cards, 2)
+    if rules.parents > 2:
+        changed |= change_suits(cards, 3)
+    return changed
 
 
 @kernel(inline=True)
 def fitting(rules: PackedRules, targets: int) -> int:
     """The cards that fit on any of `targets`."""
-    cards = 0
-    for block in range(1, rules.parents + 1):
-        cards |= fitting_in_block(rules, block, targets)
-    return cards
+    return _in_fitting_suits(rules, one_lower(targets))
+
+
+@kernel(inline=True)
+def carrying(rules: PackedRules, cards: int) -> int:
+    """The cards that any of `cards` fits on."""
+    return _in_fitting_suits(rules, one_higher(cards))
+
+
+@kernel(inline=True)
+def in_demand(position: Position) -> int:
+    """The cards that could help by lying in a column: those that can carry an unbanked card.
+
+    With returns, also those that can carry such a carrier. Further links would add none.
+    """
+    unbanked = ALL_CARDS & ~position.banked
+    carriers = carrying(position.rules, unbanked)
+    return carriers | carrying(position.rules, carriers) if position.rules.returns else carriers
+
+
+@kernel(inline=True)
+def returnable(position: Position) -> int:
+    """The top cards of the foundations, where the rules let them come back."""
+    return position.banked & ~one_lower(position.banked) if position.rules.returns else 0
 
 
 @kernel(inline=True)
@@ -42,7 +80,8 @@ def goes_to_space(rules: PackedRules, block: int, card: int) -> bool:
 @kernel(inline=True)
 def target_card(rules: PackedRules, block: int, card: int) -> int:
     """The card that `card` is built on by its move in this block."""
-    return (card // RANKS ^ rules.first_suit_change + block - 1) * RANKS + card % RANKS + 1
+    suit = card // RANKS ^ rules.first_suit_change + block - FIRST_BUILD
+    return suit * RANKS + card % RANKS + 1
 
 
 @kernel()
@@ -66,12 +105,21 @@ def legal_cards(position: Position, block: int, offered: int) -> int:
     have_a_place = fitting_in_block(position.rules, block, position.tops)
     if position.spaces and block == position.rules.space_block:
         have_a_place |= fit_for_space(position)
-    return (position.runs | offered) & have_a_place
+    return (position.runs | offered | returnable(position)) & have_a_place
+
+
+@kernel(inline=True)
+def placeable_cards(position: Position, offered: int) -> int:
+    """The cards that have a legal move onto a card or into a space."""
+    have_a_place = fitting(position.rules, position.tops)
+    if position.spaces:
+        have_a_place |= fit_for_space(position)
+    return (position.runs | offered | returnable(position)) & have_a_place
 
 
 @kernel(inline=True)
 def can_redeal(position: Position) -> bool:
-    return position.rules.passes == 0 or position.redeals > 0
+    return position.rules.passes == UNLIMITED or position.redeals > 0
 
 
 @kernel(inline=True)

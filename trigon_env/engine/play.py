@@ -1,6 +1,6 @@
 """What a legal move does."""
 
-from trigon_env.engine.card_sets import NO_CARD
+from trigon_env.engine.card_sets import NO_CARD, UNSEEN
 from trigon_env.engine.legal import fitting, goes_to_space, target_card
 from trigon_env.engine.state import (
     BANKED,
@@ -28,9 +28,10 @@ def play(position: Position, action: int) -> None:
         return
     block, card = block_and_card(action)
     source = position.cards[card] - IN_COLUMN
-    from_stock = position.cards[card] == IN_STOCK
-    if from_stock:
+    from_column = source >= 0
+    if position.cards[card] == IN_STOCK:
         take_from_stock(position, card)
+    position.banked &= ~(1 << card)
 
     if block == FOUNDATION:
         bank(position, card)
@@ -39,12 +40,12 @@ def play(position: Position, action: int) -> None:
             target = lowest_bit(position.spaces)
         else:
             target = position.cards[target_card(position.rules, block, card)] - IN_COLUMN
-        if from_stock:
-            put(position, card, target)
-        else:
+        if from_column:
             move_run(position, card, source, target)
+        else:
+            put(position, card, target)
 
-    if not from_stock:
+    if from_column:
         uncover(position, source)
         if position.rules.fill_from_right:
             fill_from_right(position, source)
@@ -152,12 +153,11 @@ def uncover(position: Position, column: int) -> None:
     if index < 0:
         position.spaces |= 1 << column
         return
-    if index < position.face_down[column]:
-        card = position.deck[deck_index(column, index)]
-        position.columns[column, index] = card
-        position.cards[card] = IN_COLUMN + column
-        position.face_down[column] = index
+    position.face_down[column] = min(position.face_down[column], index)
     card = position.columns[column, index]
+    if card == UNSEEN:
+        card = position.columns[column, index] = position.deck[deck_index(column, index)]
+        position.cards[card] = IN_COLUMN + column
     position.tops |= 1 << card
     if position.runs >> card & 1:
         return

@@ -21,11 +21,13 @@ IN_COLUMN = 3
 
 # An action is DRAW, or 1 + 52 * block + card. Block 0 banks; each later one is a place to go.
 DRAW = 0
-FOUNDATION = 0
+FOUNDATION, FIRST_BUILD = range(2)
 NO_MOVE = -1
 
 # The modes, in the order of `options.MODES`.
-FULL, DECISIONS = range(2)
+FULL, DECISIONS, USEFUL = range(3)
+
+UNLIMITED = 0  # As a number of passes.
 
 Array: TypeAlias = NDArray[Any]
 Small: TypeAlias = Annotated[int, np.int8]
@@ -50,12 +52,15 @@ class PackedRules(Protocol):
     first_suit_change: Small  # A card builds on the next rank in `parents` suits, from this one.
     parents: Small
     blocks: Small
-    space_block: Small  # With King-only spaces, Kings use block 1, where they fit on no card.
+    space_block: Small  # With King-only spaces, FIRST_BUILD, where Kings fit on no card.
     any_card_in_space: Small
     draw: Small
-    passes: Small  # 0 is unlimited.
-    face_up: Small
+    passes: Small
+    face_up: Small  # No card is dealt face down.
+    all_known: Small  # The observation shows every card, face down or not.
     fill_from_right: Small
+    returns: Small
+    twins_take_alike: Small  # Cards that take one same card take all the same cards.
     stock_is_reserve: Small  # A draw of one and unlimited passes: any stock card is at hand.
     trigon_like: Small
 
