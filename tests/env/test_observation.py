@@ -53,7 +53,7 @@ def test_the_52_cards_are_there_and_the_rebuilt_position_is_the_position(name, m
     assert holds_the_pack(observations)
     assert (observations <= env.single_observation_space.high).all()
     rebuilt = positions_from(observations, env.rules)
-    for field in set(positions.dtype.names) - {"deck", "moves_made"}:
+    for field in set(positions.dtype.names) - {"deck", "moves_made", "last_move"}:
         assert same(rebuilt[field], positions[field]), field
 
 

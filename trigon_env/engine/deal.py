@@ -6,6 +6,7 @@ from trigon_env.engine.state import (
     COLUMNS,
     IN_COLUMN,
     MAX_HEIGHT,
+    NO_MOVE,
     NOT_SEEN,
     STOCK,
     Position,
@@ -46,6 +47,7 @@ def lay_out(position: Position) -> None:
         position.stock[index] = UNSEEN
     position.stock_size = position.unseen_stock = STOCK
     position.waste_size = position.moves_made = 0
+    position.last_move = NO_MOVE
     position.redeals = max(position.rules.passes - 1, 0)
     if position.rules.all_known:
         see_stock_to(position, STOCK)

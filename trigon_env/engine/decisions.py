@@ -48,6 +48,7 @@ def turn_through_stock(position: Position) -> None:
     """Finish the first pass, where that costs nothing."""
     if position.rules.passes == UNLIMITED and position.unseen_stock:
         draw_to(position, position.stock_size)
+        position.last_move = DRAW
 
 
 @kernel()

@@ -10,6 +10,7 @@ from trigon_env.engine.state import (
     IN_COLUMN,
     IN_STOCK,
     MAX_HEIGHT,
+    NO_MOVE,
     NOT_SEEN,
     OBSERVATION_SIZE,
     STOCK,
@@ -36,6 +37,7 @@ def rebuild(position: Position, observation: Array) -> int:
     """Rebuild all but the deck from any bytes, under `position.rules`. Returns a fault or SOUND."""
     copy_bytes(position, observation, OBSERVATION_SIZE)
     position.tops = position.runs = position.heads = position.bottoms = position.spaces = 0
+    position.last_move = NO_MOVE
     if not _read_stock(position):
         return _BAD_STOCK
     shown, unseen = position.known_stock, int(np.int64(position.unseen_stock))

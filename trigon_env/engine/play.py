@@ -23,6 +23,7 @@ from trigon_env.jit.intrinsics import lowest_bit
 def play(position: Position, action: int) -> None:
     """Make a move. One that names a stock card first draws until that card is on top."""
     position.moves_made += 1
+    position.last_move = action
     if action == DRAW:
         draw(position)
         return

@@ -83,6 +83,7 @@ class Position(Protocol):
     deck: Annotated[Table, np.int8, (CARDS,)]
     rules: Annotated[PackedRules, RULES]
     moves_made: Annotated[int, np.int32]  # Plain moves since the deal, for statistics.
+    last_move: Annotated[int, np.int16]  # The last plain move, for pictures; or NO_MOVE.
 
     # Kept in step with the observation, so that legal moves take a few bit operations.
     unseen_stock: Small
