@@ -1,4 +1,7 @@
-"""The report's charts, as addresses that hold the image."""
+"""The report's charts, as addresses that hold the image.
+
+Each is drawn wide and narrow, since shrinking one to a phone would shrink its text.
+"""
 
 import base64
 import io
@@ -6,57 +9,62 @@ import warnings
 from collections.abc import Sequence
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from trigon_agents.evaluation.results import REFERENCE, Evaluation
+from trigon_agents.evaluation.results import Evaluation
 from trigon_agents.evaluation.summary import shown_agents
-from trigon_train.report.runs import ReportedRun
-from trigon_train.training.curve_chart import curve_chart
+from trigon_train.report.names import short_names, wrapped
+from trigon_train.report.runs import ReportedRun, seeds_by_config
+from trigon_train.training.curve_chart import seeds_chart
 
-_LONGEST_LABEL = 32
+_WIDE, _NARROW = 7.5, 3.6  # Inches: a printed page, and a phone.
 _BLUE, _GREY = "#274b8f", "#6b7280"
 
 
-def curves_image(runs: Sequence[ReportedRun]) -> str:
-    labels = _labels([run.name for run in runs])
-    return _address(curve_chart(dict(zip(labels, (run.curve for run in runs), strict=True))))
+def curves_image(runs: Sequence[ReportedRun], narrow: bool) -> str:
+    configs = seeds_by_config(runs)
+    curves = {}
+    for name, short in short_names(configs).items():
+        seeds = configs[name]
+        label = short if len(seeds) == 1 else f"{short} ({len(seeds)} seeds)"
+        curves[wrapped(label, 32 if narrow else 72)] = [run.curve for run in seeds]
+    return _address(seeds_chart(curves, _NARROW if narrow else _WIDE))
 
 
-def comparison_image(evaluation: Evaluation) -> str:
+def comparison_image(evaluation: Evaluation, narrow: bool) -> str:
     agents, solver = shown_agents(evaluation), evaluation["solver"]
-    figure = Figure(figsize=(10, 1.2 + 0.35 * len(agents)), layout="constrained")
-    rates, differences = figure.subplots(1, 2, sharey=True)
-    for row, agent in enumerate(agents):
+    names = [*short_names(agent["name"] for agent in agents).values(), "solver (ceiling)"]
+    labels = [wrapped(name, 16 if narrow else 26) for name in names]
+    heights = np.array([0.26 + 0.16 * label.count("\n") for label in labels])  # In inches.
+    rows, height = heights.cumsum() - heights / 2, heights.sum() + 0.8
+    figure = Figure((_NARROW, 2 * height) if narrow else (_WIDE, height), layout="constrained")
+    rates, differences = figure.subplots(*((2, 1) if narrow else (1, 2)), sharey=True)
+    for row, agent in zip(rows, agents, strict=False):
         _draw_interval(rates, row, [agent["win_rate"]], agent["interval"], _BLUE)
         if difference := agent["difference"]:
             colour = _BLUE if difference["significant"] else _GREY
             _draw_interval(differences, row, [difference["value"]], difference["interval"], colour)
-    _draw_interval(rates, len(agents), solver["win_rate"], solver["interval"], "black")
-    labels = _labels([*(agent["name"] for agent in agents), "solver (ceiling)"])
-    rates.set_yticks(range(len(labels)), labels, parse_math=False)
-    rates.set(xlabel="deals won", ylim=(len(agents) + 0.5, -0.5))
+    _draw_interval(rates, rows[-1], solver["win_rate"], solver["interval"], "black")
+    rates.set(xlabel="deals won", ylim=(heights.sum(), 0))
     rates.xaxis.set_major_formatter(PercentFormatter(1))
     differences.axvline(0, color="black", linewidth=0.8)
-    differences.set_xlabel(f"points over {REFERENCE}, paired (grey: not significant)")
+    differences.set_xlabel("points over the reference\n(grey: not significant)")
     differences.xaxis.set_major_formatter(PercentFormatter(1, symbol=""))
     for axes in (rates, differences):
+        axes.set_yticks(rows, labels, parse_math=False)
+        axes.locator_params("x", nbins=4)
         axes.grid(alpha=0.3)
     return _address(figure)
 
 
 def _draw_interval(
-    axes: Axes, row: int, values: list[float], interval: list[float], colour: str
+    axes: Axes, row: float, values: list[float], interval: list[float], colour: str
 ) -> None:
     axes.plot(interval, [row, row], "|-", color=colour)
     axes.plot(values, [row] * len(values), "o", color=colour)
-
-
-def _labels(names: list[str]) -> list[str]:
-    """The ends of long paths, which would leave no room for the chart; numbered if alike."""
-    ends = [name if len(name) <= _LONGEST_LABEL else f"…{name[-_LONGEST_LABEL:]}" for name in names]
-    return [f"{end} ({row})" if ends.count(end) > 1 else end for row, end in enumerate(ends, 1)]
 
 
 def _address(figure: Figure) -> str:

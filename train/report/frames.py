@@ -1,40 +1,70 @@
-"""A lost and a won game as the data that viewer.js draws."""
+"""Lost and won games as the data that viewer.js draws."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 from trigon_env.engine.card_sets import UNSEEN
 from trigon_env.notation import CARD_NAMES
-from trigon_env.render.board import Board
-from trigon_train.report.losses import Loss, Side, is_free_draw
-from trigon_train.watching.whole_games import boards_of
+from trigon_env.observation import observation_views
+from trigon_env.render.board import board_of
+from trigon_train.report.games import Game, Mark
+from trigon_train.report.losses import Loss
+from trigon_train.report.names import short_names
 
 
-def viewer_data(loss: Loss) -> dict[str, Any]:
-    deal = str(loss.loser.game.deal)  # JavaScript would round a number above 2^53.
-    return {"deal": deal, "sides": [_side(loss.loser), _side(loss.winner)]}
+def viewer_data(losses: Sequence[Loss]) -> list[dict[str, Any]]:
+    sides = [side for loss in losses for side in (loss.parting.loser, loss.parting.winner)]
+    names = short_names([side.game.player for side in sides])
+    return [_deal(loss, names) for loss in losses]
 
 
-def _side(side: Side) -> dict[str, Any]:
-    """A frame is the table just before a move, and one more shows the end."""
-    game, boards = side.game, boards_of(side.game)
-    moves = [*game.moves, ""]
-    shown = [index for index, move in enumerate(moves) if not is_free_draw(game.rules, move)]
+def _deal(loss: Loss, names: dict[str, str]) -> dict[str, Any]:
+    views = {"parting": loss.parting} | ({"losing": loss.losing} if loss.losing else {})
+    lost, won = loss.parting.loser.game, loss.parting.winner.game
+    games = list(dict.fromkeys([lost, *(view.winner.game for view in views.values())]))
+    results = ", ".join(f"{names[game.player]} {_result(game)}" for game in (lost, won))
     return {
-        "agent": side.agent,
-        "moves": len(game.moves),
-        "parting": shown.index(side.parting),
-        "frames": [_frame(boards[index], index + 1, moves[index]) for index in shown],
+        "label": f"Deal {lost.record.deal}: {results}",
+        "games": [_game(game) for game in games],
+        "views": {
+            name: {
+                "note": " ".join([*loss.remarks, view.note]),
+                "marks": [
+                    {"game": games.index(mark.game), "frame": _frame(mark)}
+                    for mark in (view.loser, view.winner)
+                ],
+            }
+            for name, view in views.items()
+        },
     }
 
 
-def _frame(board: Board, number: int, move: str) -> dict[str, Any]:
+def _result(game: Game) -> str:
+    return "wins" if game.won else "meets the step limit" if game.cut_off else "loses"
+
+
+def _game(game: Game) -> dict[str, Any]:
+    """A frame is the table just before a move, and one more shows the end."""
+    shown = [position for position in range(game.end + 1) if not game.is_free_draw(position)]
     return {
-        "number": number,
-        "move": move,
+        "title": f"{game.player} {_result(game)}",
+        "moves": game.end,
+        "ending": "Stopped at the step limit" if game.cut_off else "The end",
+        "frames": [_frame(Mark(game, position, position)) for position in shown],
+    }
+
+
+def _frame(mark: Mark) -> dict[str, Any]:
+    observation = mark.game.observations[mark.shown]
+    board = board_of(mark.game.record.rules, observation)
+    face_down = observation_views(observation).face_down.tolist()
+    return {
+        "number": mark.move + 1,
+        "move": mark.game.move(mark.move),
+        "draws": mark.move - mark.shown,
         "score": board.score,
         "passes": board.passes,
-        "columns": [_pile(column) for column in board.columns],
+        "columns": list(map(_pile, board.columns, face_down)),
         "foundations": [_pile([] if top is None else [top]) for top in board.foundations],
         "fan": _pile(board.fan),
         "waste": _pile(board.waste),
@@ -42,5 +72,7 @@ def _frame(board: Board, number: int, move: str) -> dict[str, Any]:
     }
 
 
-def _pile(cards: Iterable[int]) -> str:
-    return " ".join("##" if card == UNSEEN else CARD_NAMES[card] for card in cards)
+def _pile(cards: Sequence[int], face_down: int = 0) -> str:
+    """A card that is known and yet face down is in small letters."""
+    names = ["##" if card == UNSEEN else CARD_NAMES[card] for card in cards]
+    return " ".join([*map(str.lower, names[:face_down]), *names[face_down:]])

@@ -9,7 +9,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from trigon_agents.evaluation import summary
 from trigon_train.report import charts
 from trigon_train.report.frames import viewer_data
-from trigon_train.report.runs import printable
+from trigon_train.report.names import printable
 from trigon_train.report.sections import Section
 
 

@@ -10,14 +10,15 @@ from trigon_agents.evaluation.entrants import Entrant
 from trigon_agents.evaluation.results import REFERENCE, Evaluation
 from trigon_agents.parallel.workers import Workers
 from trigon_train.report.losses import Loss, LossFinder
-from trigon_train.report.runs import ReportedRun, printable
+from trigon_train.report.names import printable
+from trigon_train.report.runs import ReportedRun
 
 
 @dataclass(frozen=True)
 class Section:
     runs: Sequence[ReportedRun]
     evaluation: Evaluation
-    losses: list[Loss]
+    losses: list[Loss] | None  # None where none were asked for.
 
 
 def section_on(
@@ -34,6 +35,8 @@ def section_on(
         dataclasses.replace(Entrant.named(name), name=printable(name))
         for name in dict.fromkeys([REFERENCE, *rivals])
     ]
-    finder = LossFinder(entrants, [run.name for run in runs], rules, losses_per_run, seed)
+    finder = LossFinder(
+        entrants, [run.name for run in runs], rules, losses_per_run, seed, 2_000_000
+    )
     evaluation = Comparison(entrants, rules, deals, seed).run(workers, on_piece=finder.add)
-    return Section(runs, evaluation, finder.losses())
+    return Section(runs, evaluation, finder.losses() if losses_per_run else None)

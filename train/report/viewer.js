@@ -17,83 +17,101 @@ const span = (className, ...children) => element("span", className, ...children)
 const namesIn = (pile) => (pile ? pile.split(" ") : []);
 const slot = (suit) => div("card slot", span("sign", SIGNS[suit] ?? ""));
 
-function card(name, moving) {
-  if (name === "##") return div(moving ? "card down moving" : "card down");
-  const [rank, suit] = name;
+function card(name) {
+  if (name === "##") return div("card down");
+  const [rank, suit] = name.toUpperCase();
   const corner = span("corner", span("", rank.replace("T", "10")), span("", SIGNS[suit]));
   const made = div("card", corner, span("sign", SIGNS[suit]));
   made.classList.toggle("red", "DH".includes(suit));
-  made.classList.toggle("moving", moving);
+  made.classList.toggle("buried", name !== rank + suit);
   made.dataset.card = name;
   return made;
 }
 
 function table(frame) {
-  const mover = frame.move.split(">")[0];
-  const cards = (pile) => namesIn(pile).map((name) => card(name, name === mover));
+  const cards = (pile) => namesIn(pile).map(card);
   const orSlot = (pile, suit) => (pile ? cards(pile) : [slot(suit)]);
   const counts = `waste ${namesIn(frame.waste).length}, stock ${namesIn(frame.stock).length}`;
-  return div(
+  const stock = frame.stock ? card("##") : slot();
+  const fan = orSlot(frame.fan);
+  const foundations = frame.foundations.flatMap((top, suit) => orSlot(top, "CDHS"[suit]));
+  const made = div(
     "table",
-    div(
-      "row",
-      frame.stock ? card("##", mover === "draw") : slot(),
-      div("fan", ...orSlot(frame.fan)),
-      ...frame.foundations.flatMap((top, suit) => orSlot(top, "CDHS"[suit])),
-    ),
+    div("row", stock, div("fan", ...fan), ...foundations),
     div("counts", span("", counts), span("", frame.passes)),
     div("known", div("", ...cards(frame.waste)), div("", ...cards(frame.stock))),
     div("row", ...frame.columns.map((column) => div("column", ...orSlot(column)))),
   );
+  if (!frame.move) return made;
+
+  const [mover, place] = frame.move.split(">");
+  const copies = made.querySelectorAll(`[data-card="${mover}"]`);
+  for (const each of copies.length ? copies : [stock]) each.classList.add("moving");
+  let target = made.querySelector(place === "_" ? ".column .slot" : `[data-card="${place}"]`);
+  if (place === "F") target = foundations["CDHS".indexOf(mover[1])];
+  if (mover === "draw") target = frame.stock ? fan.at(-1) : stock;
+  target?.classList.add("target");
+  return made;
 }
 
-// `offset` counts frames from the first difference, which keeps the two games side by side.
-function sideView(side, outcome, offset) {
-  const index = Math.min(Math.max(side.parting + offset, 0), side.frames.length - 1);
-  const frame = side.frames[index];
-  const move = frame.move ? `Move ${frame.number} of ${side.moves}: ${frame.move}` : "The end";
+// A game's frames with the marked one among them, at the index `marked`.
+function sideOf(game, mark) {
+  const before = game.frames.filter((frame) => frame.number < mark.number);
+  const after = game.frames.filter((frame) => frame.number > mark.number);
+  return { ...game, frames: [...before, mark, ...after], marked: before.length };
+}
+
+// `offset` counts frames from the marked one, which keeps the two games side by side.
+function sideView(side, offset) {
+  const frame = side.frames[Math.min(Math.max(side.marked + offset, 0), side.frames.length - 1)];
+  const move = frame.move ? `Move ${frame.number} of ${side.moves}: ${frame.move}` : side.ending;
+  const draws = frame.draws ? `, after ${frame.draws} draw${frame.draws > 1 ? "s" : ""}` : "";
   return div(
-    offset === 0 ? "side parting" : "side",
-    element("h4", "", `${side.agent} ${outcome}`),
-    element("p", "", span("move", move), ` (${frame.score})`),
-    table(frame),
+    offset === 0 ? "side marked" : "side",
+    element("h4", "", side.title),
+    element("p", "", span("move", move), `${draws} (${frame.score})`),
+    div("", table(frame)),
   );
 }
 
 function startViewer(viewer) {
-  const pairs = JSON.parse(viewer.querySelector("script").textContent);
+  const deals = JSON.parse(viewer.querySelector("script").textContent);
   const menu = viewer.querySelector("select");
   const slider = viewer.querySelector("input");
+  const note = viewer.querySelector(".about");
+  let sides;
 
   function show() {
-    const [loser, winner] = pairs[menu.selectedIndex].sides;
     const offset = slider.valueAsNumber;
-    const views = [sideView(loser, "loses", offset), sideView(winner, "wins", offset)];
-    viewer.querySelector(".sides").replaceChildren(...views);
+    note.classList.toggle("away", offset !== 0);
+    viewer.querySelector(".sides").replaceChildren(...sides.map((side) => sideView(side, offset)));
   }
 
   // The slider holds the offset, and keeps it within its ends.
   function go(where) {
     const now = slider.valueAsNumber;
     const { min, max } = slider;
-    slider.value = { start: min, back: now - 1, parting: 0, forward: now + 1, end: max }[where];
+    slider.value = { start: min, back: now - 1, mark: 0, forward: now + 1, end: max }[where];
     show();
   }
 
-  function open() {
-    const { sides } = pairs[menu.selectedIndex];
-    slider.min = -Math.max(...sides.map((side) => side.parting));
-    slider.max = Math.max(...sides.map((side) => side.frames.length - 1 - side.parting));
-    go("parting");
+  function open(name) {
+    const { games, views } = deals[menu.selectedIndex];
+    const view = views[name] ?? views.parting;
+    viewer.querySelector("[data-view=losing]").disabled = !views.losing;
+    note.textContent = view.note;
+    sides = view.marks.map((mark) => sideOf(games[mark.game], mark.frame));
+    slider.min = -Math.max(...sides.map((side) => side.marked));
+    slider.max = Math.max(...sides.map((side) => side.frames.length - 1 - side.marked));
+    go("mark");
   }
 
-  for (const { deal, sides } of pairs) {
-    menu.add(new Option(`Deal ${deal}: ${sides[0].agent} loses, ${sides[1].agent} wins`));
-  }
-  menu.addEventListener("change", open);
+  for (const { label } of deals) menu.add(new Option(label));
+  menu.addEventListener("change", () => open("losing"));
   slider.addEventListener("input", show);
   for (const button of viewer.querySelectorAll("button")) {
-    button.addEventListener("click", () => go(button.dataset.go));
+    const { view, go: where } = button.dataset;
+    button.addEventListener("click", () => (view ? open(view) : go(where)));
   }
   viewer.addEventListener("keydown", (event) => {
     if (event.key in KEYS && event.target !== menu && !event.altKey && !event.metaKey) {
@@ -101,7 +119,7 @@ function startViewer(viewer) {
       go(KEYS[event.key]);
     }
   });
-  open();
+  open("losing");
 }
 
 document.querySelectorAll(".viewer").forEach(startViewer);

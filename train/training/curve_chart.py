@@ -1,30 +1,65 @@
 """Learning curves as a chart."""
 
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 
+import matplotlib as mpl
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from trigon_agents.evaluation.statistics import wilson
 from trigon_train.training.run_folder import CurvePoint
 
+Curve = Sequence[CurvePoint]
 
-def curve_chart(curves: Mapping[str, Sequence[CurvePoint]]) -> Figure:
+_MARKERS = "os^Dv*X"
+_INCHES_PER_LINE = 0.17
+
+
+def curve_chart(curves: Mapping[str, Curve]) -> Figure:
     """One line for each named run, in its 95% band."""
-    figure = Figure(figsize=(7, 4), layout="constrained")
+    return seeds_chart({name: [curve] for name, curve in curves.items()}, width=7)
+
+
+def seeds_chart(configs: Mapping[str, Sequence[Curve]], width: float) -> Figure:
+    """One line and band for the seeds of each config, with the legend below the curves."""
+    legend_height = _INCHES_PER_LINE * sum(name.count("\n") + 1.4 for name in configs)
+    figure = Figure(figsize=(width, 2 + width / 4 + legend_height), layout="constrained")
     axes = figure.subplots()
+    few = mpl.colormaps["tab10"]
+    colours = few if len(configs) <= few.N else mpl.colormaps["turbo"].resampled(len(configs))
     lines = []
-    for points in curves.values():
-        steps = [point.steps for point in points]
-        intervals = [wilson(point.wins, point.deals) for point in points]
-        (line,) = axes.plot(steps, [point.win_rate for point in points], marker=".")
-        lows, highs = [low for low, _ in intervals], [high for _, high in intervals]
-        axes.fill_between(steps, lows, highs, color=line.get_color(), alpha=0.15, linewidth=0)
-        lines.append(line)
+    for index, (seeds, marker) in enumerate(zip(configs.values(), cycle(_MARKERS))):
+        steps, rates, lows, highs = np.reshape(band(seeds), (-1, 4)).T
+        lines += axes.plot(steps, rates, color=colours(index), marker=marker, markersize=4)
+        axes.fill_between(steps, lows, highs, color=colours(index), alpha=0.15, linewidth=0)
     axes.set(xlabel="training steps", ylabel="validation deals won")
     axes.xaxis.set_major_formatter(EngFormatter())
     axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.locator_params("x", nbins=round(width))
     axes.grid(alpha=0.3)
-    for name in axes.legend(lines, list(curves), loc="lower right").get_texts():
+    legend = figure.legend(lines, list(configs), loc="outside lower center", frameon=False)
+    for name in legend.get_texts():
         name.set_parse_math(False)
     return figure
+
+
+def band(seeds: Sequence[Curve]) -> list[tuple[float, ...]]:
+    """Rows of steps, win rate, low and high.
+
+    One run has its 95% interval. Several have the mean and the range of those that got so far.
+    """
+    if len(seeds) == 1:
+        return [(each.steps, each.win_rate, *wilson(each.wins, each.deals)) for each in seeds[0]]
+    rows: list[tuple[float, ...]] = []
+    for steps in sorted({point.steps for curve in seeds for point in curve}):
+        rates = [_rate_at(steps, curve) for curve in seeds if curve and curve[-1].steps >= steps]
+        rows.append((steps, sum(rates) / len(rates), min(rates), max(rates)))
+    return rows
+
+
+def _rate_at(steps: int, curve: Curve) -> float:
+    return float(
+        np.interp(steps, [each.steps for each in curve], [each.win_rate for each in curve])
+    )

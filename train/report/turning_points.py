@@ -1,0 +1,93 @@
+"""Where to look in a lost game: where it leaves a won one, and at the move that loses it."""
+
+import dataclasses
+from bisect import bisect_left
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+from trigon_env.solver.verdicts import Solution, solve
+from trigon_train.report.games import Game, Mark, last_shared
+
+
+@dataclass(frozen=True)
+class View:
+    loser: Mark
+    winner: Mark
+    note: str
+
+
+def first_difference(lost: Game, won: Game) -> View:
+    for mine, theirs in zip(_choices(lost), _choices(won), strict=False):
+        if lost.move(mine) != won.move(theirs):
+            break
+    if shared := last_shared(lost, _draws_to(lost, mine), won, _draws_to(won, theirs)):
+        note = "Both games reach this position, and here they first choose differently."
+        return View(Mark(lost, shared[0], mine), Mark(won, shared[1], theirs), note)
+    note = "The games have no shared position where they part: " + (
+        "they came to these two choices by other draws or safe moves."
+        if lost.move(mine) and won.move(theirs)
+        else "their choices agree until one game ends."
+    )
+    return View(Mark(lost, mine, mine), Mark(won, theirs, theirs), note)
+
+
+def losing_move(lost: Game, won: Game, budget: int) -> View | str:
+    """The move after which the solver can no longer win, or else why there is none to mark."""
+    if not budget:
+        return "The solver was left out, so the losing move is not known."
+
+    @cache
+    def solution(position: int) -> Solution:
+        return solve(lost.record_to(position), budget=budget)
+
+    # The winner proves what it shares winnable, and the rules prove a finished game lost.
+    shared, theirs = last_shared(lost, range(lost.end + 1), won, range(won.end + 1)) or (0, 0)
+
+    def verdict(position: int) -> str:
+        if position <= shared:
+            return "won"
+        return "lost" if position == lost.end and not lost.cut_off else solution(position).verdict
+
+    if verdict(lost.end) == "won":
+        return "No move has lost it: the solver can still win from where it stopped."
+    move, proof = _last_won_and_first_lost(verdict, lost.end)
+    if proof == move + 1:
+        note = "After the first board's move the solver, which sees every card, can no longer win."
+    else:
+        proved = "it is never proved lost" if proof is None else f"it is lost after move {proof}"
+        note = (
+            f"After the first board's move the solver finds no win within {budget:,} positions. "
+            f"Whether that move loses the game is unknown; {proved}."
+        )
+    if shared >= lost.before_draws(move):
+        note += " Both games reach this position."
+        return View(Mark(lost, shared, move), Mark(won, theirs, won.after_draws(theirs)), note)
+    moves = [*lost.record.moves[:move], *solution(move).moves]
+    solver = Game.of("the solver", dataclasses.replace(lost.record, moves=moves))
+    note += f" {won.player} never reaches this position, so the second board is the solver's."
+    return View(Mark(lost, move, move), Mark(solver, move, solver.after_draws(move)), note)
+
+
+def _last_won_and_first_lost(verdict: Callable[[int], str], end: int) -> tuple[int, int | None]:
+    """By halving, since a lost game stays lost. Any positions between the two are unknown."""
+    lost = bisect_left(range(end + 1), True, key=lambda position: verdict(position) == "lost")
+    won = lost - 1
+    if verdict(won) != "won":
+        won = bisect_left(range(won), True, key=lambda position: verdict(position) != "won") - 1
+    return won, lost if lost <= end else None
+
+
+def _choices(game: Game) -> list[int]:
+    """Leaves out the moves whose order cannot matter, so that games of any mode line up."""
+
+    def is_choice(position: int) -> bool:
+        if game.record.rules.trigon_like:
+            return game.move(position).endswith(">_")
+        return not game.is_free_draw(position)
+
+    return [*filter(is_choice, range(game.end)), game.end]
+
+
+def _draws_to(game: Game, position: int) -> range:
+    return range(game.before_draws(position), position + 1)
