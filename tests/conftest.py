@@ -23,6 +23,13 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "ci_only: too slow for `make test`; .ci/run runs it")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _unfinished_work_stays_out_of_the_users_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TRIGON_UNFINISHED", str(tmp_path_factory.mktemp("unfinished")))
+        yield
+
+
 def _without_skips(report):
     """With TRIGON_REQUIRE_ALL=1, a missing library, browser or recording is a failure."""
     required = os.environ.get("TRIGON_REQUIRE_ALL") == "1"

@@ -1,15 +1,22 @@
-"""The cache of compiled kernels. These tests compile only the shuffle, which is small."""
+"""Compiling and caching kernels. These tests compile little more than the shuffle."""
 
 import os
 import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
+import numba
+import numpy as np
 import pytest
 
 import trigon_env
 from trigon_env.engine.card_sets import next_to_bank
+from trigon_env.engine.streams import random_bits
+from trigon_env.jit import linking, pipeline
+from trigon_env.jit.cache_folders import UNUSED_DAYS, cache_folder, remove_unused_folders
+from trigon_env.jit.compiler import kernel
 
 
 @pytest.fixture
@@ -49,6 +56,7 @@ def test_the_cache_is_used_until_a_callee_in_another_file_changes(package, tmp_p
 
 
 @pytest.mark.slow
+@pytest.mark.ci_only
 def test_it_needs_no_writable_cache_and_writes_nothing_into_the_install(package, tmp_path):
     # Permissions do not stop root, but nobody can make a folder inside a file.
     (tmp_path / "file").touch()
@@ -58,6 +66,7 @@ def test_it_needs_no_writable_cache_and_writes_nothing_into_the_install(package,
 
 
 @pytest.mark.slow
+@pytest.mark.ci_only
 def test_a_cache_with_no_room_is_done_without(package, tmp_path):
     pytest.importorskip("resource")
     no_room = "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100)); "
@@ -65,6 +74,7 @@ def test_a_cache_with_no_room_is_done_without(package, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.ci_only
 def test_a_damaged_cache_is_compiled_anew(package, tmp_path):
     deal_with(package, tmp_path)
     for path in tmp_path.rglob("*.nbc"):
@@ -74,6 +84,7 @@ def test_a_damaged_cache_is_compiled_anew(package, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.ci_only
 def test_code_cached_under_another_signature_is_not_run(package, tmp_path):
     wide_deck = (
         "import numpy, trigon_env; trigon_env.layouts.shuffle_deck(numpy.empty(52, int), 0); "
@@ -87,6 +98,7 @@ def test_code_cached_under_another_signature_is_not_run(package, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.ci_only
 def test_an_edit_to_a_file_that_a_kernel_cannot_call_keeps_its_cache(package, tmp_path):
     deal_with(package, tmp_path)
     with (package / "solver" / "kings.py").open("a") as file:
@@ -98,3 +110,103 @@ def test_an_inner_kernel_cannot_be_called_from_python_even_once_it_is_compiled()
     next_to_bank.compile("(int64,)")
     with pytest.raises(TypeError, match="entry=True"):
         next_to_bank(0)
+
+
+@pytest.mark.slow
+@pytest.mark.ci_only
+@pytest.mark.parametrize(
+    "change",
+    [
+        "del numba.core.codegen.JITCodeLibrary",
+        "del numba.core.environment.lookup_environment",
+        "del llvmlite.binding.ObjectFileRef",
+        "del numba.types.signed_domain",
+    ],
+)
+def test_a_numba_that_a_patch_does_not_fit_still_deals(package, tmp_path, change):
+    first = f"import llvmlite, numba; numba.njit(lambda: 0)(); {change}; "
+    assert deal_with(package, tmp_path, first) == (first_deal(), True)
+
+
+def test_a_kernel_is_compiled_in_numbas_own_way_if_ours_fails(monkeypatch):
+    monkeypatch.delattr(linking.Library, "hold")
+    offset = 1
+    compiled = kernel(entry=True)(lambda number: number + offset)
+    assert compiled(2) == 3
+    assert not isinstance(compiled.overloads[(numba.int64,)].library, linking.Library)
+
+
+def test_the_patches_fit_the_installed_numba():
+    trigon_env.deal_layout(0)
+    versions = trigon_env.layouts.shuffle_deck.overloads.values()
+    assert {type(version.library) for version in versions} == {pipeline.Library}
+    assert not any(version.library.has_dynamic_globals for version in versions)
+
+
+def test_a_large_kernel_is_compiled_apart_and_its_errors_reach_the_caller(monkeypatch):
+    monkeypatch.setattr(linking, "_LARGE", 0)
+    least = 0
+
+    @kernel(allocates=True)
+    def inner(number):
+        if number < least:
+            raise ValueError(number)
+        return random_bits(number, 0)
+
+    outer = kernel(entry=True, allocates=True)(lambda number: inner(number))
+    assert outer(5) == numba.njit(lambda number: inner(number))(5) != outer(6)
+    assert inner.overloads[(numba.int64,)].library.function.machine_code
+    with pytest.raises(ValueError, match="-7"):
+        outer(-7)
+
+
+@kernel(entry=True, fastmath=True)
+def _total(numbers):
+    total = np.float32(0)
+    for number in numbers:
+        total += number
+    return total
+
+
+def test_fastmath_reaches_the_code():
+    assert _total(np.ones(100, np.float32)) == 100
+    (version,) = _total.overloads.values()
+    assert "fadd fast" in str(version.library._get_module_for_linking())
+
+
+def test_running_without_the_compiler_is_refused_by_name(monkeypatch):
+    monkeypatch.setattr(numba.config, "DISABLE_JIT", 1)
+    with pytest.raises(ValueError, match="NUMBA_DISABLE_JIT"):
+        kernel(entry=True)(lambda: 0)()
+
+
+def aged(folder, days, read_days_ago=None):
+    """A folder with one file, as it would be if it was written so many days ago."""
+    written, read = (time.time() - ago * 24 * 3600 for ago in (days, read_days_ago or days))
+    (folder / "inner").mkdir(parents=True, exist_ok=True)
+    (folder / "inner" / "kernel.nbc").touch()
+    os.utime(folder / "inner" / "kernel.nbc", (read, written))
+    os.utime(folder, (written, written))
+    return folder
+
+
+def test_only_our_folders_that_are_long_unused_are_removed(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    root, old = tmp_path / "trigon-env", UNUSED_DAYS + 1
+    (tmp_path / "module.py").touch()
+    in_use = aged(cache_folder(tmp_path / "module.py"), old)
+    cache_folder.__wrapped__(tmp_path / "module.py")  # As a later process does.
+    aged(root / "play-0123456789abcdef", old)
+    aged(root / "0123456789abcdef", old)
+    elsewhere = aged(tmp_path / "0123456789abcdef", old)
+    (root / "link-0123456789abcdef").symlink_to(elsewhere)
+    kept = {
+        in_use,
+        root / "link-0123456789abcdef",
+        aged(root / "legal-0123456789abcdef", UNUSED_DAYS - 1),
+        aged(root / "fedcba9876543210", old, read_days_ago=1),
+        aged(root / "notes", old),
+    }
+    remove_unused_folders(root)
+    assert set(root.iterdir()) == kept
+    assert (elsewhere / "inner" / "kernel.nbc").exists()

@@ -1,15 +1,11 @@
 """Compiled kernels, kept between runs.
 
 Numba's own cache misses edits to a callee in another file, and its index files can be torn by two
-processes. Here a module's folder is named by all the source that its kernels could call, and each
-compiled version is one file.
+processes. Here each compiled version is one file, which starts with its checksum.
 """
 
 import hashlib
-import importlib.util
-import os
 import pickle
-import re
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -17,12 +13,16 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import llvmlite
 import numba
 from numba.core import compiler, serialize, sigutils
+from numba.core.runtime import rtsys
 
-from trigon_env.files.atomic import write_atomically
+from trigon_env.jit.cache_folders import cache_folder, remove_unused_folders
+from trigon_env.jit.linking import Library
 
-_IMPORT = re.compile(rb"^from (trigon_\w+|tests)([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
+_CHECKSUM_SIZE = hashlib.sha256().digest_size
+_tidy_once = cache(remove_unused_folders)
 
 
 class KernelCache:
@@ -31,83 +31,68 @@ class KernelCache:
     cache_path = None
 
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+        self._code = function.__code__
+        # Now, since the source may be edited before the kernel is first called.
+        self._folder = cache_folder(Path(self._code.co_filename))
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
-        try:
-            path = self._file(signature, context.codegen())
-            name, payload = pickle.loads(path.read_bytes())
-            if name != path.name:
-                return None
-            return compiler.CompileResult._rebuild(context, *payload)
-        except Exception:  # Unpickling damaged bytes can raise anything.
-            return None
+        _tidy_once(self._folder.parent)
+        with suppress(Exception):  # A file that is missing, or a Numba that does not fit.
+            path = self._file(signature, context)
+            content = path.read_bytes()
+            checksum, pickled = content[:_CHECKSUM_SIZE], content[_CHECKSUM_SIZE:]
+            if checksum == _checksum(path, pickled):
+                return _restored(context, *pickle.loads(pickled))
+        return None
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
         with suppress(Exception):
-            if not compiled.library.has_dynamic_globals:
-                path = self._file(signature, compiled.codegen)
+            if not compiled.library.has_dynamic_globals:  # Such as addresses in this process.
+                path = self._file(signature, compiled.target_context)
+                pickled = serialize.dumps(_parts(compiled))
                 path.parent.mkdir(parents=True, exist_ok=True)
-                write_atomically(path, serialize.dumps((path.name, compiled._reduce())))
+                path.write_bytes(_checksum(path, pickled) + pickled)
 
     def flush(self) -> None:
         pass
 
-    def _file(self, signature: Any, codegen: Any) -> Path:
-        code = self._function.__code__
+    def _file(self, signature: Any, context: Any) -> Path:
+        config = numba.config
         version = (
-            code.co_firstlineno,
+            self._code.co_firstlineno,
             str(tuple(sigutils.normalize_signature(signature)[0])),
-            codegen.magic_tuple(),
-            numba.__version__,
-            numba.config.BOUNDSCHECK or 0,
-            sys.version,
+            context.codegen().magic_tuple(),
+            (sys.version, numba.__version__, llvmlite.__version__),
+            (config.BOUNDSCHECK or 0, int(config.OPT), config.LOOP_VECTORIZE, config.SLP_VECTORIZE),
         )
         digest = hashlib.sha256(repr(version).encode()).hexdigest()[:16]
-        return cache_folder(Path(code.co_filename)) / f"{code.co_name}-{digest}.nbc"
+        return self._folder / f"{self._code.co_name}-{digest}.nbc"
 
 
-@cache
-def cache_folder(source: Path) -> Path:
-    """The folder for a module's kernels, named by its source and all that it imports from here."""
-    reached, waiting = {source}, [source]
-    while waiting:
-        new = _read(waiting.pop())[1] - reached
-        reached |= new
-        waiting += new
-    digest = hashlib.sha256(b"".join(sorted(_read(path)[0] for path in reached)))
-    return _cache_root() / "trigon-env" / f"{source.stem}-{digest.hexdigest()[:16]}"
+def _checksum(path: Path, pickled: bytes) -> bytes:
+    return hashlib.sha256(path.name.encode() + pickled).digest()
 
 
-def note_source(function: Callable[..., Any]) -> None:
-    """Read the source now, since the file may be edited before the kernel is first called."""
-    cache_folder(Path(function.__code__.co_filename))
+def _parts(compiled: Any) -> tuple[Any, ...]:
+    library, descriptor = compiled.library, compiled.fndesc
+    descriptor.typemap = descriptor.calltypes = None  # Unneeded, and not always picklable.
+    return library.function, library.wrapper, descriptor, compiled.environment, compiled.signature
 
 
-@cache
-def _read(source: Path) -> tuple[bytes, frozenset[Path]]:
-    """A file's hash, and the project's files that it imports."""
-    text, imported = source.read_bytes(), set()
-    for package, inner, names in _IMPORT.findall(text):
-        module = _package_folder(package.decode()).joinpath(*inner.decode().split("."))
-        if not module.is_dir():
-            imported.add(module.with_suffix(".py"))
-            continue
-        for name in re.findall(r"\w+", names.decode()):
-            submodule = module / f"{name}.py"
-            imported.add(submodule if submodule.is_file() else module / "__init__.py")
-    return hashlib.sha256(text).digest(), frozenset(filter(Path.is_file, imported))
-
-
-@cache
-def _package_folder(package: str) -> Path:
-    spec = importlib.util.find_spec(package)
-    if spec is None or spec.origin is None:
-        raise FileNotFoundError(package)
-    return Path(spec.origin).parent
-
-
-def _cache_root() -> Path:
-    chosen = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME")
-    return Path(chosen) if chosen else Path.home() / ".cache"
+def _restored(
+    context: Any, function: Any, wrapper: Any, descriptor: Any, environment: Any, signature: Any
+) -> Any:
+    rtsys.initialize(context)  # All that machine code needs; the rest of Numba is slow to load.
+    library = Library(context.codegen(), descriptor.qualname)
+    library.hold(function, wrapper)
+    return compiler.compile_result(
+        typing_context=context.typing_context,
+        target_context=context,
+        entry_point=context.get_executable(library, descriptor, environment),
+        library=library,
+        environment=environment,
+        fndesc=descriptor,
+        signature=signature,
+        objectmode=False,
+        lifted=(),
+    )

@@ -1,5 +1,9 @@
-"""The decorator that compiles a function with the project's settings."""
+"""The decorator that compiles a function with the project's settings.
 
+Whatever rests on Numba's private parts only saves time, and is left out where it does not fit.
+"""
+
+import functools
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,7 +12,13 @@ from typing import Any, TypeVar
 import numba
 from numba.core import event
 
-from trigon_env.jit.cache import KernelCache, note_source
+try:
+    from trigon_env.jit.cache import KernelCache
+    from trigon_env.jit.pipeline import Pipeline
+
+    _PATCHES_FIT = True
+except (ImportError, AttributeError):
+    _PATCHES_FIT = False
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -16,36 +26,58 @@ _kernels: set[object] = set()
 
 
 def kernel(
-    *, entry: bool = False, inline: bool = False, paste: bool = False, allocates: bool = False
+    *,
+    entry: bool = False,
+    inline: bool = False,
+    paste: bool = False,
+    allocates: bool = False,
+    fastmath: bool = False,
 ) -> Callable[[Function], Function]:
     """Compile a function on first use.
 
     Only an `entry` kernel can be called from Python. Only one that `allocates` counts array
-    references, which costs an atomic operation for each array on each call. A small
-    kernel is `inline` for speed. A thin one above large ones is `paste`d into its callers, since
-    each compiled layer optimises everything beneath it again.
+    references, which costs an atomic operation for each array on each call. A small kernel is
+    `inline` for speed, and `paste` does the same for a thin one above large ones. `fastmath` lets
+    sums be reordered, so their last digits may differ between processors.
     """
 
     def decorate(function: Function) -> Function:
+        if numba.config.DISABLE_JIT:
+            return _refusing_to_be_interpreted(function)
         compiled = numba.njit(
             nogil=True,
             error_model="numpy",
-            forceinline=inline,
-            inline="always" if paste else "never",
+            fastmath=fastmath,
+            forceinline=inline or paste,
             _nrt=allocates,
             no_cpython_wrapper=not entry,
             no_cfunc_wrapper=True,
+            **({"pipeline_class": Pipeline} if _PATCHES_FIT else {}),
         )(function)
-        if not numba.config.DISABLE_JIT:
+        with suppress(AttributeError):
             _widen_integer_arguments(compiled)
-            _enable_cache(compiled, function)
-            if not entry:
-                _refuse_calls_from_python(compiled)
-            _kernels.add(compiled)
+        # A kernel made by a function is not named by its source alone.
+        if _PATCHES_FIT and function.__closure__ is None:
+            with suppress(AttributeError, OSError, RuntimeError):  # No source file, or no home.
+                compiled._cache = KernelCache(function)
+        if not entry:
+            _refuse_calls_from_python(compiled)
+        _kernels.add(compiled)
         typed: Function = compiled
         return typed
 
     return decorate
+
+
+def _refusing_to_be_interpreted(function: Function) -> Function:
+    @functools.wraps(function)
+    def refuse(*arguments: object) -> None:
+        raise ValueError(
+            "trigon-env cannot run with NUMBA_DISABLE_JIT set, since its kernels need machine "
+            "integers and instructions: unset that variable"
+        )
+
+    return refuse  # type: ignore[return-value]
 
 
 def _refuse_calls_from_python(compiled: Any) -> None:
@@ -62,20 +94,15 @@ def _refuse_calls_from_python(compiled: Any) -> None:
 def _widen_integer_arguments(compiled: Any) -> None:
     """Compile one version for int64, not one more for each narrow type and each constant."""
     template_for = compiled.get_call_template
+    unliteral, signed = numba.types.unliteral, numba.types.signed_domain
 
     def widened(argument: Any) -> Any:
-        plain: Any = numba.types.unliteral(argument)
-        return numba.int64 if plain in numba.types.signed_domain else plain
+        plain: Any = unliteral(argument)
+        return numba.int64 if plain in signed else plain
 
     compiled.get_call_template = lambda arguments, keywords: template_for(
         tuple(map(widened, arguments)), keywords
     )
-
-
-def _enable_cache(compiled: Any, function: Callable[..., Any]) -> None:
-    with suppress(OSError, RuntimeError):  # It has no source file, or the user no home folder.
-        note_source(function)
-        compiled._cache = KernelCache(function)
 
 
 class _CompilingNotice(event.Listener):  # type: ignore[misc]
@@ -86,7 +113,10 @@ class _CompilingNotice(event.Listener):  # type: ignore[misc]
     def on_start(self, started: Any) -> None:
         if not self.shown and started.data["dispatcher"] in _kernels:
             self.shown = True
-            print("trigon-env: compiling kernels, which takes some seconds", file=sys.stderr)
+            print(
+                "trigon-env: compiling kernels on their first use, which can take up to a minute",
+                file=sys.stderr,
+            )
 
     def on_end(self, ended: Any) -> None:
         pass
