@@ -1,16 +1,27 @@
 """Training for trigon-env, and the `trigon` command."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from trigon_train.training.from_python import TrainedRun, train
     from trigon_train.vec_env import TrigonVecEnv
 
-__all__ = ["TrigonVecEnv"]
+__all__ = ["TrainedRun", "TrigonVecEnv", "train"]
+
+# Each loads torch, which most commands do without.
+_MODULES = {
+    "TrainedRun": "training.from_python",
+    "TrigonVecEnv": "vec_env",
+    "train": "training.from_python",
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name != "TrigonVecEnv":
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from trigon_train.vec_env import TrigonVecEnv  # It loads torch, which most commands do without.
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES[name]}"), name)
 
-    return TrigonVecEnv
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -11,7 +11,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices,
 from trigon_env.checks import seed_number
 from trigon_env.engine.state import Array
 from trigon_env.rules import Rules
-from trigon_train.training.training_games import TrainingGames
+from trigon_env.vector.env import TrigonVectorEnv
 
 Info = dict[str, Any]
 
@@ -20,7 +20,7 @@ class TrigonVecEnv(VecEnv):
     """Takes the keywords of `gym.make_vec`, but for `autoreset_mode`. MaskablePPO runs on it."""
 
     def __init__(self, num_envs: int, game: str | Rules = "trigon", **keywords: Any) -> None:
-        self.games = TrainingGames(
+        self.games = TrigonVectorEnv(
             num_envs, game, autoreset_mode=AutoresetMode.SAME_STEP, **keywords
         )
         super().__init__(

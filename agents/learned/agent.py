@@ -1,22 +1,21 @@
-"""The agent that a network drives, and its policy file."""
+"""From a network's settings to the network, its agent and its policy file."""
 
-import zlib
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
 import safetensors.torch
 import torch
 from safetensors import SafetensorError
+from torch import nn
 
 from trigon_agents.learned.network import PolicyNetwork, one_thread
-from trigon_agents.learned.policy_file import METADATA_KEY, PolicyInfo, read_info
-from trigon_agents.protocol import checked_batch, require_legal
+from trigon_agents.learned.own_network import NamedModule
+from trigon_agents.learned.policy_file import METADATA_KEY, NetworkSettings, PolicyInfo, read_info
+from trigon_agents.learned.tensors import Weights, checksum, copied_to_cpu
+from trigon_agents.protocol import Agent, checked_batch, require_legal
 from trigon_env.engine.state import Array
 from trigon_env.files.atomic import write_atomically
 from trigon_env.rules import Rules, get_rules
-
-Weights = Mapping[str, torch.Tensor]
 
 # Equal scores round differently from batch to batch, so those this close count as a tie.
 _TIE = 1e-4
@@ -30,39 +29,73 @@ class LearnedAgent:
     def act(self, observations: Array, masks: Array) -> Array:
         positions, allowed = checked_batch(observations, masks, self._network.rules)
         require_legal(positions, allowed, self.mode)
-        with one_thread(), torch.inference_mode():
-            scores = self._network(positions, allowed).numpy()
+        with one_thread(), torch.no_grad():
+            scores = self._network.eval()(positions, allowed).numpy()
         if self._network.settings.samples:
             scores[allowed] += self._generator.gumbel(size=allowed.sum())
         actions: Array = (scores >= scores.max(axis=1, keepdims=True) - _TIE).argmax(axis=1)
         return actions
 
 
-def checksum(weights: Weights) -> int:
-    total = 0
-    for name in sorted(weights):
-        total = zlib.crc32(name.encode() + weights[name].numpy().tobytes(), total)
-    return total
+def build_network(
+    rules: Rules, settings: NetworkSettings, named: NamedModule | None = None
+) -> nn.Module:
+    """With fresh weights, on the CPU. `named` is the user's word for `settings.module`."""
+    return PolicyNetwork(rules, settings, named)
+
+
+def agent_for(network: nn.Module, mode: str, seed: int = 0) -> Agent:
+    """The agent that plays by a network from `build_network`."""
+    assert isinstance(network, PolicyNetwork)
+    return LearnedAgent(network, mode, seed)
 
 
 def save_policy(path: Path, weights: Weights, info: PolicyInfo) -> None:
+    weights = copied_to_cpu(weights)
     described = info.model_copy(update={"checksum": checksum(weights)}).model_dump_json()
-    write_atomically(path, safetensors.torch.save(dict(weights), {METADATA_KEY: described}))
+    write_atomically(path, safetensors.torch.save(weights, {METADATA_KEY: described}))
 
 
-def load_policy(path: Path, game: Rules, seed: int) -> LearnedAgent:
+def read_weights(path: Path, info: PolicyInfo) -> Weights:
+    try:
+        weights = safetensors.torch.load(path.read_bytes())
+    except (SafetensorError, RuntimeError, TypeError, KeyError) as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
+    if checksum(weights) != info.checksum:
+        raise ValueError(f"{path} is damaged: its weights do not match their checksum")
+    return weights
+
+
+def load_weights(network: nn.Module, weights: Weights) -> None:
+    """Raises ValueError where torch would convert a type silently, or raise its own error."""
+    for name, own in network.state_dict().items():
+        if name in weights and weights[name].dtype != own.dtype:
+            raise ValueError(f"{name} is {weights[name].dtype}, not {own.dtype}")
+    try:
+        network.load_state_dict(weights)
+    except RuntimeError as error:
+        raise ValueError(" ".join(str(error).split()[:60])) from None
+
+
+def load_policy(path: Path, game: Rules, seed: int, network: NamedModule | None = None) -> Agent:
+    """The file's own word for its module is never imported: only `network` is."""
     info = read_info(path)
     if get_rules(info.game) != game:
         raise ValueError(f"the policy {path} was made for {info.game}, not {game.name}")
+    if (module := info.network.module) and network is None:
+        raise ValueError(
+            f"the policy {path} needs the network {module}, and opening a policy imports no code "
+            f"unasked. If you trust that module, name it: RUN,network={module} on the command "
+            f"line, or network={module!r} in Python"
+        )
+    if network is not None and not module:
+        raise ValueError(f"the policy {path} has a built-in network: leave out network")
+    weights = read_weights(path, info)
     with torch.random.fork_rng(devices=[]):  # Loading must not use up a user's random numbers.
-        network = PolicyNetwork(game, info.network)
+        built = build_network(game, info.network, network)
     try:
-        weights = safetensors.torch.load(path.read_bytes())
-        if checksum(weights) != info.checksum:
-            raise ValueError(f"{path} is damaged: its weights do not match their checksum")
-        if any(each.dtype != torch.float32 for each in weights.values()):
-            raise ValueError(f"{path} is damaged: its weights are not 32-bit floats")
-        network.load_state_dict(weights)
-    except (SafetensorError, RuntimeError, TypeError) as error:
-        raise ValueError(f"{path} is damaged: {error}") from None
-    return LearnedAgent(network, info.mode, seed)
+        load_weights(built, weights)
+    except ValueError as error:
+        fault = "does not fit that network" if module else "is damaged"
+        raise ValueError(f"{path} {fault}: {error}") from None
+    return agent_for(built, info.mode, seed)

@@ -9,8 +9,10 @@ from torch import Tensor, nn
 
 from trigon_agents.advice import HEURISTIC, advised_actions
 from trigon_agents.learned.move_features import MOVE_FEATURES, move_features
+from trigon_agents.learned.own_network import NamedModule, OwnScorer
 from trigon_agents.learned.policy_file import NetworkSettings
 from trigon_agents.learned.suit_features import SUIT_FEATURES, suit_features
+from trigon_agents.learned.tensors import for_module
 from trigon_agents.useful_moves import useful_masks
 from trigon_env.engine.card_sets import CARDS, RANKS, SUITS
 from trigon_env.engine.state import DRAW, Array
@@ -41,13 +43,22 @@ def sample(logits: Tensor) -> Tensor:
 
 
 class PolicyNetwork(nn.Module):
-    """Logits for positions rebuilt from observations; MASKED for actions that are not allowed."""
+    """Logits for positions rebuilt from observations; MASKED for actions that are not allowed.
 
-    def __init__(self, rules: Rules, settings: NetworkSettings) -> None:
+    Its weights may lie on any device. Its input and its logits are on the CPU, with the games.
+    """
+
+    def __init__(
+        self, rules: Rules, settings: NetworkSettings, named: NamedModule | None = None
+    ) -> None:
         super().__init__()
         self.rules, self.settings = rules, settings
-        scorer = _BySuit if settings.kind == "suits" else _ByMove
-        self.scorer = scorer(rules, settings.width, settings.sees_advice)
+        built_in = _BySuit if settings.kind == "suits" else _ByMove
+        self.scorer: nn.Module = (
+            built_in(rules, settings.width, settings.sees_advice)
+            if named is None
+            else OwnScorer(rules, named, settings.keywords)
+        )
 
     def forward(self, positions: Array, masks: Array) -> Tensor:
         if self.settings.useful_moves_only:
@@ -55,7 +66,7 @@ class PolicyNetwork(nn.Module):
         # A lone action has probability 1 whatever its score, and most in full mode are lone.
         rows = np.flatnonzero(masks.sum(axis=1) > 1)
         scores = torch.zeros(masks.shape).index_put(
-            (torch.from_numpy(rows),), self.scorer(positions[rows], masks[rows])
+            (torch.from_numpy(rows),), self.scorer(positions[rows], masks[rows]).cpu()
         )
         return torch.where(torch.from_numpy(masks), scores, MASKED)
 
@@ -89,7 +100,7 @@ class _BySuit(nn.Module):
             advised = advised_actions(positions, HEURISTIC)[:, None, None]
             in_suit = (advised != DRAW) & ((advised - 1) % CARDS // RANKS == _SUIT_OF_ROW)
             features = np.concatenate([features, in_suit], axis=2)
-        suits = self.tower(torch.from_numpy(features))
+        suits = self.tower(for_module(self, features))
         by_block = self.cards(suits).unflatten(2, (-1, RANKS)).transpose(1, 2)
         return torch.cat([self.draw(suits.mean(dim=1)), by_block.flatten(1)], dim=1)
 
@@ -114,6 +125,6 @@ class _ByMove(nn.Module):
         if self._sees_advice:
             is_advised = advised_actions(positions, HEURISTIC)[rows] == actions
             features = np.column_stack([features, is_advised])
-        scores = self.layers(torch.from_numpy(features))
+        scores = self.layers(for_module(self, features)).cpu()
         places = (torch.from_numpy(rows), torch.from_numpy(actions))
         return torch.zeros(masks.shape).index_put(places, scores.squeeze(1))

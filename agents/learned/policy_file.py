@@ -2,18 +2,29 @@
 
 import json
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
+from trigon_agents.users_code import IMPORT_PATH
+from trigon_env.checks import brief
 from trigon_env.rules import get_rules
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 METADATA_KEY = "trigon-env"
+
+Mode = Literal["full", "decisions", "useful"]
+
+
+class NewerFormatError(ValueError):
+    """Takes the file's path."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} is from a newer trigon-env: upgrade to open it"
 
 
 class NetworkSettings(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True, frozen=True)
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
 
     kind: Literal["suits", "moves"] = "suits"
     width: int = Field(default=64, ge=1, le=2048)
@@ -21,6 +32,21 @@ class NetworkSettings(BaseModel):
     useful_moves_only: bool = False
     samples: bool = False  # Plays by its probabilities, not always its best action.
     sees_advice: bool = False  # The heuristic's move is one of the inputs.
+    module: str | None = None  # The user's own, as `module:factory`, in place of `kind`.
+    keywords: dict[str, JsonValue] = {}  # For that factory.
+
+    @model_validator(mode="after")
+    def _own_or_built_in(self) -> Self:
+        if self.module is None:
+            if self.keywords:
+                raise ValueError("keywords are for your own module: name it, or leave them out")
+            return self
+        if not IMPORT_PATH.fullmatch(self.module):
+            raise ValueError(f"write module as module:factory, not {brief(self.module)}")
+        for key in ("kind", "width", "sees_advice"):
+            if getattr(self, key) != type(self).model_fields[key].default:
+                raise ValueError(f"{key} is for the built-in networks; a module takes keywords")
+        return self
 
 
 class PolicyInfo(BaseModel):
@@ -28,7 +54,7 @@ class PolicyInfo(BaseModel):
 
     format: int = FORMAT_VERSION
     game: str
-    mode: Literal["full", "decisions"]
+    mode: Mode
     network: NetworkSettings
     config: str  # A hash of the training settings, without the seed.
     seed: int
@@ -51,7 +77,7 @@ def read_info(path: Path) -> PolicyInfo:
         raise _damaged(path, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
     except (SafetensorError, KeyError, TypeError, ValueError, RecursionError) as error:
         raise _damaged(path, error) from None
-    raise ValueError(f"{path} is from a newer trigon-env: upgrade to open it")
+    raise NewerFormatError(path)
 
 
 def _damaged(path: Path, cause: object) -> ValueError:

@@ -98,7 +98,7 @@ def test_the_fingerprint_leaves_out_the_seed_alone(read):
         ("[[stages]]\nsteps = 5", "stages[1].method must be one of"),
         (STAGE.replace("ppo", "imitation"), "stages[1].teacher is missing"),
         (f'game = "spider"\n{STAGE}', "game: unknown game 'spider'"),
-        (f'mode = "half"\n{STAGE}', "mode: input should be 'full' or 'decisions', not 'half'"),
+        (f'mode = "half"\n{STAGE}', "mode: input should be 'full', 'decisions' or 'useful'"),
         (f"seed = {2**64}\n{STAGE}", "seed: input should be less than"),
         (f"{STAGE}gamma = nan", "stages[1].gamma"),
         (f"{STAGE}gamma = {'9' * 400}", "stages[1].gamma"),

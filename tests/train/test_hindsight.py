@@ -32,7 +32,7 @@ def test_the_shaping_sums_to_a_constant_and_charges_a_blunder_at_once(game, mode
         _, rewards, ended, infos = envs.step(random_actions(generator, adapter.action_masks()))
         returns += rewards
         for row in np.flatnonzero(rewards * ~ended):
-            position = adapter.games.true_positions()[row : row + 1].copy()
+            position = adapter.games.in_play.true_positions[row : row + 1].copy()
             assert (rewards[row], solve_position(GAMES[game], position).verdict) == (-1, "lost")
             seen.add("early charge")
         for row in np.flatnonzero(ended):
@@ -63,7 +63,7 @@ def test_the_hidden_cards_reach_the_critic_and_never_the_policy():
     from trigon_train.methods.actor_critic import ActorCritic
 
     observations = torch.from_numpy(envs.reset())
-    assert np.array_equal(observations[:, :OBSERVATION_SIZE], adapter.games.current()[0])
+    assert np.array_equal(observations[:, :OBSERVATION_SIZE], adapter.games.in_play.observations())
     blind = observations.clone()
     blind[:, OBSERVATION_SIZE:] = 0
     masks = adapter.action_masks()

@@ -1,11 +1,13 @@
 """Runs that are stopped, killed or damaged, and `--resume`."""
 
 import errno
+import json
 import os
 import shutil
 import signal
 import subprocess
 from itertools import count
+from pathlib import Path
 
 import pytest
 
@@ -101,7 +103,7 @@ def test_the_logs_have_each_step_once(unbroken):
 
 @pytest.mark.parametrize(
     ("stop", "write", "status"),
-    [(signal.SIGINT, 13, 130), (signal.SIGTERM, 18, 143), (signal.SIGKILL, 34, -9)],
+    [(signal.SIGINT, 13, 130), (signal.SIGTERM, 18, 143), (signal.SIGKILL, 30, -9)],
     ids=["SIGINT", "SIGTERM", "SIGKILL"],
 )
 def test_a_run_goes_on_exactly_after_a_signal(
@@ -121,12 +123,12 @@ def test_a_run_goes_on_exactly_after_a_signal(
 
 
 # The record, the first checkpoint, the first policy, the ends of stages, and the last files.
-@pytest.mark.parametrize("write", [0, 2, 5, 16, 17, 25, 32, 41, 42, 45])
+@pytest.mark.parametrize("write", [0, 2, 3, 13, 14, 20, 27, 36, 37, 40])
 def test_a_full_disk_is_named_and_loses_nothing(start, unbroken, tmp_path, monkeypatch, write):
     error = stop_with_a_full_disk(start, write, monkeypatch)
     assert "Error: run/" in error
     assert "No space left on device" in error
-    if write > 5:
+    if write > 3:
         assert load("run").mode == "decisions"
     output_of(*start, "--resume")
     assert_same_run(tmp_path / "run", unbroken)
@@ -140,7 +142,7 @@ def test_a_full_disk_is_named_and_loses_nothing(start, unbroken, tmp_path, monke
 def test_the_checkpoint_before_a_damaged_one_is_used(
     start, unbroken, tmp_path, monkeypatch, damage
 ):
-    stop_with_a_full_disk(start, 35, monkeypatch)
+    stop_with_a_full_disk(start, 31, monkeypatch)
     file = RunFolder("run").checkpoint_file
     file.write_bytes(damage(file.read_bytes()))
     result = result_of(*start, "--resume")
@@ -162,6 +164,62 @@ def test_two_damaged_checkpoints_leave_the_policy(copy, unbroken):
     assert policy_of(copy.path) == policy_of(unbroken)
 
 
+def emptied(path):
+    path.write_bytes(b"")
+
+
+def cut_short(path):
+    path.write_bytes(path.read_bytes()[:-9])
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, cut_short])
+@pytest.mark.parametrize("name", ["policy.safetensors", "curve.json", "learning-curve.png"])
+def test_a_finished_run_gets_a_lost_file_back(copy, unbroken, name, damage):
+    damage(copy.path / name)
+    result = result_of("train", "--out", "run", "--resume")
+    assert f"run/{name} is " in result.stderr
+    assert (copy.path / name).read_bytes() == (unbroken / name).read_bytes()
+    assert_same_run(copy.path, unbroken)
+
+
+def test_a_lost_policy_is_trained_again_from_the_earlier_checkpoint(copy, unbroken, train):
+    emptied(copy.policy_file)
+    emptied(copy.checkpoint_file)
+    train("--out", "run", "--resume")
+    assert_same_run(copy.path, unbroken)
+
+
+def test_a_lost_record_comes_back_from_the_runs_config(copy, start, unbroken):
+    copy.record_file.unlink()
+    error = error_of("train", "--out", "run", "--resume")
+    assert "run.json is missing" in error
+    assert "--seed 3" in error
+    output_of(*start, "--resume")
+    assert copy.record().settings == RunFolder(unbroken).record().settings
+
+
+def test_a_run_without_checkpoints_needs_only_its_policy(copy, unbroken, train):
+    for file in (*copy.checkpoint_files(), copy.evaluation_file):
+        file.unlink()
+    train("--out", "run", "--resume")
+    assert (copy.evaluation(), copy.checkpoint_files()) == (RunFolder(unbroken).evaluation(), [])
+    copy.policy_file.unlink()
+    error = error_of("train", "--out", "run", "--resume")
+    assert "policy.safetensors is missing, and there is no checkpoint" in error
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"deals": 0}, {"wins": -1}, {"wins": 21}, {"steps": -1}, {"steps": 10**400}, {"wins": None}],
+    ids=range(6),
+)
+def test_a_curve_that_cannot_be_is_named(tmp_path, change):
+    point = {"steps": 0, "wins": 0, "deals": 20} | change
+    (tmp_path / "curve.json").write_text(json.dumps({"format": 1, "points": [point]}))
+    with pytest.raises(ValueError, match=r"curve\.json is damaged: points\.0"):
+        RunFolder(tmp_path).curve()
+
+
 def test_the_checkpoint_of_another_run_is_refused(copy):
     copy.evaluation_file.unlink()
     copy.record_file.write_text(copy.record_file.read_text().replace('"seed": 3', '"seed": 4'))
@@ -175,7 +233,7 @@ def test_the_checkpoint_of_another_run_is_refused(copy):
         ("", "is damaged"),
         ("[]", "is damaged"),
         ('{"format": 1}', "is damaged"),
-        ('{"format": 2}', "is from a newer trigon-env"),
+        ('{"format": 3}', "is from a newer trigon-env"),
     ],
 )
 def test_a_damaged_file_is_named(copy, name, text, cause):

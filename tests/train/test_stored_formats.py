@@ -10,7 +10,10 @@ import pytest
 from tests.train.commands import output_of
 from trigon_agents import evaluate
 from trigon_agents.evaluation.summary import as_text
+from trigon_env import rules
+from trigon_train.training.choosing import chosen_settings
 from trigon_train.training.run_folder import RunFolder
+from trigon_train.training.settings import Settings
 
 SAMPLES = Path(__file__).parents[1] / "samples"
 FINISHED, UNFINISHED = SAMPLES / "run-v1", SAMPLES / "run-v1-unfinished"
@@ -45,6 +48,43 @@ def test_an_unfinished_run_goes_on_from_its_checkpoint(tmp_path):
     after = RunFolder(run).curve()
     assert after[:-1] == before
     assert after[-1].steps == 1536
+
+
+@pytest.mark.slow
+def test_a_checkpoint_of_version_1_keeps_its_games_in_play(tmp_path):
+    from trigon_agents.learned.agent import build_network
+    from trigon_train.methods import method_for
+    from trigon_train.training.checkpoint import latest_checkpoint
+
+    folder = RunFolder(shutil.copytree(UNFINISHED, tmp_path / "run"))
+    settings, stored = folder.record().settings, latest_checkpoint(folder).method
+    network = build_network(settings.rules, settings.network)
+    method = method_for(settings.stages[2], network, settings.mode)
+    method.start(0)
+    method.restore(stored)
+    games = method.games.in_play.to_arrays()
+    names = ("deal", "stream", "deals_drawn", "moves_made", "paid")
+    expected = [6838295610210458419, 4957154142264351406, 8, 226, 0]
+    assert [games[name][1] for name in names] == expected
+    assert games["deck"][1, :4].tolist() == [13, 22, 1, 43]
+    assert {name: each.tolist() for name, each in method.state().items()} == {
+        name: each.tolist() for name, each in stored.items()
+    }
+
+
+def test_a_fingerprint_outlasts_a_new_named_game(monkeypatch):
+    stages = [{"method": "ppo", "steps": 1}]
+    before = Settings(game="klondike,draw=2", stages=stages)
+    monkeypatch.setattr(rules, "GAMES", {**rules.GAMES, "draw_two": before.rules})
+    after = Settings(game="klondike,draw=2", stages=stages, device="auto")
+    assert (after.game, after.fingerprint) == ("draw_two", before.fingerprint)
+    assert RunFolder(UNFINISHED).record().settings.fingerprint == "94944971da4e18bd"
+
+
+def test_the_command_of_an_old_run_resumes_it_though_its_shipped_config_has_changed(tmp_path):
+    folder = RunFolder(shutil.copytree(UNFINISHED, tmp_path / "run"))
+    folder.record_file.write_text(folder.record_file.read_text().replace("sample.toml", "default"))
+    assert chosen_settings("default", {}, folder) == ("default", folder.record().settings)
 
 
 @pytest.mark.slow

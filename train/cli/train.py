@@ -7,12 +7,12 @@ import click
 
 from trigon_agents.evaluation.comparison import Comparison
 from trigon_agents.evaluation.deals import Deals
-from trigon_agents.evaluation.entrants import Entrant
 from trigon_agents.evaluation.summary import as_text
 from trigon_agents.parallel.workers import Workers
 from trigon_env.checks import seed_number
 from trigon_train.cli import options
-from trigon_train.training.config_file import read_config
+from trigon_train.training.choosing import chosen_settings
+from trigon_train.training.config_file import parse_change
 from trigon_train.training.run_folder import RunFolder
 from trigon_train.training.settings import Settings
 
@@ -28,6 +28,13 @@ from trigon_train.training.settings import Settings
     type=click.IntRange(1, 10_000),
     help="Train this many seeds side by side, from --seed up, each in OUT/seed-N.",
 )
+@click.option(
+    "--set",
+    "changes",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Change one of the config's settings, as in stages.0.steps=100000. May be repeated.",
+)
 @click.option("--resume", is_flag=True, help="Go on from the last checkpoint, if there is one.")
 @options.workers
 @options.cluster
@@ -36,6 +43,7 @@ def command(
     out: Path,
     seed: int | None,
     seeds: int | None,
+    changes: tuple[str, ...],
     resume: bool,
     workers: int | None,
     cluster: str | None,
@@ -46,15 +54,16 @@ def command(
     settings, and a new one uses the config named default.
     """
     pool = Workers(workers, cluster)
-    begun = _runs_by_seed(out)
+    begun = RunFolder(out).runs_by_seed()
     if begun and not resume:
         raise ValueError(f"{out} already holds runs: add --resume, or choose another folder")
-    if begun and seed is not None and seeds is None and seed != min(begun):
-        raise ValueError(f"{out} holds runs of several seeds: leave out --seed, or add --seeds")
     if seeds is not None and RunFolder(out).holds_a_run():
         raise ValueError(f"{out} already holds a single run: choose another folder for --seeds")
     earlier = begun[min(begun)] if begun else RunFolder(out)
-    name, settings = _chosen_settings(config, seed, earlier if resume else None)
+    given = dict(map(parse_change, changes)) | ({} if seed is None else {"seed": seed})
+    name, settings = chosen_settings(config, given, earlier if resume else None)
+    if begun and "seed" in given and seeds is None and settings.seed != min(begun):
+        raise ValueError(f"{out} holds runs of several seeds: leave out --seed, or add --seeds")
 
     # Slow, since it loads torch.
     from trigon_train.training.runs import Run, finish_as_one_of_many, require_same_settings
@@ -80,30 +89,9 @@ def command(
     click.echo(f"Training {len(runs)} seeds; tensorboard --logdir {out} shows them.", err=True)
     for run, _ in zip(runs, pool.map(finish_as_one_of_many, runs, long=True), strict=True):
         click.echo(f"Seed {run.settings.seed} is done.", err=True)
-    entrants = [Entrant.named(str(out / run.path.name)) for run in runs]
+    entrants = [run.entrant(str(out / run.path.name)) for run in runs]
     deals = Deals(0, settings.evaluation.deals)
     click.echo(as_text(Comparison(entrants, settings.rules, deals).run(pool)))
-
-
-def _runs_by_seed(out: Path) -> dict[int, RunFolder]:
-    folders = {path.name.removeprefix("seed-"): RunFolder(path) for path in out.glob("seed-*")}
-    return {
-        int(seed): run for seed, run in folders.items() if seed.isdecimal() and run.holds_a_run()
-    }
-
-
-def _chosen_settings(
-    config: str | None, seed: int | None, resumed: RunFolder | None
-) -> tuple[str, Settings]:
-    record = resumed.record() if resumed and resumed.holds_a_run() else None
-    if config is None and record:
-        name, settings = record.config, record.settings
-    else:
-        name = "default" if config is None else config
-        settings = read_config(name)
-    if seed is None and record and "seed" not in settings.model_fields_set:
-        seed = record.seed
-    return name, settings if seed is None else _with_seed(settings, seed)
 
 
 def _with_seed(settings: Settings, seed: int) -> Settings:

@@ -2,36 +2,40 @@
 
 from typing import Protocol
 
-import torch
+from torch import nn
 
 from trigon_agents.learned.network import PolicyNetwork
-from trigon_train.methods.imitation import Imitation
-from trigon_train.methods.playouts import Playouts
-from trigon_train.methods.ppo import Ppo
+from trigon_agents.learned.tensors import Weights
 from trigon_train.training.settings import Stage
-from trigon_train.training.training_games import TrainingGames
 
 
 class Method(Protocol):
-    """Keeps nothing between rounds but these three, so a checkpoint of them resumes exactly."""
+    """Trains a network in place, on the device where it finds it."""
 
-    @property
-    def games(self) -> TrainingGames: ...
-
-    @property
-    def model(self) -> torch.nn.Module:
-        """The network, and whatever is trained with it."""
-
-    @property
-    def optimiser(self) -> torch.optim.Optimizer: ...
+    def start(self, seed: int) -> None:
+        """Deal the first games."""
 
     def train_round(self, learning_rate: float, seed: int) -> dict[str, float]:
         """Take `steps_per_round` steps and learn from them. Returns figures for the logs."""
 
+    def state(self) -> Weights:
+        """All that it keeps between rounds but the network, so that a run resumes exactly."""
 
-def method_for(stage: Stage, network: PolicyNetwork, mode: str) -> Method:
+    def restore(self, state: Weights) -> None:
+        """Follows `start`. The tensors are on the CPU."""
+
+
+def method_for(stage: Stage, network: nn.Module, mode: str) -> Method:
+    """Each method is imported only when used, since their libraries are slow to load."""
+    assert isinstance(network, PolicyNetwork)
     if stage.method == "ppo":
+        from trigon_train.methods.ppo import Ppo
+
         return Ppo(stage, network, mode)
     if stage.method == "imitation":
+        from trigon_train.methods.imitation import Imitation
+
         return Imitation(stage, network, mode)
+    from trigon_train.methods.playouts import Playouts
+
     return Playouts(stage, network, mode)

@@ -3,13 +3,13 @@
 from typing import Any
 
 import numpy as np
-import torch
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 from trigon_agents.learned.network import PolicyNetwork, SuitTower, sample
 from trigon_agents.learned.suit_features import MOST_FACE_DOWN, SUIT_FEATURES, suit_features
+from trigon_agents.learned.tensors import for_module
 from trigon_env.engine.card_sets import RANKS, SUITS
 from trigon_env.engine.state import OBSERVATION_SIZE, Array
 from trigon_env.observation import positions_from
@@ -32,8 +32,8 @@ class _Critic(nn.Module):
             in_stock = places == IN_UNSEEN_STOCK
             depths = np.where(in_stock, 0, places) / MOST_FACE_DOWN
             features = np.concatenate([features, in_stock, depths], axis=2, dtype=np.float32)
-        values: Tensor = self.value(self.tower(torch.from_numpy(features)).mean(dim=1))
-        return values
+        values: Tensor = self.value(self.tower(for_module(self, features)).mean(dim=1))
+        return values.cpu()
 
 
 class ActorCritic(MaskableActorCriticPolicy):
@@ -44,7 +44,6 @@ class ActorCritic(MaskableActorCriticPolicy):
     ) -> None:
         super().__init__(*arguments, **keywords)
         self.network, self.critic = network, _Critic(critic_sees_all)
-        self.optimizer = torch.optim.Adam(self.parameters(), eps=1e-5, fused=True)
 
     def _build(self, lr_schedule: Schedule) -> None:
         """None of the stock layers is used."""
@@ -73,5 +72,5 @@ class ActorCritic(MaskableActorCriticPolicy):
         return self.critic(positions, hidden), logits.log_softmax(dim=1)
 
     def _split(self, observations: Tensor) -> tuple[Array, Array]:
-        seen, hidden = np.hsplit(observations.numpy(), [OBSERVATION_SIZE])
+        seen, hidden = np.hsplit(observations.cpu().numpy(), [OBSERVATION_SIZE])
         return positions_from(seen, self.network.rules), hidden

@@ -8,8 +8,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 from trigon_env.engine.card_sets import CARDS
 from trigon_env.engine.state import COLUMNS, OBSERVATION_SIZE, Array, deck_index
 from trigon_env.jit.compiler import kernel
-from trigon_env.solver.search import LOST, MAX_DEPTH, search
-from trigon_env.solver.verdicts import DEFAULT_BUDGET
+from trigon_env.solver.verdicts import DEFAULT_BUDGET, LOST, solve_positions
 from trigon_train.vec_env import TrigonVecEnv
 
 IN_UNSEEN_STOCK = COLUMNS
@@ -34,7 +33,7 @@ class Hindsight(VecEnvWrapper):
 
     def current(self) -> Array:
         self._update_verdicts(np.ones(self.num_envs, np.bool_))
-        return self._with_hidden_cards(self._games.current()[0])
+        return self._with_hidden_cards(self._games.in_play.observations())
 
     def step_wait(self) -> VecEnvStepReturn:
         observations, rewards, ended, infos = self.venv.step_wait()
@@ -52,13 +51,14 @@ class Hindsight(VecEnvWrapper):
 
     def _update_verdicts(self, rows: Array) -> None:
         if self._shaping:
-            positions = self._games.true_positions()
-            _solve_rows(positions, rows, self._winnable)
+            positions = self._games.in_play.true_positions
+            verdicts = solve_positions(self._games.rules, positions[rows], DEFAULT_BUDGET)
+            self._winnable[rows] = verdicts != LOST
             self._spaces = positions["spaces"].copy()
 
     def _with_hidden_cards(self, observations: Array) -> Array:
         places = np.zeros((self.num_envs, CARDS), np.uint8)
-        _locate_hidden(self._games.true_positions(), places)
+        _locate_hidden(self._games.in_play.true_positions, places)
         return np.hstack([observations, places])
 
 
@@ -73,11 +73,3 @@ def _locate_hidden(positions: Array, places: Array) -> None:
                 places[row, card] = position.face_down[column] - index
         for index in range(CARDS - position.unseen_stock, CARDS):
             places[row, position.deck[index]] = IN_UNSEEN_STOCK
-
-
-@kernel(entry=True, allocates=True)
-def _solve_rows(positions: Array, rows: Array, winnable: Array) -> None:
-    solution = np.empty(MAX_DEPTH, np.int64)
-    for row in range(len(positions)):
-        if rows[row]:
-            winnable[row] = search(positions[row], DEFAULT_BUDGET, solution)[0] != LOST

@@ -3,19 +3,21 @@
 import warnings
 
 import numpy as np
+import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 
 from trigon_agents.learned.network import PolicyNetwork
 from trigon_train.methods.actor_critic import ActorCritic
 from trigon_train.methods.hindsight import Hindsight
+from trigon_train.methods.on_games import OnGames
 from trigon_train.training.settings import PpoStage
 from trigon_train.vec_env import TrigonVecEnv
 
 
-class Ppo:
+class Ppo(OnGames):
     def __init__(self, stage: PpoStage, network: PolicyNetwork, mode: str) -> None:
-        self._stage = stage
+        self._stage, device = stage, next(network.parameters()).device
         self.adapter = TrigonVecEnv(
             stage.envs,
             network.rules,
@@ -42,13 +44,17 @@ class Ppo:
                 device="cpu",
             )
         self._ppo.set_logger(Logger(None, []))
-        self.model, self.optimiser = self._ppo.policy, self._ppo.policy.optimizer
+        # SB3's buffers stay on the CPU, where the features are made. Only the weights move.
+        self.model = self._ppo.policy.to(device)
+        self.optimiser = torch.optim.Adam(self.model.parameters(), eps=1e-5, fused=True)
+        self._ppo.policy.optimizer = self.optimiser
 
     def train_round(self, learning_rate: float, seed: int) -> dict[str, float]:
         ppo = self._ppo
         ppo.lr_schedule = lambda _: learning_rate
         # The games may have been dealt or restored behind SB3's back.
-        ppo._last_obs = self._hindsight.current() if self._hindsight else self.games.current()[0]
+        hindsight = self._hindsight
+        ppo._last_obs = hindsight.current() if hindsight else self.games.in_play.observations()
         ppo._last_episode_starts = np.zeros(self._stage.envs, np.bool_)
         np.random.seed(seed)  # SB3 shuffles its batches with NumPy's global generator.
         # One iteration never reaches this interval, so SB3 keeps its figures for us.

@@ -10,8 +10,9 @@ from gymnasium.vector import AutoresetMode
 from trigon_agents.learned.network import MASKED, PolicyNetwork, sample
 from trigon_env.engine.state import Array
 from trigon_env.observation import positions_from
+from trigon_env.vector.env import TrigonVectorEnv
+from trigon_train.methods.on_games import OnGames
 from trigon_train.training.settings import ImitationStage, PlayoutsStage
-from trigon_train.training.training_games import TrainingGames
 
 
 class Choices(NamedTuple):
@@ -23,7 +24,9 @@ class Choices(NamedTuple):
     chances: Array  # The network's, of each action.
 
 
-class Supervised(ABC):
+class Supervised(OnGames, ABC):
+    model: PolicyNetwork
+
     def __init__(
         self, stage: ImitationStage | PlayoutsStage, network: PolicyNetwork, mode: str
     ) -> None:
@@ -31,7 +34,7 @@ class Supervised(ABC):
         self.optimiser = torch.optim.AdamW(
             network.parameters(), weight_decay=stage.weight_decay, fused=True
         )
-        self.games = TrainingGames(
+        self.games = TrigonVectorEnv(
             stage.envs,
             network.rules,
             mode=mode,
@@ -48,7 +51,9 @@ class Supervised(ABC):
         """One value for each action, to be summed."""
 
     def train_round(self, learning_rate: float, seed: int) -> dict[str, float]:
+        self.model.eval()
         choices = self._play()
+        self.model.train()
         masks, labels = self.label(choices, seed)
         rows = np.flatnonzero(masks.sum(axis=1) > 1)
         positions = positions_from(choices.observations[rows], self.model.rules)
@@ -63,15 +68,15 @@ class Supervised(ABC):
         return {"train/loss": float(np.mean(losses))} if losses else {}
 
     def _play(self) -> Choices:
-        met = []
+        met, in_play = [], self.games.in_play
         for _ in range(self._stage.steps_per_env):
-            observations, masks = self.games.current()
+            observations, masks = in_play.observations(), self.games.action_masks()
             actions = masks.argmax(axis=1)
             rows = np.flatnonzero(masks.sum(axis=1) > 1)
             observations, masks = observations[rows], masks[rows]
             with torch.no_grad():
                 logits = self.model(positions_from(observations, self.model.rules), masks)
-            met.append((observations, masks, self.games.deals()[rows], logits.softmax(1).numpy()))
+            met.append((observations, masks, in_play.deals[rows], logits.softmax(1).numpy()))
             actions[rows] = sample(logits).numpy()
             self.games.step(actions)
         return Choices(*map(np.concatenate, zip(*met, strict=True)))

@@ -3,23 +3,38 @@
 import json
 import sys
 import zlib
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import safetensors.torch
 import torch
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 
-from trigon_agents.learned.agent import Weights, checksum
 from trigon_agents.learned.policy_file import METADATA_KEY
+from trigon_agents.learned.tensors import Weights, checksum, copied_to_cpu, part_of, prefixed
 from trigon_env.files.atomic import atomic_file
-from trigon_train.methods import Method
-from trigon_train.training.run_folder import CurvePoint, RunFolder
-from trigon_train.training.training_games import EPISODE_LAYOUT
+from trigon_train.training.run_folder import CurvePoint, RunFolder, set_aside
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+
+_PARTS = ("network", "best", "method")
+# Version 1 stored the games in play as they lay in memory: each field's type and offset.
+_GAME_FIELDS_V1: dict[str, tuple[Any, int]] = {
+    "observation": (("u1", 226), 0),
+    "deck": (("i1", 52), 226),
+    "moves_made": ("<i4", 292),
+    "deal": ("<i8", 352),
+    "steps": ("<i8", 360),
+    "stream": ("<i8", 368),
+    "deals_drawn": ("<i8", 376),
+    "phase": ("i1", 408),
+    "paid": ("i1", 409),
+}
+_GAME_SIZE_V1 = 416
+_DAMAGE = (SafetensorError, ValidationError, json.JSONDecodeError, RecursionError, RuntimeError)
 
 
 class Progress(BaseModel):
@@ -30,59 +45,23 @@ class Progress(BaseModel):
     steps: int = 0
     saves: int = 0
     curve: list[CurvePoint] = []
-    episode_layout: int = EPISODE_LAYOUT
 
 
 @dataclass(frozen=True)
 class Checkpoint:
     progress: Progress
-    tensors: Weights
-
-    @classmethod
-    def of(
-        cls, progress: Progress, network: torch.nn.Module, best: Weights, method: Method
-    ) -> "Checkpoint":
-        parts: dict[str, Weights] = {
-            "network": network.state_dict(),
-            "best": best,
-            "model": method.model.state_dict(),
-            "games": {"bytes": torch.from_numpy(method.games.as_bytes())},
-        }
-        for index, moments in method.optimiser.state_dict()["state"].items():
-            parts[f"optimiser-{index}"] = moments
-        tensors = {
-            f"{part}/{name}": tensor.clone()
-            for part, weights in parts.items()
-            for name, tensor in weights.items()
-        }
-        return cls(progress, tensors)
-
-    def part(self, name: str) -> dict[str, torch.Tensor]:
-        start = f"{name}/"
-        return {
-            key.removeprefix(start): tensor
-            for key, tensor in self.tensors.items()
-            if key.startswith(start)
-        }
-
-    def restore(self, method: Method) -> None:
-        method.model.load_state_dict(self.part("model"))
-        state = method.optimiser.state_dict()
-        for index in state["param_groups"][0]["params"]:
-            if moments := self.part(f"optimiser-{index}"):
-                state["state"][index] = moments
-        method.optimiser.load_state_dict(state)
-        # Under another layout the games in play are dropped, and the fresh deals stand.
-        if self.progress.episode_layout == EPISODE_LAYOUT:
-            method.games.as_bytes()[:] = self.part("games")["bytes"].numpy()
+    network: Weights
+    best: Weights  # The network as it was at its best validation.
+    method: Weights
 
     def save(self, folder: RunFolder) -> None:
-        progress = self.progress.model_copy(update={"episode_layout": EPISODE_LAYOUT})
-        text = progress.model_dump_json()
-        described = {"format": FORMAT_VERSION, "progress": text, "sum": _sum(text, self.tensors)}
-        metadata = {METADATA_KEY: json.dumps(described)}
+        tensors: dict[str, torch.Tensor] = {}
+        for part in _PARTS:
+            tensors |= prefixed(part, copied_to_cpu(getattr(self, part)))
+        text = self.progress.model_dump_json()
+        described = {"format": FORMAT_VERSION, "progress": text, "sum": _sum(text, tensors)}
         with atomic_file(folder.checkpoint_file) as file:
-            file.write(safetensors.torch.save(dict(self.tensors), metadata))
+            file.write(safetensors.torch.save(tensors, {METADATA_KEY: json.dumps(described)}))
             file.flush()
             if folder.checkpoint_file.is_file():
                 folder.checkpoint_file.replace(folder.earlier_checkpoint_file)
@@ -90,17 +69,17 @@ class Checkpoint:
 
 def latest_checkpoint(folder: RunFolder) -> Checkpoint | None:
     """The last checkpoint, or the one before it if the last is damaged."""
-    last, earlier = folder.checkpoint_file, folder.earlier_checkpoint_file
+    last = folder.checkpoint_file
     faults = []
-    for path in filter(Path.exists, (last, earlier)):
+    for path in folder.checkpoint_files():
         try:
             checkpoint = _read(path)
-        except (SafetensorError, KeyError, TypeError, _Mismatch, json.JSONDecodeError) as error:
+        except (*_DAMAGE, KeyError, TypeError) as error:
             faults.append(f"the checkpoint {path} is damaged ({error})")
             continue
         if faults:
             print(f"{faults[0]}; going on from the one before it", file=sys.stderr)
-            last.replace(last.with_suffix(".damaged"))
+            set_aside(last)
         path.replace(last)  # The run may finish without saving another.
         return checkpoint
     if faults:
@@ -111,20 +90,32 @@ def latest_checkpoint(folder: RunFolder) -> Checkpoint | None:
     return None
 
 
-class _Mismatch(Exception):
-    pass
-
-
-def _sum(progress: str, tensors: Mapping[str, torch.Tensor]) -> int:
+def _sum(progress: str, tensors: Weights) -> int:
     return zlib.crc32(progress.encode(), checksum(tensors))
 
 
 def _read(path: Path) -> Checkpoint:
+    content = path.read_bytes()  # First, since safetensors does not say why it cannot open a file.
     with safe_open(path, "pt") as file:
         described = json.loads((file.metadata() or {})[METADATA_KEY])
     if described["format"] > FORMAT_VERSION:
         raise ValueError(f"{path} is from a newer trigon-env: upgrade to resume it")
-    tensors = safetensors.torch.load(path.read_bytes())
+    tensors = safetensors.torch.load(content)
+    progress = Progress.model_validate_json(described["progress"])
     if _sum(described["progress"], tensors) != described["sum"]:
-        raise _Mismatch("it does not match its checksum")
-    return Checkpoint(Progress.model_validate_json(described["progress"]), tensors)
+        raise RuntimeError("it does not match its checksum")
+    if described["format"] < 2:
+        tensors = _from_version_1(tensors)
+    return Checkpoint(progress, *(part_of(tensors, part) for part in _PARTS))
+
+
+def _from_version_1(tensors: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    games = tensors.pop("games/bytes").numpy().reshape(-1, _GAME_SIZE_V1)
+    for name, (kind, offset) in _GAME_FIELDS_V1.items():
+        field = np.dtype(kind)
+        values = np.frombuffer(games[:, offset : offset + field.itemsize].tobytes(), field)
+        tensors[f"games/{name}"] = torch.from_numpy(values.copy())
+    return {
+        name if name.startswith(_PARTS) else f"method/{name}": each
+        for name, each in tensors.items()
+    }

@@ -2,6 +2,8 @@
 
 import re
 import tomllib
+from contextlib import suppress
+from importlib import resources
 from pathlib import Path
 from typing import Any, get_args
 
@@ -10,13 +12,14 @@ from pydantic_core import ErrorDetails
 
 from trigon_env.checks import brief, one_of
 from trigon_env.files.text_files import read_text
-from trigon_train import configs
+from trigon_train.training.changes import NO_CHANGES, Changes, changed
 from trigon_train.training.settings import Settings, Stage
 
 MAX_BYTES = 100_000
 MAX_NESTING = 20
 
-_SHIPPED = {path.stem: path for path in sorted(Path(configs.__file__).parent.glob("*.toml"))}
+_CONFIGS = Path(str(resources.files("trigon_train.configs")))
+_SHIPPED = {path.stem: path for path in sorted(_CONFIGS.glob("*.toml"))}
 _METHODS = {
     get_args(stage.model_fields["method"].annotation)[0]: stage
     for stage in get_args(get_args(Stage)[0])
@@ -28,15 +31,9 @@ _KEY = r"""(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')"""
 _DEEP = re.compile(rf"(?:\.[ \t]*{_KEY}[ \t]*){{{MAX_NESTING}}}")
 
 
-def read_config(name: str) -> Settings:
+def read_config(name: str, changes: Changes = NO_CHANGES) -> Settings:
     """The settings in a file, or in the shipped config of that name."""
-    path = Path(name)
-    if not path.exists() or path.is_dir():
-        shipped = name.removeprefix("configs/").removesuffix(".toml")
-        try:
-            path = _SHIPPED[one_of("config", shipped, _SHIPPED)]
-        except ValueError as error:
-            raise ValueError(f"there is no file {name}, and it is an {error}") from None
+    path = config_path(name)
     text = read_text(path, MAX_BYTES)
     try:
         fields = _parse(text)
@@ -44,7 +41,34 @@ def read_config(name: str) -> Settings:
         raise ValueError(f"{name} is nested too deeply for a config") from None
     except ValueError as error:
         raise ValueError(f"{name} is not valid TOML: {error}") from None
-    return settings_from(_tidy(fields, name), name)
+    return settings_from(_tidy(fields, name), name, changes)
+
+
+def config_path(name: str) -> Path:
+    path = Path(name)
+    if path.exists() and not path.is_dir():
+        return path
+    shipped = name.removeprefix("configs/").removesuffix(".toml")
+    try:
+        return _SHIPPED[one_of("config", shipped, _SHIPPED)]
+    except ValueError as error:
+        raise ValueError(f"there is no file {name}, and it is an {error}") from None
+
+
+def is_shipped(name: str) -> bool:
+    return config_path(name) in _SHIPPED.values()
+
+
+def parse_change(text: str) -> tuple[str, Any]:
+    """`key=value`, where the value is as in TOML, though text needs no quotes."""
+    key, equals, value = text.translate(_PLAIN).partition("=")
+    if not equals:
+        raise ValueError(f"write a setting as key=value, such as seed=3, not {brief(text)}")
+    for spelling in (value, value.lower(), value.strip().replace(".", "0.", 1)):
+        with suppress(ValueError, RecursionError):
+            if len(parsed := _parse(f"value = {spelling}")) == 1:
+                return key, parsed["value"]
+    return key, text.partition("=")[2].strip()
 
 
 def _parse(text: str) -> dict[str, Any]:
@@ -57,11 +81,14 @@ def _parse(text: str) -> dict[str, Any]:
         return tomllib.loads(plain)
 
 
-def settings_from(fields: Any, source: str) -> Settings:
+def settings_from(fields: dict[str, Any], source: str, changes: Changes = NO_CHANGES) -> Settings:
+    if changes:
+        source = f"{source} with the given settings"
+        fields = _tidy(changed(fields, changes), source)
     try:
         return Settings.model_validate(fields)
     except ValidationError as error:
-        faults = "; ".join(map(_fault, error.errors()[:5]))
+        faults = "; ".join(_fault(each, dotted=bool(changes)) for each in error.errors()[:5])
         raise ValueError(f"{source}: {faults}") from None
 
 
@@ -80,17 +107,20 @@ def _tidy(value: Any, source: str, depth: int = 0) -> Any:
         if (key := given.strip().lower()) in tidied:
             raise ValueError(f"{source} gives {brief(key)} twice")
         if isinstance(entry, str):
-            entry = entry.strip() if key == "teacher" else entry.strip().lower()
-        tidied[key] = _tidy(entry, source, depth + 1)
+            entry = entry.strip() if key in ("teacher", "module") else entry.strip().lower()
+        tidied[key] = entry if key == "keywords" else _tidy(entry, source, depth + 1)
     return tidied
 
 
-def _fault(error: ErrorDetails) -> str:
+def _fault(error: ErrorDetails, dotted: bool) -> str:
+    """A file's stages count from 1. With `dotted` they count from 0, as in a change's key."""
     parts = list(error["loc"])
     if parts[:1] == ["stages"]:
         del parts[2:3]  # pydantic puts the method after a stage's number.
-    place = "".join(f"[{part + 1}]" if isinstance(part, int) else f".{part[:60]}" for part in parts)
-    place = place.lstrip(".")
+    place = "".join(
+        f"[{part + 1}]" if isinstance(part, int) and not dotted else f".{str(part)[:60]}"
+        for part in parts
+    ).lstrip(".")
     if error["type"] == "extra_forbidden":
         try:
             one_of("key", parts[-1], _table_at(error["loc"][:-1]).model_fields)

@@ -1,31 +1,34 @@
 """The files of one training run. docs/training.md describes their formats."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
 from pathlib import Path
 from platform import python_version
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError, model_validator
 
+from trigon_agents.evaluation import results
 from trigon_agents.evaluation.results import Evaluation
+from trigon_agents.learned.policy_file import NewerFormatError
 from trigon_agents.loading import POLICY_FILE
 from trigon_env.files.atomic import PARTIAL_SUFFIX, write_atomically
 from trigon_env.files.text_files import read_text
 from trigon_train.training.settings import Settings
 
-FORMAT_VERSION = 1
+RECORD_VERSION, CURVE_VERSION = 2, 1
 MAX_BYTES = 10_000_000
 
 Content = TypeVar("Content")
 
+_LARGEST = 2**64
 _PACKAGES = ("trigon-env", "gymnasium", "numba", "numpy", "sb3-contrib", "torch")
 
 
 class RunRecord(BaseModel):
-    format: int = FORMAT_VERSION
+    format: int = RECORD_VERSION
     config: str
     settings: Settings
     versions: dict[str, str]
@@ -39,18 +42,24 @@ class RunRecord(BaseModel):
 class CurvePoint(BaseModel):
     """The policy's result on the validation deals."""
 
-    steps: int
-    wins: int
-    deals: int
+    steps: int = Field(ge=0, le=_LARGEST)
+    wins: int = Field(ge=0)
+    deals: int = Field(ge=1, le=_LARGEST)
 
     @property
     def win_rate(self) -> float:
         return self.wins / self.deals
 
+    @model_validator(mode="after")
+    def _wins_are_among_the_deals(self) -> Self:
+        if self.wins > self.deals:
+            raise ValueError("there are more wins than deals")
+        return self
+
 
 class _Curve(BaseModel):
-    format: int = FORMAT_VERSION
-    points: list[CurvePoint]
+    format: int = CURVE_VERSION
+    points: list[CurvePoint] = Field(min_length=1)
 
 
 class RunFolder:
@@ -66,24 +75,38 @@ class RunFolder:
         self.logs = self.path / "tensorboard"
 
     def holds_a_run(self) -> bool:
-        files = (self.record_file, self.policy_file, self.checkpoint_file, self.evaluation_file)
-        return any(file.exists() for file in files)
+        files = (self.record_file, self.policy_file, self.evaluation_file)
+        return any(file.exists() for file in files) or bool(self.checkpoint_files())
+
+    def runs_by_seed(self) -> dict[int, "RunFolder"]:
+        """Those in a folder of several seeds."""
+        runs = {
+            each.name.removeprefix("seed-"): RunFolder(each) for each in self.path.glob("seed-*")
+        }
+        return {
+            int(seed): run for seed, run in runs.items() if seed.isdecimal() and run.holds_a_run()
+        }
+
+    def checkpoint_files(self) -> list[Path]:
+        """Those that exist, the last one first."""
+        return list(filter(Path.exists, (self.checkpoint_file, self.earlier_checkpoint_file)))
 
     def record(self) -> RunRecord:
         if not self.record_file.exists():
             raise ValueError(f"{self.path} is not a run folder: it has no {self.record_file.name}")
-        return _read(self.record_file, TypeAdapter(RunRecord))
+        return _read(self.record_file, RECORD_VERSION, RunRecord.model_validate)
 
     def curve(self) -> list[CurvePoint]:
         if not self.curve_file.exists():
             return []
-        return _read(self.curve_file, TypeAdapter(_Curve)).points
+        return _read(self.curve_file, CURVE_VERSION, _Curve.model_validate).points
 
     def evaluation(self) -> Evaluation | None:
         """The final result, which only a finished run has."""
         if not self.evaluation_file.exists():
             return None
-        return _read(self.evaluation_file, TypeAdapter(Evaluation))
+        checked = TypeAdapter(Evaluation).validate_python
+        return _read(self.evaluation_file, results.FORMAT_VERSION, checked)
 
     def write_record(self, config: str, settings: Settings, command: list[str]) -> None:
         versions = {"python": python_version()} | {name: version(name) for name in _PACKAGES}
@@ -116,21 +139,27 @@ class RunFolder:
             lock.release()
 
 
+def set_aside(damaged: Path) -> None:
+    damaged.replace(damaged.with_suffix(".damaged"))
+
+
 def _write(path: Path, fields: Any) -> None:
     write_atomically(path, json.dumps(fields, indent=2) + "\n")
 
 
-def _read(path: Path, shape: TypeAdapter[Content]) -> Content:
+def _read(path: Path, newest: int, checked: Callable[[Any], Content]) -> Content:
+    text = read_text(path, MAX_BYTES)
     try:
-        fields = json.loads(read_text(path, MAX_BYTES))
-        if fields["format"] > FORMAT_VERSION:
-            raise ValueError(f"{path} is from a newer trigon-env: upgrade to open it")
-        return shape.validate_python(fields)
+        fields = json.loads(text)
+        number = fields.get("format") if isinstance(fields, dict) else None
+        if type(number) is not int or number < 1:
+            raise ValueError("it has no format number")
+        if number <= newest:
+            return checked(fields)
     except ValidationError as error:
         first = error.errors()[0]
         cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-    except (json.JSONDecodeError, RecursionError) as error:
-        cause = str(error)
-    except (KeyError, TypeError):
-        cause = "it has no format number"
-    raise ValueError(f"{path} is damaged: {cause}")
+        raise ValueError(f"{path} is damaged: {cause}") from None
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
+    raise NewerFormatError(path)

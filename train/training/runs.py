@@ -3,24 +3,31 @@
 import dataclasses
 import threading
 from collections.abc import Iterator
-from contextlib import chdir
+from contextlib import chdir, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+import torch
 
 from trigon_agents.evaluation.comparison import BASELINES, Comparison
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.entrants import Entrant
 from trigon_agents.evaluation.results import Evaluation
+from trigon_agents.learned.agent import build_network
 from trigon_agents.learned.network import one_thread
 from trigon_agents.parallel.workers import Workers
 from trigon_train.methods.imitation import load_teacher
+from trigon_train.training.checkpoint import Checkpoint, latest_checkpoint
+from trigon_train.training.devices import chosen_device
+from trigon_train.training.products import faults_in, restore_products, write_chart
 from trigon_train.training.run_folder import RunFolder
 from trigon_train.training.settings import Settings
 from trigon_train.training.trainer import Trainer
 
-# A Dask worker's threads share the working folder, and the generators of torch and NumPy.
-_ONE_AT_A_TIME = threading.Lock()
+# Threads share the working folder, and the generators of torch and NumPy.
+_ONE_AT_A_TIME = threading.RLock()
 
 
 @dataclass(frozen=True)
@@ -39,10 +46,17 @@ class Run:
         if folder.holds_a_run():
             if not resume:
                 raise ValueError(
-                    f"{self.path} already holds a run: add --resume, or choose another folder"
+                    f"{self.path} already holds a run: add --resume (resume=True in Python), "
+                    "or choose another folder"
                 )
-            require_same_settings(folder, settings)
-        if not folder.evaluation_file.exists():
+            if folder.record_file.exists() or not folder.checkpoint_files():
+                require_same_settings(folder, settings)
+        if folder.evaluation_file.exists():
+            return
+        chosen_device(settings.device)
+        with _own_generators():
+            if settings.network.module:
+                build_network(settings.rules, settings.network, settings.network.module)
             for stage in settings.stages:
                 if stage.method == "imitation":
                     load_teacher(stage.teacher, settings.rules, stage.mode or settings.mode, 0)
@@ -51,35 +65,100 @@ class Run:
         """Write the record now, so that `--resume` knows of a run that never began."""
         folder = RunFolder(self.path)
         with folder.locked():
-            if not folder.record_file.exists():
+            if not folder.holds_a_run():
                 folder.write_record(self.config, self.settings, self.command)
 
     def finish(self, resume: bool, workers: Workers, show_progress: bool) -> Evaluation:
-        """Do whatever is left of the run."""
+        """Do whatever is left of the run, and restore what is missing or damaged."""
         folder = RunFolder(self.path)
         self.check(resume)
-        if evaluation := folder.evaluation():
+        if (evaluation := self._stored_evaluation()) and not self._needs_mending():
             return evaluation
         with folder.locked():
             self.check(resume)  # Another process may have come and gone meanwhile.
+            checkpoint = self._checkpoint()
             if not folder.record_file.exists():
                 folder.write_record(self.config, self.settings, self.command)
-            with one_thread():
-                Trainer(self.settings, folder).train(show_progress)
-            policy = dataclasses.replace(Entrant.named(str(folder.policy_file)), name="trained")
-            comparison = Comparison(
-                [policy, *map(Entrant.named, BASELINES)],
-                self.settings.rules,
-                Deals(0, self.settings.evaluation.deals),
-            )
-            evaluation = comparison.run(workers, progress=show_progress)
-            folder.write_evaluation(evaluation)
+            if checkpoint:
+                restore_products(self.settings, folder, checkpoint)
+            if trains := not self._is_trained(checkpoint):
+                with _own_generators(), one_thread():
+                    Trainer(self.settings, folder, checkpoint).train(show_progress)
+            write_chart(self.settings, folder, folder.curve())
+            if trains or not (evaluation := self._stored_evaluation()):
+                evaluation = self._evaluate(workers, show_progress)
+                folder.write_evaluation(evaluation)
+        assert evaluation
         return evaluation
+
+    def entrant(self, name: str) -> Entrant:
+        """The config names the run's module, so its policy may be opened."""
+        module = self.settings.network.module
+        policy_file = str(RunFolder(self.path).policy_file)
+        entrant = Entrant.named(policy_file, **({"network": module} if module else {}))
+        return dataclasses.replace(entrant, name=name)
+
+    def _stored_evaluation(self) -> Evaluation | None:
+        try:
+            return RunFolder(self.path).evaluation()
+        except ValueError as error:
+            raise ValueError(f"{error}. Without that file, --resume evaluates again") from None
+
+    def _needs_mending(self) -> bool:
+        """Of a finished run. One that was copied without its checkpoints needs only its policy."""
+        folder = RunFolder(self.path)
+        faults = faults_in(folder)
+        if folder.checkpoint_files():
+            return bool(faults) or not folder.record_file.exists()
+        for path, fault in faults.items():
+            if path == folder.policy_file or (path == folder.curve_file and path.exists()):
+                raise ValueError(
+                    f"{fault}, and there is no {folder.checkpoint_file.name} to restore it from. "
+                    f"Without {folder.evaluation_file.name}, --resume trains again from the start"
+                )
+        return False
+
+    def _checkpoint(self) -> Checkpoint | None:
+        folder, settings = RunFolder(self.path), self.settings
+        if not (checkpoint := latest_checkpoint(folder)):
+            return None
+        saved = checkpoint.progress
+        if (saved.config, saved.seed) == (settings.fingerprint, settings.seed):
+            return checkpoint
+        fault = f"{folder.checkpoint_file} was made with other settings"
+        if folder.record_file.exists():
+            raise ValueError(f"{fault} than those in {folder.record_file.name}")
+        raise ValueError(
+            f"{folder.record_file} is missing, and {fault}: give the run's config, "
+            f"and --seed {saved.seed}"
+        )
+
+    def _is_trained(self, checkpoint: Checkpoint | None) -> bool:
+        """Whether the policy is that of the last validation, or of a better one."""
+        folder = RunFolder(self.path)
+        if checkpoint:
+            curve = checkpoint.progress.curve
+        elif faults_in(folder).keys() <= {folder.chart_file}:
+            curve = folder.curve()
+        else:
+            return False
+        return bool(curve) and curve[-1].steps == self.settings.steps
+
+    def _evaluate(self, workers: Workers, show_progress: bool) -> Evaluation:
+        settings = self.settings
+        if (settings.network.module or "").startswith("__main__:"):
+            workers = Workers(1)  # No other process can import the running script.
+        entrants = [self.entrant("trained"), *map(Entrant.named, BASELINES)]
+        comparison = Comparison(entrants, settings.rules, Deals(0, settings.evaluation.deals))
+        return comparison.run(workers, progress=show_progress)
 
 
 def require_same_settings(folder: RunFolder, settings: Settings) -> None:
-    saved = folder.record().settings.model_dump()
-    if differences := list(_differences(saved, settings.model_dump())):
+    """A run may go on on another device. Both games have today's name for their rules."""
+    saved, given = (
+        each.model_dump(exclude={"device"}) for each in (folder.record().settings, settings)
+    )
+    if differences := list(_differences(saved, given)):
         raise ValueError(f"cannot resume {folder.path}: {'; '.join(differences)}")
 
 
@@ -89,15 +168,25 @@ def finish_as_one_of_many(run: Run) -> Evaluation:
         return run.finish(resume=True, workers=Workers(1), show_progress=False)
 
 
+@contextmanager
+def _own_generators() -> Iterator[None]:
+    """Training seeds the global generators, which the caller gets back as they were."""
+    with _ONE_AT_A_TIME, torch.random.fork_rng(devices=[]):
+        state = np.random.get_state()
+        try:
+            yield
+        finally:
+            np.random.set_state(state)
+
+
 def _differences(saved: Any, given: Any, place: str = "") -> Iterator[str]:
-    if isinstance(saved, dict) and saved.keys() == given.keys():
-        for key in saved:
-            yield from _differences(saved[key], given[key], f"{place}.{key}".lstrip("."))
-    elif isinstance(saved, dict):
-        yield from _differences(saved["method"], given["method"], f"{place}.method")
+    if place.startswith("network.keywords") or not isinstance(saved, dict | list):
+        if saved != given:
+            yield f"{place} was {saved!r} and is now {given!r}"
     elif isinstance(saved, list):
         yield from _differences(len(saved), len(given), f"the number of {place}")
         for number, pair in enumerate(zip(saved, given, strict=False), 1):
             yield from _differences(*pair, f"{place}[{number}]")
-    elif saved != given:
-        yield f"{place} was {saved!r} and is now {given!r}"
+    else:
+        for key in saved if saved.keys() == given.keys() else ["method"]:
+            yield from _differences(saved[key], given[key], f"{place}.{key}".lstrip("."))

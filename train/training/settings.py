@@ -6,14 +6,18 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from trigon_agents.learned.policy_file import NetworkSettings
+from trigon_agents.learned.policy_file import Mode, NetworkSettings
 from trigon_env.rules import Rules, get_rules
 
-Mode = Literal["full", "decisions"]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Deals = Annotated[int, Field(ge=1, le=10**7)]
 
 _LARGEST_ROUND = 1 << 20
+# Stored fingerprints name a mix by the nearest of these, so no game may ever join them.
+_FINGERPRINT_GAMES = (
+    *("trigon", "trigon_left", "klondike", "klondike_draw3"),
+    *("saratoga", "thumb_and_pouch", "chinaman"),
+)
 
 
 class _Table(BaseModel):
@@ -95,6 +99,7 @@ class Settings(_Table):
     game: str = "trigon"
     mode: Mode = "decisions"
     seed: int = Field(default=0, ge=0, le=2**64 - 1)
+    device: Literal["cpu", "cuda", "auto"] = "cpu"
     network: NetworkSettings = NetworkSettings()
     stages: list[Stage] = Field(min_length=1, max_length=100)
     validation: Validation = Validation()
@@ -110,8 +115,9 @@ class Settings(_Table):
 
     @property
     def fingerprint(self) -> str:
-        """Equal for runs that differ only in their seed and in their final evaluation."""
-        fields = self.model_dump(exclude={"seed", "evaluation"}, exclude_defaults=True)
+        """Equal for runs that differ only in their seed, device and final evaluation."""
+        named = self.model_copy(update={"game": self.rules.name_among(_FINGERPRINT_GAMES)})
+        fields = named.model_dump(exclude={"seed", "device", "evaluation"}, exclude_defaults=True)
         return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()[:16]
 
     @field_validator("game")
@@ -129,7 +135,9 @@ class Settings(_Table):
                         f"stage {number}: {key} needs a Trigon-like game, and {self.game} is none"
                     )
             if mode == "full" and stage.method == "playouts":
-                raise ValueError(f"stage {number}: the method playouts needs mode 'decisions'")
+                raise ValueError(
+                    f"stage {number}: the method playouts needs mode 'decisions' or 'useful'"
+                )
             if self.network.useful_moves_only and "full" in (mode, self.mode):
                 raise ValueError("network.useful_moves_only needs mode 'decisions' throughout")
         return self

@@ -5,15 +5,14 @@ import time
 import numpy as np
 import torch
 
-from trigon_agents.learned.agent import LearnedAgent, Weights, save_policy
-from trigon_agents.learned.network import PolicyNetwork
-from trigon_agents.learned.policy_file import PolicyInfo
+from trigon_agents.learned.agent import agent_for, build_network, load_weights
+from trigon_agents.learned.tensors import Weights, copied_to_cpu
 from trigon_agents.parallel.progress import progress_bar
-from trigon_env.files.atomic import atomic_file
 from trigon_train.methods import Method, method_for
-from trigon_train.training.checkpoint import Checkpoint, Progress, latest_checkpoint
-from trigon_train.training.curve_chart import curve_chart
+from trigon_train.training.checkpoint import Checkpoint, Progress
+from trigon_train.training.devices import chosen_device
 from trigon_train.training.logs import Logs
+from trigon_train.training.products import write_chart, write_policy
 from trigon_train.training.run_folder import CurvePoint, RunFolder
 from trigon_train.training.settings import Settings
 from trigon_train.training.validation import validation_wins
@@ -24,21 +23,23 @@ _WEIGHTS, _DEALS, _ROUND = range(3)  # What a seed is for.
 
 
 class Trainer:
-    def __init__(self, settings: Settings, folder: RunFolder) -> None:
-        self._settings, self._folder = settings, folder
+    def __init__(self, settings: Settings, folder: RunFolder, resumed: Checkpoint | None) -> None:
+        self._settings, self._folder, self._resumed = settings, folder, resumed
         self._progress = Progress(config=settings.fingerprint, seed=settings.seed)
         torch.manual_seed(self._seed(_WEIGHTS))
-        self._network = PolicyNetwork(settings.rules, settings.network)
+        self._network = build_network(settings.rules, settings.network, settings.network.module)
         self._best: Weights = {}
-        self._resumed = latest_checkpoint(folder)
-        if self._resumed:
-            saved = self._resumed.progress
-            if (saved.config, saved.seed) != (settings.fingerprint, settings.seed):
-                raise ValueError(f"the checkpoint in {folder.path} was made with other settings")
-            self._progress, self._best = saved, self._resumed.part("best")
-            self._network.load_state_dict(self._resumed.part("network"))
+        if resumed:
+            self._progress, self._best = resumed.progress, resumed.best
+            try:
+                load_weights(self._network, resumed.network)
+            except ValueError as error:
+                raise ValueError(
+                    f"{folder.checkpoint_file} does not fit the network: {error}"
+                ) from None
+        self._network.to(chosen_device(settings.device))
         self._logs = Logs(folder.logs, self._progress.saves)
-        self._saved_at = time.monotonic()
+        self._saved_at = self._charted_at = time.monotonic()
 
     def train(self, show_progress: bool) -> None:
         settings, progress = self._settings, self._progress
@@ -50,21 +51,20 @@ class Trainer:
                 self._validate_if_due(method)
                 while progress.rounds < stage.rounds:
                     self._train_round(method)
-                    self._validate_if_due(method)
-                    if time.monotonic() - self._saved_at >= CHECKPOINT_SECONDS:
+                    if _is_long_ago(self._saved_at):
                         self._save(method)
+                    self._validate_if_due(method)
                     bar.set_postfix_str(self._standing(), refresh=False)
                     bar.update(stage.steps_per_round)
                 progress.stage, progress.rounds = progress.stage + 1, 0
-        self._publish()
 
     def _begin_stage(self) -> Method:
         stage = self._settings.stages[self._progress.stage]
         torch.manual_seed(self._seed(_WEIGHTS, self._progress.stage))
         method = method_for(stage, self._network, stage.mode or self._settings.mode)
-        method.games.reset(seed=self._seed(_DEALS, self._progress.steps))
+        method.start(self._seed(_DEALS, self._progress.steps))
         if self._resumed:
-            self._resumed.restore(method)
+            method.restore(self._resumed.method)
             self._resumed = None
         return method
 
@@ -86,36 +86,24 @@ class Trainer:
         times, deals = settings.validation.times, settings.validation.deals
         if curve and steps * times // settings.steps == curve[-1].steps * times // settings.steps:
             return
-        self._save(method)  # Validation may take long.
-        wins = validation_wins(LearnedAgent(self._network, settings.mode), settings.rules, deals)
+        wins = validation_wins(agent_for(self._network, settings.mode), settings.rules, deals)
         if wins >= max((point.wins for point in curve), default=0):
-            self._best = {name: each.clone() for name, each in self._network.state_dict().items()}
+            self._best = copied_to_cpu(self._network.state_dict())
         curve.append(CurvePoint(steps=steps, wins=wins, deals=deals))
         self._logs.add(steps, {"validation/win_rate": wins / deals})
         self._save(method)
-        self._publish()
+        write_policy(settings, self._folder, self._best)
+        self._folder.write_curve(curve)
+        if steps < settings.steps and _is_long_ago(self._charted_at):
+            write_chart(settings, self._folder, curve)
+            self._charted_at = time.monotonic()
 
     def _save(self, method: Method) -> None:
         self._logs.save()
         self._progress.saves += 1
-        Checkpoint.of(self._progress, self._network, self._best, method).save(self._folder)
+        weights = self._network.state_dict()
+        Checkpoint(self._progress, weights, self._best, method.state()).save(self._folder)
         self._saved_at = time.monotonic()
-
-    def _publish(self) -> None:
-        """Write the files that follow from the checkpoint."""
-        settings, folder = self._settings, self._folder
-        info = PolicyInfo(
-            game=settings.game,
-            mode=settings.mode,
-            network=settings.network,
-            config=settings.fingerprint,
-            seed=settings.seed,
-        )
-        save_policy(folder.policy_file, self._best, info)
-        folder.write_curve(self._progress.curve)
-        chart = curve_chart({f"{settings.game}, seed {settings.seed}": self._progress.curve})
-        with atomic_file(folder.chart_file) as file:
-            chart.savefig(file, format="png", dpi=120)
 
     def _standing(self) -> str:
         rates = [point.win_rate for point in self._progress.curve]
@@ -125,3 +113,7 @@ class Trainer:
         """Independent of every other purpose and of neighbouring seeds."""
         sequence = np.random.SeedSequence(self._settings.seed, spawn_key=purpose)
         return int(sequence.generate_state(1, np.uint64)[0])
+
+
+def _is_long_ago(moment: float) -> bool:
+    return time.monotonic() - moment >= CHECKPOINT_SECONDS

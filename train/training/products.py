@@ -1,0 +1,73 @@
+"""The files that follow from a run's checkpoint: its policy, its curve and its chart."""
+
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from trigon_agents.learned.agent import read_weights, save_policy
+from trigon_agents.learned.policy_file import NewerFormatError, PolicyInfo, read_info
+from trigon_agents.learned.tensors import Weights
+from trigon_env.files.atomic import atomic_file
+from trigon_train.training.checkpoint import Checkpoint
+from trigon_train.training.run_folder import CurvePoint, RunFolder, set_aside
+from trigon_train.training.settings import Settings
+
+_PNG_START, _PNG_END = b"\x89PNG", b"IEND\xaeB`\x82"
+
+
+def write_policy(settings: Settings, folder: RunFolder, weights: Weights) -> None:
+    info = PolicyInfo(
+        game=settings.game,
+        mode=settings.mode,
+        network=settings.network,
+        config=settings.fingerprint,
+        seed=settings.seed,
+    )
+    save_policy(folder.policy_file, weights, info)
+
+
+def write_chart(settings: Settings, folder: RunFolder, curve: list[CurvePoint]) -> None:
+    from trigon_train.training.curve_chart import curve_chart  # Matplotlib is slow to load.
+
+    chart = curve_chart({f"{settings.game}, seed {settings.seed}": curve})
+    with atomic_file(folder.chart_file) as file:
+        chart.savefig(file, format="png", dpi=120)
+
+
+def faults_in(folder: RunFolder) -> dict[Path, str]:
+    """What is wrong with each of the three files that is missing or damaged."""
+    checks: dict[Path, Callable[[Path], object]] = {
+        folder.policy_file: lambda path: read_weights(path, read_info(path)),
+        folder.curve_file: lambda _: folder.curve(),
+        folder.chart_file: _check_chart,
+    }
+    faults = {}
+    for path, check in checks.items():
+        try:
+            if not path.exists():
+                raise ValueError(f"{path} is missing")
+            check(path)
+        except NewerFormatError:
+            raise
+        except ValueError as fault:
+            faults[path] = str(fault)
+    return faults
+
+
+def restore_products(settings: Settings, folder: RunFolder, checkpoint: Checkpoint) -> None:
+    """They may be damaged, or older than the checkpoint if the run stopped just after it."""
+    if not checkpoint.best:  # Version 1 saved a checkpoint before the first validation.
+        return
+    for path, fault in faults_in(folder).items():
+        if path.exists() or folder.evaluation_file.exists():
+            print(f"{fault}; restoring it from the checkpoint", file=sys.stderr)
+        if path == folder.policy_file and path.exists():
+            set_aside(path)
+    write_policy(settings, folder, checkpoint.best)
+    folder.write_curve(checkpoint.progress.curve)
+
+
+def _check_chart(path: Path) -> None:
+    content = path.read_bytes()
+    if not (content.startswith(_PNG_START) and content.endswith(_PNG_END)):
+        raise ValueError(f"{path} is damaged")
