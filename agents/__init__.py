@@ -3,5 +3,6 @@
 from trigon_agents.evaluation.comparison import evaluate
 from trigon_agents.loading import load
 from trigon_agents.protocol import Agent
+from trigon_agents.sb3 import from_sb3
 
-__all__ = ["Agent", "evaluate", "load"]
+__all__ = ["Agent", "evaluate", "from_sb3", "load"]

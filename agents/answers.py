@@ -1,12 +1,20 @@
-"""Asking an agent that may be faulty."""
+"""Asking an agent that may keep state, and may be faulty."""
 
+import inspect
+import weakref
+from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from trigon_agents.protocol import Agent
 from trigon_env.engine.state import Array
+
+# By an agent's id: how often it has been given the game numbers of each seed and place.
+_GIVEN: dict[int, Counter[tuple[int, int]]] = {}
 
 
 class BadAnswerError(ValueError):
@@ -17,6 +25,30 @@ class BadAnswerError(ValueError):
         self.row = row
 
 
+def new_games(agent: object, count: int, seed: int = 0, place: int = 0) -> Array:
+    """Numbers for `games` that this agent has not met. They are random, and no deal goes in.
+
+    A fresh agent gets the same ones for the same `seed` and `place`, whatever process it is in.
+    """
+    if id(agent) not in _GIVEN:
+        _GIVEN[id(agent)] = Counter()
+        with suppress(TypeError):  # With no weak reference, the count stays for the next holder.
+            weakref.finalize(agent, _GIVEN.pop, id(agent), None)
+    given = _GIVEN[id(agent)]
+    given[seed, place] += 1
+    stream = np.random.SeedSequence(seed, spawn_key=[place, given[seed, place]])
+    return np.random.default_rng(stream).integers(2**63, size=count)
+
+
+def answer_of(agent: Agent, observations: Array, masks: Array, games: Array | None) -> Any:
+    """Unchecked. Without `games`, each row is a new game to an agent that keeps state."""
+    act: Callable[..., Any] = agent.act
+    if not (_method_takes_games(act.__func__) if inspect.ismethod(act) else _takes_games(act)):
+        return act(observations, masks)
+    numbers = new_games(agent, len(masks)) if games is None else games.copy()
+    return act(observations, masks, games=numbers)
+
+
 def ask(
     agent: Agent,
     name: str,
@@ -24,15 +56,17 @@ def ask(
     masks: Array,
     deal_of: Callable[[int], str],
     *,
+    games: Array | None = None,
     only_legal: bool = False,
 ) -> Array:
     """The agent's checked answer. A fault is reported with its name and the deal."""
     try:
-        return checked_actions(agent.act(observations, masks.copy()), masks, only_legal=only_legal)
+        answer = answer_of(agent, observations, masks.copy(), games)
+        return checked_actions(answer, masks, only_legal=only_legal)
     except BadAnswerError as error:
         raise ValueError(f"the agent {name} {error}, on {deal_of(error.row)}") from None
     except Exception as error:
-        deal = deal_of(_row_that_raises(agent, observations, masks))
+        deal = deal_of(_row_that_raises(agent, observations, masks, games))
         raise ValueError(
             f"the agent {name} raised {type(error).__name__}: {error}, on {deal}"
         ) from error
@@ -55,10 +89,22 @@ def checked_actions(answer: Any, masks: Array, *, only_legal: bool) -> Array:
     return actions
 
 
-def _row_that_raises(agent: Agent, observations: Array, masks: Array) -> int:
+def _takes_games(act: Callable[..., Any]) -> bool:
+    try:
+        return "games" in inspect.signature(act).parameters
+    except ValueError:  # A compiled function may have no signature.
+        return False
+
+
+# Reading a signature costs as much as a step of a small batch.
+_method_takes_games = lru_cache(64)(_takes_games)
+
+
+def _row_that_raises(agent: Agent, observations: Array, masks: Array, games: Array | None) -> int:
     for row in range(len(observations)):
+        one = slice(row, row + 1)
         try:
-            agent.act(observations[row : row + 1], masks[row : row + 1])
+            answer_of(agent, observations[one], masks[one], None if games is None else games[one])
         except Exception:
             return row
     return 0

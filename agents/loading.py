@@ -1,32 +1,37 @@
 """From an agent's name to the agent."""
 
-import importlib
-import inspect
 import os
-import re
-import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from trigon_agents.baselines import GreedyAgent, HeuristicAgent, RandomAgent
+from trigon_agents.names import LABEL, SB3_PREFIX, split_name
 from trigon_agents.protocol import Agent
+from trigon_agents.sb3 import load_sb3
 from trigon_agents.search import SearchAgent
-from trigon_env.checks import brief, one_of, seed_number
+from trigon_agents.users_code import IMPORT_PATH, call_factory, import_from_here, imported
+from trigon_env.checks import one_of, seed_number, whole_number
 from trigon_env.options import MODES
 from trigon_env.rules import Rules, get_rules
 
 POLICY_FILE = "policy.safetensors"
+SEARCHERS = ("search", "expert")  # Slow agents, which take a budget.
 
 _SHIPPED = Path(__file__).parent / "learned"
-_IMPORT_PATH = re.compile(r"[^\W\d]\w*(\.\w+)*:[^\W\d]\w*(\.\w+)*")
 
 
-def _learned(path: Path, game: Rules, seed: int) -> Agent:
+def _learned(path: Path, /, game: Rules, seed: int, **keywords: Any) -> Agent:
     from trigon_agents.learned.agent import load_policy  # Only learned agents need torch.
 
-    return load_policy(path, game, seed)
+    return call_factory(f"the agent {path}", partial(load_policy, path, game, seed), {}, keywords)
+
+
+def _expert(game: Rules, seed: int, budget: int | None = None) -> Agent:
+    from trigon_agents.expert.agent import ExpertAgent  # Only this agent needs its kernels.
+
+    return ExpertAgent(game, seed, budget)
 
 
 _NAMED: dict[str, Callable[..., Agent]] = {
@@ -34,6 +39,7 @@ _NAMED: dict[str, Callable[..., Agent]] = {
     "greedy": GreedyAgent,
     "heuristic": HeuristicAgent,
     "search": SearchAgent,
+    "expert": _expert,
     "pretrained": partial(_learned, _SHIPPED / "pretrained.safetensors"),
     "pretrained-full": partial(_learned, _SHIPPED / "pretrained-full.safetensors"),
 }
@@ -42,74 +48,107 @@ _NAMED: dict[str, Callable[..., Agent]] = {
 def load(
     name: str | os.PathLike[str], game: str | Rules = "trigon", seed: int = 0, **keywords: Any
 ) -> Agent:
-    """Make an agent from its name, a run folder, a policy file or `module:factory`.
+    """Make an agent from its name, a run folder, a policy file, `sb3:FILE` or `module:factory`.
 
-    A factory gets `keywords`, and those of `game` (as a name) and `seed` that it accepts.
+    Keywords may also follow the name, as in `expert,budget=50`. A factory gets them, and those of
+    `game` (as a name) and `seed` that it accepts.
     """
-    rules, seed = get_rules(game), seed_number(seed)
-    if path := policy_path(name):
-        return _call(str(name), partial(_learned, path), {"game": rules, "seed": seed}, keywords)
-    if isinstance(name, str) and _IMPORT_PATH.fullmatch(name):
-        return _users_agent(name, {"game": rules.name, "seed": seed}, keywords)
+    source, keywords = source_and_keywords(name, keywords)
+    keywords.pop(LABEL, None)
+    return make_agent(source, get_rules(game), seed_number(seed), keywords)
+
+
+def source_and_keywords(
+    name: str | os.PathLike[str], more: Mapping[str, Any]
+) -> tuple[str, dict[str, Any]]:
+    source, written = split_name(name)
+    if twice := written.keys() & more.keys():
+        raise ValueError(f"the keyword {min(twice)} is given twice for the agent {name}")
+    if "game" in written:
+        raise ValueError(f"give the game on its own, not as a keyword of the agent {name}")
+    if "seed" in written:
+        whole_number(f"the seed of {name}", written["seed"], 0, 2**64 - 1)
+    return source, {**written, **more}
+
+
+def make_agent(source: str, rules: Rules, seed: int, keywords: Mapping[str, Any]) -> Agent:
+    """As `load`, for a name with no keywords in it. A keyword `seed` takes the place of `seed`."""
+    keywords = dict(keywords)
+    offered = {"game": rules, "seed": keywords.pop("seed", seed)}
+    if path := policy_path(source):
+        return _learned(path, **offered, **keywords)
+    if path := sb3_path(source):
+        import_from_here()  # The file may name the user's own classes.
+        return call_factory(f"the agent {source}", partial(load_sb3, path), offered, keywords)
+    if IMPORT_PATH.fullmatch(source):
+        return _users_agent(source, offered | {"game": rules.name}, keywords)
     try:
-        factory = _NAMED[one_of("agent", str(name), _NAMED)]
+        factory = _NAMED[one_of("agent", source, _NAMED)]
     except ValueError as error:
         raise ValueError(f"{error}, or give a run folder or module:factory") from None
-    return _call(str(name), factory, {"game": rules, "seed": seed}, keywords)
+    return call_factory(f"the agent {source}", factory, offered, keywords)
 
 
-def policy_path(name: str | os.PathLike[str]) -> Path | None:
-    """The policy file that `name` means, if it is a run folder or a file."""
-    if not isinstance(name, str | os.PathLike):
-        raise TypeError(f"an agent is named by text or a path, not {brief(name)}")
-    if not name or name in _NAMED or not os.path.exists(name):  # noqa: PTH110 (never raises)
+def checked_agent(name: str, agent: Any) -> Agent:
+    if isinstance(agent, type):
+        raise ValueError(f"the agent {name} is the class {agent.__name__}: give an instance")
+    if getattr(agent, "mode", None) not in MODES or not callable(getattr(agent, "act", None)):
+        hint = "; see from_sb3" if hasattr(agent, "predict") else ""
+        raise ValueError(
+            f"the agent {name} needs a method act(observations, masks), and a mode that is one "
+            f"of {', '.join(MODES)}{hint}"
+        )
+    checked: Agent = agent
+    return checked
+
+
+def is_built_in(source: str) -> bool:
+    return source in _NAMED
+
+
+def policy_path(source: str) -> Path | None:
+    """The policy file that `source` means, if it is a run folder or a file."""
+    if source in _NAMED or sb3_path(source):
         return None
-    path = Path(name)
-    if not path.is_dir():
-        return path
-    if not (path / POLICY_FILE).is_file():
-        raise ValueError(f"{path} is not a run folder with a policy: it has no {POLICY_FILE}")
-    return path / POLICY_FILE
+    path, exists = Path(source), os.path.exists(source)  # noqa: PTH110 (never raises)
+    if exists and path.is_dir():
+        if not (path / POLICY_FILE).is_file():
+            raise ValueError(f"{path} is not a run folder with a policy: it has no {POLICY_FILE}")
+        return path / POLICY_FILE
+    if path.suffix.lower() == ".zip" and (exists or not IMPORT_PATH.fullmatch(source)):
+        raise ValueError(
+            f"{source} looks like a Stable-Baselines3 model. Such a file can run code when it is "
+            f"opened, so if you trust it, name it {SB3_PREFIX}{source}"
+        )
+    return path if exists else None
+
+
+def sb3_path(source: str) -> Path | None:
+    """The file that `sb3:FILE` means. As in SB3, its ending may be left out."""
+    name = source.removeprefix(SB3_PREFIX)
+    if name == source or os.path.exists(source):  # noqa: PTH110
+        return None
+    if found := next(filter(os.path.isfile, (name, f"{name}.zip")), None):
+        return Path(found)
+    is_users_module = Path("sb3.py").exists() and not name.endswith(".zip")
+    return None if is_users_module else Path(name)
 
 
 def run_folders(name: str) -> list[str]:
-    """The runs in a folder of several seeds, or else just `name`."""
-    if name in _NAMED or not os.path.isdir(name) or Path(name, POLICY_FILE).exists():  # noqa: PTH112
+    """The runs in a folder of several seeds, each with the keywords; or else just `name`."""
+    source = split_name(name)[0]
+    if source in _NAMED or not os.path.isdir(source) or Path(source, POLICY_FILE).exists():  # noqa: PTH112
         return [name]
-    runs = [str(policy.parent) for policy in Path(name).glob(f"seed-*/{POLICY_FILE}")]
-    return sorted(runs, key=lambda run: (len(run), run)) or [name]
-
-
-def _call(
-    name: str, factory: Callable[..., Agent], offered: dict[str, Any], keywords: dict[str, Any]
-) -> Agent:
-    signature = inspect.signature(factory)
-    takes_any = any(each.kind is each.VAR_KEYWORD for each in signature.parameters.values())
-    taken = {key: offered[key] for key in offered if takes_any or key in signature.parameters}
-    try:
-        signature.bind(**taken, **keywords)
-    except TypeError as error:
-        raise ValueError(f"the agent {name} cannot be made: {error}") from None
-    return factory(**taken, **keywords)
+    runs = [str(policy.parent) for policy in Path(source).glob(f"seed-*/{POLICY_FILE}")]
+    runs.sort(key=lambda run: (len(run), run))
+    return [run + name.removeprefix(source) for run in runs] or [name]
 
 
 def _users_agent(name: str, offered: dict[str, Any], keywords: dict[str, Any]) -> Agent:
-    module, _, attributes = name.partition(":")
-    # As for `python -m`, but last, so that a stray file hides no library.
-    if (here := str(Path.cwd())) not in sys.path:
-        sys.path.append(here)
     try:
-        factory: Any = importlib.import_module(module)
-        for attribute in attributes.split("."):
-            factory = getattr(factory, attribute)
-        agent = _call(name, factory, offered, keywords)
+        agent = call_factory(f"the agent {name}", imported(name), offered, keywords)
     except Exception as error:
         raise ValueError(
             f"the agent {name} could not be loaded: {type(error).__name__}: {error}"
         ) from error
-    if getattr(agent, "mode", None) not in MODES or not callable(getattr(agent, "act", None)):
-        raise ValueError(
-            f"the agent {name} needs a method act(observations, masks), and a mode that is "
-            f"'full' or 'decisions'"
-        )
-    return agent
+    return checked_agent(name, agent)

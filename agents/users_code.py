@@ -13,11 +13,15 @@ Made = TypeVar("Made")
 IMPORT_PATH = re.compile(r"[^\W\d]\w*(\.\w+)*:[^\W\d]\w*(\.\w+)*")
 
 
-def imported(name: str) -> Any:
-    module, _, attributes = name.partition(":")
+def import_from_here() -> None:
     # As for `python -m`, but last, so that a stray file hides no library.
     if (here := str(Path.cwd())) not in sys.path:
         sys.path.append(here)
+
+
+def imported(name: str) -> Any:
+    module, _, attributes = name.partition(":")
+    import_from_here()
     found: Any = importlib.import_module(module)
     for attribute in attributes.split("."):
         found = getattr(found, attribute)

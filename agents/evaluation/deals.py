@@ -49,7 +49,12 @@ class Deals:
         given = None if self.given is None else self.given[start : start + count].copy()
         return Deals(self.first + start, count, given)
 
-    def pieces(self, largest: int) -> Iterator["Deals"]:
-        """The size of a piece never depends on the workers, so neither do the results."""
-        size = min(max(self.count // 32, 8), largest)
+    def parts(self, size: int) -> Iterator["Deals"]:
         return (self.part(start, size) for start in range(0, self.count, size))
+
+    def piece_size(self, largest: int) -> int:
+        """It never depends on the workers, so neither do the results."""
+        return min(max(self.count // 32, 8), largest)
+
+    def pieces(self, largest: int) -> Iterator["Deals"]:
+        return self.parts(self.piece_size(largest))

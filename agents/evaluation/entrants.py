@@ -1,32 +1,145 @@
-"""An agent in a form that any worker can load."""
+"""The agents of an evaluation, in a form that any worker can load."""
 
+import dataclasses
+import os
 import sys
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from trigon_agents.evaluation.standings import groups_by_name, without_seed
 from trigon_agents.learned.policy_file import PolicyInfo, read_info
-from trigon_agents.loading import load, policy_path
+from trigon_agents.loading import (
+    SEARCHERS,
+    checked_agent,
+    is_built_in,
+    make_agent,
+    policy_path,
+    run_folders,
+    sb3_path,
+    source_and_keywords,
+)
+from trigon_agents.names import LABEL, SB3_PREFIX, split_name
 from trigon_agents.protocol import Agent
+from trigon_env.checks import brief
 from trigon_env.rules import Rules
+
+AgentOrName = Agent | str | os.PathLike[str]
+Agents = AgentOrName | Iterable[AgentOrName] | Mapping[str, AgentOrName | Sequence[AgentOrName]]
 
 
 @dataclass(frozen=True)
 class Entrant:
     name: str
-    source: str  # The name, or the absolute path of a policy.
-    policy: PolicyInfo | None
-    keywords: dict[str, Any]
+    source: str = ""  # The name without keywords, and with the absolute path of a file.
+    policy: PolicyInfo | None = None
+    keywords: dict[str, Any] = field(default_factory=dict)
     home: Path = field(default_factory=Path.cwd)  # Where a user's module may lie.
+    agent: Agent | None = None  # In place of a source. It plays in this process.
+    group: str | None = None  # The method of which the user calls it a seed.
 
     @classmethod
-    def named(cls, name: str, **keywords: Any) -> "Entrant":
-        path = policy_path(name)
-        if path is None:
-            return cls(name, name, None, keywords)
-        return cls(name, str(path.resolve()), read_info(path), keywords)
+    def named(cls, name: str, /, **keywords: Any) -> "Entrant":
+        source, keywords = source_and_keywords(name, keywords)
+        name, policy = keywords.pop(LABEL, None) or name, None
+        if path := policy_path(source):
+            source, policy = str(path.resolve()), read_info(path)
+        elif path := sb3_path(source):
+            source = f"{SB3_PREFIX}{path.resolve()}"
+        return cls(name, source, policy, keywords)
+
+    def with_budget(self, budget: int | None) -> "Entrant":
+        """For an agent that searches, unless it has a budget of its own."""
+        if budget is None or self.source not in SEARCHERS:
+            return self
+        return dataclasses.replace(self, keywords={"budget": budget} | self.keywords)
 
     def load(self, rules: Rules, seed: int) -> Agent:
-        if ":" in self.source and str(self.home) not in sys.path:
+        if self.agent is not None:
+            return self.agent
+        if not is_built_in(self.source) and str(self.home) not in sys.path:
             sys.path.append(str(self.home))
-        return load(self.source, rules, seed, **self.keywords)
+        return make_agent(self.source, rules, seed, self.keywords)
+
+
+def entrants_of(agents: Agents) -> list[Entrant]:
+    """From what `evaluate` takes. A folder of seeds gives each of its runs."""
+    if isinstance(agents, Mapping):
+        return [each for name, given in agents.items() for each in _called(name, given)]
+    alone = isinstance(agents, str) or hasattr(agents, "act") or not isinstance(agents, Iterable)
+    listed: Any = [agents] if alone else agents
+    entrants: list[Entrant] = []
+    for given in listed:
+        if isinstance(given, str | os.PathLike):
+            entrants += _named(os.fspath(given))
+            continue
+        name, taken = type(given).__name__.lstrip("_"), {each.name for each in entrants}
+        entrants += _called(f"{name} {len(entrants) + 1}" if name in taken else name, given)
+    return entrants
+
+
+def reference_among(entrants: Sequence[Entrant], reference: AgentOrName) -> Entrant:
+    """The entrant of that name, or else a further one."""
+    name = os.fspath(reference) if isinstance(reference, str | os.PathLike) else None
+    for entrant in entrants:
+        if entrant.name == name or (entrant.agent is not None and entrant.agent is reference):
+            return entrant
+    if name is None:
+        return _called("reference", reference)[0]
+    try:
+        meant = [each for each in entrants if each.group == name] or _named(name)
+    except ValueError as error:
+        raise ValueError(f"the reference: {error}") from None
+    if len(meant) > 1:
+        raise ValueError(f"the reference {name} has several seeds: name one, as {meant[0].name}")
+    return meant[0]
+
+
+def seed_groups(entrants: Iterable[Entrant]) -> dict[str, list[str]]:
+    """The runs of each method that has several: as listed, by their config, or by their names."""
+    listed: dict[str, list[str]] = defaultdict(list)
+    by_config: dict[str, dict[int, str]] = defaultdict(dict)
+    others = []
+    for entrant in entrants:
+        if entrant.group is not None:
+            listed[entrant.group].append(entrant.name)
+        elif entrant.policy:
+            by_config[entrant.policy.config].setdefault(entrant.policy.seed, entrant.name)
+        else:
+            others.append(entrant.name)
+    groups = groups_by_name(others) | listed
+    for by_seed in by_config.values():
+        runs = list(by_seed.values())
+        pattern, *rest = set(map(without_seed, runs))
+        groups[", ".join(runs) if rest or pattern in groups else pattern] = runs
+    return {name: runs for name, runs in groups.items() if len(runs) > 1}
+
+
+def _named(name: str) -> list[Entrant]:
+    if label := split_name(name)[1].get(LABEL):
+        return _called(label, name)
+    return list(map(Entrant.named, run_folders(name)))
+
+
+def _called(name: str, given: Any) -> list[Entrant]:
+    if not isinstance(name, str) or not name:
+        raise TypeError(f"the name of an agent must be text, not {brief(name)}")
+    if isinstance(given, list | tuple) and not hasattr(given, "act"):
+        if not given:
+            raise ValueError(f"the list of agents for {name} is empty")
+        seeds = [
+            run for seed, each in enumerate(given) for run in _called(f"{name}/seed-{seed}", each)
+        ]
+        return [dataclasses.replace(seed, group=name) for seed in seeds]
+    if not isinstance(given, str | os.PathLike):
+        return [Entrant(name, agent=checked_agent(name, given))]
+    runs = list(map(Entrant.named, run_folders(os.fspath(given))))
+    if len(runs) == 1:
+        return [dataclasses.replace(runs[0], name=name)]
+    folders = [Path(split_name(run)[0]).name for run in run_folders(os.fspath(given))]
+    return [
+        dataclasses.replace(run, name=f"{name}/{folder}", group=name)
+        for run, folder in zip(runs, folders, strict=True)
+    ]

@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trigon_agents.answers import ask
+from trigon_agents.answers import ask, new_games
 from trigon_agents.evaluation.deals import Deals
+from trigon_agents.parallel.progress import advance
 from trigon_agents.protocol import Agent
 from trigon_env.engine.state import Array
 from trigon_env.rules import Rules
@@ -23,35 +24,30 @@ class Outcomes(NamedTuple):
     cut_off: Array
 
 
-class _ShrinkingEnvs(TrigonVectorEnv):
-    """Drops finished games, so that a few long ones do not cost a whole batch each step."""
-
-    def keep(self, rows: Array) -> None:
-        self._episodes = self._episodes[rows]
-        self.num_envs = len(self._episodes)
-
-    def moves_made(self) -> Array:
-        return self._episodes["position"]["moves_made"]
-
-
 def play_deals(
-    agent: Agent, name: str, rules: Rules, deals: Deals, only: Array | None = None
+    agent: Agent,
+    name: str,
+    rules: Rules,
+    deals: Deals,
+    only: Array | None = None,
+    games: Array | None = None,
 ) -> Outcomes:
     """Deals that the mask `only` leaves out are not played, and have zeros."""
-    outcomes = Outcomes(
-        *(np.zeros(deals.count, kind) for kind in (bool, int, int, int, bool, bool))
-    )
-    envs = _ShrinkingEnvs(deals.count, rules, mode=agent.mode)
+    kinds = (bool, np.int16, np.int32, np.int16, bool, bool)
+    outcomes = Outcomes(*(np.zeros(deals.count, kind) for kind in kinds))
+    if games is None:
+        games = new_games(agent, deals.count)
+    envs = TrigonVectorEnv(deals.count, rules, mode=agent.mode)
     observations, info = envs.reset(options=deals.reset_options())
     rows = np.arange(deals.count) if only is None else np.flatnonzero(only)
     observations, masks, step = observations[rows], info["action_mask"][rows], 0
-    envs.keep(rows)
+    envs.in_play.keep(rows)
 
     def deal_of(row: int) -> str:
         return deals.label(int(rows[row]))
 
     while len(rows):
-        actions = ask(agent, name, observations, masks, deal_of)
+        actions = ask(agent, name, observations, masks, deal_of, games=games[rows])
         observations, _, terminated, truncated, info = envs.step(actions)
         masks, step = info["action_mask"], step + 1
         outcomes.illegal[rows[info["illegal"]]] = True
@@ -59,10 +55,11 @@ def play_deals(
             done = rows[ended]
             outcomes.won[done] = info["is_success"][ended]
             outcomes.banked[done] = info["foundation"][ended]
-            outcomes.moves[done] = envs.moves_made()[ended]
+            outcomes.moves[done] = envs.in_play.moves_made[ended]
             outcomes.steps[done] = step
             outcomes.cut_off[done] = ~terminated[ended]
             going = ~ended
             rows, observations, masks = rows[going], observations[going], masks[going]
-            envs.keep(going)
+            envs.in_play.keep(going)
+            advance(len(done))
     return outcomes

@@ -1,21 +1,22 @@
 """An evaluation as a table and a few plain sentences."""
 
+from collections.abc import Sequence
+
 from tabulate import tabulate
 
-from trigon_agents.evaluation.results import REFERENCE, AgentResult, Ceiling, Evaluation
+from trigon_agents.evaluation.results import (
+    AcrossSeeds,
+    AgainstBest,
+    AgentResult,
+    Ceiling,
+    Evaluation,
+    SeedsDifference,
+)
 from trigon_agents.evaluation.statistics import Difference
 
-HEADERS = (
-    "agent",
-    "win rate (95%)",
-    "of winnable",
-    "banked",
-    "moves/win",
-    "illegal",
-    "cut off",
-    f"points over {REFERENCE}",
-    "p",
-)
+RANKING_HEADERS = ("rank", "agent", "points behind the best (95%)", "p, corrected")
+
+_HEADERS = ("agent", "win rate (95%)", "of winnable", "banked", "moves/win", "illegal", "cut off")
 
 
 def percent_range(ends: list[float], digits: int = 2) -> str:
@@ -28,26 +29,50 @@ def with_interval(rate: list[float], interval: list[float], digits: int = 2) -> 
     return f"{percent_range(rate, digits)} ({low}-{high})"
 
 
-def points(difference: Difference, digits: int = 3) -> str:
+def points(difference: Difference | SeedsDifference, digits: int = 3) -> str:
     value, low, high = (
         f"{100 * each:+.{digits}f}" for each in (difference["value"], *difference["interval"])
     )
     return f"{value} ({low} to {high})"
 
 
-def p_value(difference: Difference) -> str:
-    return "<0.001" if difference["p_value"] < 0.001 else f"{difference['p_value']:.3f}"
+def p_text(p_value: float) -> str:
+    return "<0.001" if p_value < 0.001 else f"{p_value:.3f}"
 
 
 def shown_agents(evaluation: Evaluation) -> list[AgentResult]:
     agents = evaluation["agents"]
-    named = any(agent["name"] == REFERENCE for agent in agents)
+    named = any(agent["name"] == evaluation["reference"]["name"] for agent in agents)
     return agents if named else [*agents, evaluation["reference"]]
 
 
+def headers(evaluation: Evaluation) -> list[str]:
+    return [*_HEADERS, f"points over {evaluation['reference']['name']}", "p"]
+
+
 def rows(evaluation: Evaluation) -> list[list[str]]:
-    """One row of cells under HEADERS for each agent, and one for the solver."""
-    return [*map(_agent_row, shown_agents(evaluation)), _solver_row(evaluation["solver"])]
+    """One row of cells under `headers` for each agent, and one for the solver."""
+    cells, solver = list(map(_agent_row, shown_agents(evaluation))), evaluation["solver"]
+    return [*cells, _solver_row(solver, len(cells[0]))] if solver else cells
+
+
+def ranking_rows(evaluation: Evaluation) -> list[list[str]]:
+    """Cells under RANKING_HEADERS, the best first. There are none for one agent, or in format 1."""
+    if not (tests := evaluation.get("against_best")):
+        return []
+    return [
+        ["1", evaluation["best"], "", ""],
+        *(
+            [str(rank), test["name"], points(test["difference"]), p_text(test["adjusted_p_value"])]
+            for rank, test in zip(ranks(tests), tests, strict=True)
+        ),
+    ]
+
+
+def ranks(tests: Sequence[AgainstBest]) -> list[int]:
+    """Agents that tie share a rank."""
+    behind = [0.0, *(test["difference"]["value"] for test in tests)]
+    return [behind.index(value) + 1 for value in behind[1:]]
 
 
 def _agent_row(agent: AgentResult) -> list[str]:
@@ -65,11 +90,11 @@ def _agent_row(agent: AgentResult) -> list[str]:
         f"{agent['illegal_games']:,}",
         f"{agent['cut_off_games']:,}",
         points(difference) if difference else "",
-        p_value(difference) if difference else "",
+        p_text(difference["p_value"]) if difference else "",
     ]
 
 
-def _solver_row(solver: Ceiling) -> list[str]:
+def _solver_row(solver: Ceiling, width: int) -> list[str]:
     banked = solver["mean_banked"]
     cells = [
         "solver (ceiling)",
@@ -77,30 +102,30 @@ def _solver_row(solver: Ceiling) -> list[str]:
         "100%",
         "" if banked is None else f"{banked:.2f}",
     ]
-    return cells + [""] * (len(HEADERS) - len(cells))
+    return cells + [""] * (width - len(cells))
 
 
 def findings(evaluation: Evaluation) -> list[str]:
-    lines = []
-    for agent in evaluation["agents"]:
+    lines, reference = [], evaluation["reference"]["name"]
+    if tests := evaluation.get("against_best", []):
+        lines.append(on_the_best(evaluation["best"], tests))
+    unproved = [{evaluation["best"], test["name"]} for test in tests if not test["significant"]]
+    for agent in shown_agents(evaluation):
         name, difference = agent["name"], agent["difference"]
         if difference and difference["significant"]:
             word = "better" if difference["value"] > 0 else "worse"
-            lines.append(f"{name} is significantly {word} than {REFERENCE}.")
+            doubt = ", but only before the correction" if {name, reference} in unproved else ""
+            lines.append(f"{name} is significantly {word} than {reference}{doubt}.")
         elif difference:
-            lines.append(f"The difference between {name} and {REFERENCE} is not significant.")
+            lines.append(f"The difference between {name} and {reference} is not significant.")
         if agent["first_illegal"]:
             lines.append(
                 f"{name} played masked actions in {agent['illegal_games']:,} games, "
                 f"first on {agent['first_illegal']}."
             )
-    for group in evaluation["across_seeds"]:
-        mean = with_interval([group["win_rate"]] * 2, group["interval"], 3)
-        lines.append(
-            f"Across {len(group['runs'])} seeds ({', '.join(group['runs'])}): mean win rate {mean}."
-        )
+    lines += map(on_seeds, evaluation["across_seeds"])
     solver = evaluation["solver"]
-    if solver["unknown"]:
+    if solver and solver["unknown"]:
         lines.append(
             f"The solver left {solver['unknown']:,} deals unknown at {solver['budget']:,} "
             "positions each, so the ceiling and the shares are ranges."
@@ -108,17 +133,44 @@ def findings(evaluation: Evaluation) -> list[str]:
     return lines
 
 
+def on_the_best(best: str, tests: Sequence[AgainstBest]) -> str:
+    pairs = len(tests) * (len(tests) + 1) // 2
+    corrected = f" (corrected for {pairs:,} tests)" if pairs > 1 else ""
+    if unproved := [test["name"] for test in tests if not test["significant"]]:
+        return (
+            f"The best is {best}, but it is not significantly ahead of "
+            f"{' or '.join(unproved)}{corrected}."
+        )
+    others = tests[0]["name"] if len(tests) == 1 else "each of the others"
+    return f"The best is {best}, significantly ahead of {others}{corrected}."
+
+
+def on_seeds(group: AcrossSeeds) -> str:
+    mean = with_interval([group["win_rate"]] * 2, group["interval"], 3)
+    text = f"Across {len(group['runs'])} seeds ({', '.join(group['runs'])}): mean win rate {mean}"
+    if "differences" not in group:  # Format 1, whose interval covers the seeds alone.
+        return f"{text}."
+    for difference in group["differences"]:
+        text += f"; {points(difference)} points over {difference['other']}"
+    return f"{text}. The luck of both the seeds and the deals is covered."
+
+
 def title(evaluation: Evaluation) -> str:
-    count, first = evaluation["deals"], evaluation["first"]
+    return deals_title(evaluation["game"], evaluation["deals"], evaluation["first"])
+
+
+def deals_title(game: str, count: int, first: int | None) -> str:
     which = "from a file" if first is None else f"({first:,} to {first + count - 1:,})"
-    return f"{evaluation['game']}, {count:,} deal{'s' * (count != 1)} {which}"
+    return f"{game}, {count:,} deal{'s' * (count != 1)} {which}"
 
 
 def as_text(evaluation: Evaluation) -> str:
-    table = tabulate(
-        rows(evaluation),
-        HEADERS,
-        disable_numparse=True,
-        colalign=("left", *["right"] * (len(HEADERS) - 1)),
-    )
-    return "\n\n".join(filter(None, [title(evaluation), table, "\n".join(findings(evaluation))]))
+    parts = [title(evaluation), _table(rows(evaluation), headers(evaluation), left=1)]
+    if len(ranking := ranking_rows(evaluation)) > 2:  # Of two agents, the first table says all.
+        parts.append(_table(ranking, RANKING_HEADERS, left=2))
+    return "\n\n".join(filter(None, [*parts, "\n".join(findings(evaluation))]))
+
+
+def _table(cells: list[list[str]], headers: Sequence[str], left: int) -> str:
+    sides = ["left"] * left + ["right"] * (len(headers) - left)
+    return tabulate(cells, headers, disable_numparse=True, colalign=sides)

@@ -3,7 +3,7 @@
 import logging
 import sys
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from itertools import islice
@@ -19,14 +19,22 @@ _CONNECT_SECONDS = 4
 _ATTEMPTS = 3
 
 
-def map_on_cluster(
-    address: str, work: Callable[[Piece], Result], pieces: Iterator[Piece]
-) -> Iterator[Result]:
-    """The scheduler gives the pieces of a worker that dies to another."""
+@contextmanager
+def connected(address: str) -> Iterator["Cluster"]:
     # Dask logs a traceback for each broken connection, which our own error names.
     with silence_logging_cmgr(logging.CRITICAL), _connect(address) as client:
         if not _threads(client, address):
             print(f"waiting for the scheduler at {address} to get a worker", file=sys.stderr)
+        yield Cluster(client, address)
+
+
+class Cluster:
+    def __init__(self, client: distributed.Client, address: str) -> None:
+        self._client, self._address = client, address
+
+    def map(self, work: Callable[[Piece], Result], pieces: Iterable[Piece]) -> Iterator[Result]:
+        """The scheduler gives the pieces of a worker that dies to another."""
+        client, address, pieces = self._client, self._address, iter(pieces)
         under_way: deque[tuple[Piece, Any]] = deque()
         while True:
             room = 4 * max(_threads(client, address), 2) - len(under_way)

@@ -68,8 +68,8 @@ def test_a_small_sample_is_said_to_show_nothing():
     [
         ("RaisesOnOneDeal", "raised RuntimeError: unlucky", MARKED_DEAL),
         ("OutOfRangeOnOneDeal", "returned the action 105, outside 0 to 104", MARKED_DEAL),
-        ("Misshapen", "returned the shape (8, 105) for 8 games", 3),
-        ("Silent", "returned the shape () for 8 games", 3),
+        ("Misshapen", "returned the shape (20, 105) for 20 games", 3),
+        ("Silent", "returned the shape () for 20 games", 3),
         ("Ragged", "returned rows of different lengths", 3),
         ("Fractional", "returned float64 values, not whole numbers", 3),
     ],

@@ -11,16 +11,31 @@ import click
 import numpy as np
 
 from trigon_agents.evaluation.comparison import DEFAULT_DEALS, Comparison
-from trigon_agents.evaluation.entrants import Entrant
+from trigon_agents.evaluation.entrants import entrants_of, reference_among
+from trigon_agents.evaluation.journal import Journal
 from trigon_agents.evaluation.outcomes import Outcomes
-from trigon_agents.evaluation.results import Played
+from trigon_agents.evaluation.results import REFERENCE, Played
 from trigon_agents.evaluation.summary import as_text
-from trigon_agents.loading import run_folders
+from trigon_agents.loading import SEARCHERS
 from trigon_agents.parallel.workers import Workers
 from trigon_env.rules import get_rules
 from trigon_env.solver.verdicts import VERDICTS
 from trigon_train.cli import options
 from trigon_train.cli.csv_file import WriteRows, as_text_cell, csv_rows
+from trigon_train.cli.resuming import fresh_option
+
+reference_option = click.option(
+    "--reference",
+    metavar="AGENT",
+    default=REFERENCE,
+    show_default=True,
+    help="The agent that each of the others is tested against.",
+)
+solver_budget_option = click.option(
+    "--solver-budget",
+    type=click.IntRange(0, options.COUNT.max),
+    help="Positions a deal, for the ceiling; 0 leaves the solver out.",
+)
 
 
 @click.command("eval")
@@ -31,9 +46,11 @@ from trigon_train.cli.csv_file import WriteRows, as_text_cell, csv_rows
 @click.option("--file", metavar="FILE", help="Play the layouts in a deal file instead.")
 @options.pysol
 @options.seed
-@click.option("--budget", type=options.COUNT, help="Rollouts for each choice of search.")
-@click.option("--solver-budget", type=options.COUNT, help="Positions a deal, for the ceiling.")
+@click.option("--budget", type=options.COUNT, help="The budget of search and of expert.")
+@reference_option
+@solver_budget_option
 @options.csv
+@fresh_option
 @options.as_json
 @options.workers
 @options.cluster
@@ -46,36 +63,41 @@ def command(
     pysol: int | None,
     seed: int,
     budget: int | None,
+    reference: str,
     solver_budget: int | None,
     csv: Path | None,
+    fresh: bool,
     as_json: bool,
     workers: int | None,
     cluster: str | None,
 ) -> None:
     """Play agents on the same deals, and compare them.
 
-    AGENT is random, greedy, heuristic, search, pretrained, pretrained-full, a run folder, or
-    module:factory. Without --game, a run plays the game that it was trained on.
+    AGENT is random, greedy, heuristic, search, expert, pretrained, pretrained-full, a run folder,
+    sb3:model.zip or module:factory. Keywords may follow, as in expert,budget=50; as=NAME names it
+    in the tables. Without --game, a run plays the game that it was trained on.
+
+    After an interruption, the same command goes on from what was finished.
     """
-    if budget is not None and "search" not in agents:
-        raise click.UsageError("--budget is for the agent search; see also --solver-budget")
-    entrants = [
-        Entrant.named(name, budget=budget) if name == "search" else Entrant.named(name)
-        for agent in agents
-        for name in run_folders(agent)
-    ]
-    trained_on = next((each.policy.game for each in entrants if each.policy), "trigon")
-    comparison = Comparison(
-        entrants,
-        get_rules(trained_on if game is None else game),
-        options.chosen_deals(deals, first, file, DEFAULT_DEALS, pysol),
-        seed,
-        solver_budget,
-    )
-    # What a user's agent prints must not spoil the JSON.
-    with redirect_stdout(sys.stderr), csv_rows(csv, _CSV_HEADER) as write:
+    entrants = [entrant.with_budget(budget) for entrant in entrants_of(agents)]
+    against = reference_among(entrants, reference).with_budget(budget)
+    everyone = [*entrants, against]
+    if budget is not None and not any(each.source in SEARCHERS for each in everyone):
+        raise click.UsageError(
+            "--budget is for the agent search and for expert; see also --solver-budget"
+        )
+    trained_on = next((each.policy.game for each in everyone if each.policy), "trigon")
+    rules = get_rules(trained_on if game is None else game)
+    chosen = options.chosen_deals(deals, first, file, DEFAULT_DEALS, pysol)
+    comparison = Comparison(entrants, rules, chosen, seed, solver_budget, against)
+    agents_meant = [(each.source, each.keywords) for each in everyone]
+    with (
+        Journal.of("eval", rules, chosen, seed, agents_meant, Path.cwd(), fresh=fresh) as journal,
+        redirect_stdout(sys.stderr),  # What a user's agent prints must not spoil the JSON.
+        csv_rows(csv, _CSV_HEADER) as write,
+    ):
         on_piece = partial(_write_piece, write) if write else None
-        evaluation = comparison.run(Workers(workers, cluster), on_piece=on_piece)
+        evaluation = comparison.run(Workers(workers, cluster), on_piece=on_piece, journal=journal)
     click.echo(json.dumps(evaluation) if as_json else as_text(evaluation))
 
 

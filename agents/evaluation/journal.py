@@ -1,0 +1,134 @@
+"""Finished pieces of work, kept on disk so that an interrupted command goes on from them."""
+
+import hashlib
+import os
+import shutil
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import tee
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+import trigon_env
+from trigon_agents.evaluation.deals import Deals
+from trigon_agents.evaluation.inputs import stamp
+from trigon_agents.parallel.workers import Crew
+from trigon_env.engine.state import Array
+
+Piece = TypeVar("Piece")
+Arrays = tuple[Array, ...]
+
+FOLDER_VARIABLE = "TRIGON_UNFINISHED"
+
+_SECONDS_KEPT = 30 * 24 * 3600
+
+
+class Journal:
+    """One file a piece. Only the code that wrote it ever reads it, so it needs no version."""
+
+    def __init__(self, folder: Path | None = None) -> None:
+        self.keeps = folder is not None
+        self._folder = folder or Path()
+        self._said: set[str] = set()
+
+    @classmethod
+    @contextmanager
+    def of(cls, *settings: object, fresh: bool = False) -> Iterator["Journal"]:
+        """The journal of the command with these settings. It goes once the block ends well."""
+        root = _root()
+        _clear_old(root)
+        folder = root / f"work-{_digest(*settings, _own_code())}"
+        if fresh:
+            shutil.rmtree(folder, ignore_errors=True)
+        try:
+            yield cls(folder)
+        except (KeyboardInterrupt, SystemExit):
+            if folder.exists():
+                print("\nWhat was finished is kept: the same command goes on.", file=sys.stderr)
+            raise
+        shutil.rmtree(folder, ignore_errors=True)
+
+    def map(
+        self,
+        crew: Crew,
+        work: Callable[[Piece], Arrays],
+        pieces: Iterable[Piece],
+        key_of: Callable[[Piece], Iterable[object]] = lambda piece: [piece],
+        usable: Callable[[Arrays], bool] = lambda _: True,
+    ) -> Iterator[tuple[Piece, Arrays]]:
+        """Each piece with its result, in order. `key_of` gives what the settings leave open."""
+
+        def marked(piece: Piece) -> tuple[Piece, Path | None, bool]:
+            if not self.keeps:
+                return piece, None, False
+            file = self._folder / f"{_digest(*key_of(piece))}.npz"
+            return piece, file, (arrays := _read(file)) is not None and usable(arrays)
+
+        in_order, ahead = tee(map(marked, pieces))
+        new_results = crew.map(work, (piece for piece, _, kept in ahead if not kept))
+        for piece, file, kept in in_order:
+            if file and kept:
+                self._say_once("Going on from an interrupted run; --fresh starts again.")
+                yield piece, _read(file) or work(piece)  # Its twin may just have cleared up.
+                continue
+            arrays = next(new_results)
+            if file:
+                self._write(file, arrays)
+            yield piece, arrays
+
+    def _write(self, file: Path, arrays: Arrays) -> None:
+        try:
+            file.parent.mkdir(0o700, parents=True, exist_ok=True)
+            np.savez(file, *arrays)
+        except OSError as error:
+            self._say_once(f"Work cannot be kept in {self._folder.parent}: {error.strerror}.")
+
+    def _say_once(self, text: str) -> None:
+        if text not in self._said:
+            self._said.add(text)
+            print(text, file=sys.stderr)
+
+
+def _read(file: Path) -> Arrays | None:
+    try:
+        with file.open("rb") as opened, np.load(opened) as arrays:
+            return tuple(arrays.values())
+    except Exception:  # Missing, or cut short by a crash: its checksums then fail in many ways.
+        return None
+
+
+def _digest(*values: Any) -> str:
+    digest = hashlib.sha256()
+    for value in values:
+        if isinstance(value, Deals):
+            value = _digest(value.first, value.count, value.given)
+        data = value.tobytes() if isinstance(value, np.ndarray) else repr(value).encode()
+        digest.update(hashlib.sha256(data).digest())
+    return digest.hexdigest()[:32]
+
+
+def _own_code() -> list[object]:
+    """With the shipped weights, and NumPy, whose random numbers may change with its version."""
+    packages = Path(trigon_env.__file__).parent, Path(__file__).parents[1]
+    files = sorted(file for package in packages for file in package.rglob("*.*"))
+    return [
+        np.__version__,
+        *(stamp(file) for file in files if file.suffix not in (".pyc", ".json")),
+    ]
+
+
+def _root() -> Path:
+    if chosen := os.environ.get(FOLDER_VARIABLE):
+        return Path(chosen)
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "trigon-unfinished"
+
+
+def _clear_old(root: Path) -> None:
+    for folder in root.glob(f"work-{'[0-9a-f]' * 32}"):
+        with suppress(OSError):
+            if time.time() - folder.stat().st_mtime > _SECONDS_KEPT:
+                shutil.rmtree(folder)
