@@ -14,6 +14,22 @@ from trigon_env.notation import CARD_NAMES, parse_card
 
 LAST_DEAL = 2**63 - 1
 
+_PILE_SIZES = [*range(1, COLUMNS + 1), STOCK]
+_PACK = bytes(range(CARDS))
+
+
+class _Spellings(dict[str, int]):
+    """The cards of the short names met so far."""
+
+    def __missing__(self, name: str) -> int:
+        card = parse_card(name)
+        if len(name) <= 8 and len(self) < 1000:
+            self[name] = card
+        return card
+
+
+_card_named = _Spellings().__getitem__
+
 
 class Layout(TypedDict):
     """Columns bottom card first; the stock first drawn first."""
@@ -45,6 +61,27 @@ def deck_of(layout: Mapping[str, Any]) -> Array:
         raise TypeError(f"a layout must be a mapping with columns and stock, not {brief(layout)}")
     if set(layout) != {"columns", "stock"}:
         raise ValueError(f"a layout has the keys 'columns' and 'stock', not {brief(list(layout))}")
+    deck = _sound_deck(layout["columns"], layout["stock"])
+    return np.frombuffer(deck or _checked_deck(layout), np.int8)
+
+
+def _sound_deck(columns: Any, stock: Any) -> bytearray | None:
+    """The quick way for plain lists, which does not say what is wrong."""
+    if type(columns) is not list or len(columns) != COLUMNS:
+        return None
+    names: list[str] = []
+    for pile, size in zip((*columns, stock), _PILE_SIZES, strict=True):
+        if type(pile) is not list or len(pile) != size:
+            return None
+        names += pile
+    try:
+        deck = bytearray(map(_card_named, names))
+    except (TypeError, ValueError):
+        return None
+    return None if _PACK.translate(None, deck) else deck  # What is left is missing.
+
+
+def _checked_deck(layout: Mapping[str, Any]) -> bytearray:
     columns = _pile("columns", layout["columns"])
     if len(columns) != COLUMNS:
         raise ValueError(f"a layout has {COLUMNS} columns, not {len(columns)}")
@@ -55,7 +92,7 @@ def deck_of(layout: Mapping[str, Any]) -> Array:
 
     faults = [
         f"{name} has {len(pile)} cards, not {size}"
-        for (name, pile), size in zip(cards.items(), [*range(1, COLUMNS + 1), STOCK], strict=True)
+        for (name, pile), size in zip(cards.items(), _PILE_SIZES, strict=True)
         if len(pile) != size
     ]
     counts = Counter(deck)
@@ -65,7 +102,7 @@ def deck_of(layout: Mapping[str, Any]) -> Array:
         faults.append(f"missing: {' '.join(missing)}")
     if faults:
         raise ValueError(f"the layout is not a deal of 52 different cards; {'; '.join(faults)}")
-    return np.array(deck, np.int8)
+    return bytearray(deck)
 
 
 def _pile(name: str, pile: Any) -> Sequence[Any]:

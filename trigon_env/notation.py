@@ -1,5 +1,6 @@
 """Cards and moves as text."""
 
+import re
 import unicodedata
 from functools import cache
 
@@ -15,20 +16,24 @@ _CARD_NUMBERS = {name: card for card, name in enumerate(CARD_NAMES)}
 # Suit symbols, filled and outlined, and the invisible marks that come with pasted text.
 _TYPED = str.maketrans("♣♦♥♠♧♢♡♤→", "CDHSCDHS>", "\ufe0e\ufe0f\ufeff\u200b")
 
+_RANK_NUMBER = re.compile(r"(?<!\d)1[0-3]?(?!\d)")  # Solvitaire counts from 1 to 13.
+
 
 def _tidy(text: object, kind: str) -> str:
     if not isinstance(text, str):
         raise TypeError(f"a {kind} must be text, not {brief(text)}")
     squeezed = "".join(unicodedata.normalize("NFKC", text).translate(_TYPED).split())
-    return squeezed.upper().replace("10", "T").replace("->", ">")
+    lettered = _RANK_NUMBER.sub(lambda rank: RANK_LETTERS[int(rank[0]) - 1], squeezed)
+    return lettered.upper().replace("->", ">")
 
 
 def parse_card(text: str) -> int:
-    """The number of a card written as `TH`, `10h` or `T♥`."""
-    card = _CARD_NUMBERS.get(_tidy(text, "card"))
+    """The number of a card written as `TH`, `10h`, `T♥` or, as PySolFC hides one, `<TH>`."""
+    name = _tidy(text, "card")
+    card = _CARD_NUMBERS.get(name[1:-1] if name.startswith("<") and name.endswith(">") else name)
     if card is None:
         raise ValueError(
-            f"{brief(text)} is not a card: write a rank ({RANK_LETTERS}, or 10) "
+            f"{brief(text)} is not a card: write a rank ({RANK_LETTERS}, or 1 to 13) "
             f"and then a suit ({SUIT_LETTERS})"
         )
     return card

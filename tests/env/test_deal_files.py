@@ -11,6 +11,7 @@ from trigon_env import deal_files, deal_layout
 from trigon_env.deal_files import read_deals
 from trigon_env.files import json_files
 from trigon_env.layouts import layout_of
+from trigon_env.records import FORMAT
 
 LAYOUTS = [deal_layout(deal) for deal in range(3)]
 FIRST = LAYOUTS[0]
@@ -55,6 +56,14 @@ FORMS = {
     "labelled": "\n".join(json.dumps({"note": 'a ] or a " [', **one}) for one in LAYOUTS),
     "solvitaire": "\n".join(map(in_solvitaire_form, LAYOUTS)),
     "tens": LINES.replace('"T', '"10'),
+    "numbered ranks": re.sub(
+        '"([AJQK])', lambda rank: f'"{"_A_________JQK".index(rank[1])}', LINES
+    ),
+    "deeper labels": "\n".join(json.dumps({"note": [[[[["]"]]]]], **one}) for one in LAYOUTS),
+    "records of numbers": "\n".join(
+        json.dumps({"format": FORMAT, "version": 1, "rules": "trigon", "deal": n, "moves": []})
+        for n in range(3)
+    ),
     "lower case": LINES.lower(),
     "upper case": LINES.upper(),
     "suit symbols": with_symbols(LINES),
@@ -95,9 +104,9 @@ def test_a_repeated_card_is_named_with_its_line_and_the_missing_one(read):
 
 
 def test_a_fault_in_an_array_has_the_line_of_its_layout(read):
-    text = json.dumps([FIRST, FIRST | {"stock": ["1H"]}], indent=1)
+    text = json.dumps([FIRST, FIRST | {"stock": ["0H"]}], indent=1)
     line = text[: text.rindex("{")].count("\n") + 1
-    with pytest.raises(ValueError, match=f"line {line} .*in the stock, '1H' is not a card"):
+    with pytest.raises(ValueError, match=f"line {line} .*in the stock, '0H' is not a card"):
         read(text)
 
 
@@ -130,6 +139,14 @@ FAULTS = {
 def test_a_wrong_file_gets_its_cause(read, cause):
     with pytest.raises(ValueError, match=f"deals.json.*{cause}"):
         read(FAULTS[cause])
+
+
+@pytest.mark.parametrize(
+    "text", ["Talon: 4H AC 4D\nQH\n<7H> TS", "7H TS\n5D", "10H", '["QH", "7H"]']
+)
+def test_a_deal_in_another_form_is_told_the_forms_that_are_read(read, text):
+    with pytest.raises(ValueError, match=r'line 1.*"columns".*"tableau piles".*game record'):
+        read(text)
 
 
 def test_a_file_over_the_size_limit_is_refused(read, monkeypatch):

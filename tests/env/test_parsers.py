@@ -34,9 +34,17 @@ def test_cards_are_numbered_by_suit_and_then_rank():
     assert list(map(parse_card, PACK)) == list(range(52))
 
 
-@pytest.mark.parametrize("text", ["th", "10H", "T♥", "10♡", " t h\r\n", "\ufeffT♥\ufe0f"])
+@pytest.mark.parametrize("text", ["th", "10H", "T♥", "10♡", " t h\r\n", "\ufeffT♥\ufe0f", "<TH>"])
 def test_a_card_as_people_type_it(text):
     assert parse_card(text) == parse_card("TH")
+
+
+def test_ranks_may_be_solvitaires_numbers():
+    numbered = [f"{rank}{suit}" for suit in "cDhS" for rank in range(1, 14)]
+    assert list(map(parse_card, numbered)) == list(range(52))
+    for text in ("0H", "14H", "110H", "21H", "1", "<TH"):
+        with pytest.raises(ValueError, match="is not a card"):
+            parse_card(text)
 
 
 @given(near(*"A9TKCHh♠ ", "10"))
@@ -59,7 +67,13 @@ def test_every_action_has_a_name_of_its_own(name):
 
 @pytest.mark.parametrize(
     ("text", "move"),
-    [(" Draw\n", "draw"), ("10h > f", "TH>F"), ("9♥->10♥", "9H>TH"), ("ks → _", "KS>_")],
+    [
+        (" Draw\n", "draw"),
+        ("10h > f", "TH>F"),
+        ("9♥->10♥", "9H>TH"),
+        ("ks → _", "KS>_"),
+        ("11h>12h", "JH>QH"),
+    ],
 )
 def test_a_move_as_people_type_it(text, move):
     assert action_name(Rules(), parse_action(Rules(), text)) == move
@@ -105,7 +119,7 @@ def test_a_layout_may_be_typed_loosely_and_hold_tuples_and_arrays():
         ({"stock": "AS"}, "the stock must be a list"),
         ({"stock": ["AS"] * 10**6}, "more than a pack"),
         ({"stock": [7] * 24}, "in the stock, a card must be text"),
-        ({"stock": ["1S"] * 24}, "in the stock, '1S' is not a card"),
+        ({"stock": ["14S"] * 24}, "in the stock, '14S' is not a card"),
         (
             {"stock": [LAYOUT["stock"][1], *LAYOUT["stock"][1:]]},
             f"repeated: {LAYOUT['stock'][1]}; missing: {LAYOUT['stock'][0]}",

@@ -5,14 +5,13 @@ from typing import Any
 
 import click
 
-from trigon_env.deal_files import read_deals
-from trigon_env.files.text_files import source_name
-from trigon_env.layouts import LAST_DEAL, deal_layout, layout_of
+from trigon_env.layouts import LAST_DEAL, deal_layout
 from trigon_env.pysol import pysol_layout
 from trigon_env.records import GameRecord
 from trigon_env.rules import get_rules
 from trigon_env.solver.verdicts import DEFAULT_BUDGET
 from trigon_train.cli import options as shared
+from trigon_train.cli.deal_file import chosen_game
 
 
 def options(command: Any) -> Any:
@@ -45,22 +44,18 @@ solver_budget = click.option(
 class DealChoice:
     game: str | None
     deal: int | None
-    pysol: int | None
+    pysol: int | str | None
     file: str | None
     layout: int | None
 
     def dealt(self, default_deal: int, default_game: str = "trigon") -> GameRecord:
-        """The chosen game, with no move made."""
+        """The chosen game, with no move made unless FILE is a record of a game under way."""
         if len(given := self._given("deal", "pysol", "file")) > 1:
             raise ValueError(f"give one of --deal, --pysol and FILE, not {' and '.join(given)}")
         rules = get_rules(default_game if self.game is None else self.game)
         if self.file is not None:
-            decks, number = read_deals(self.file), self.layout or 1
-            if number > len(decks):
-                raise ValueError(
-                    f"there is no layout {number:,}: {source_name(self.file)} holds {len(decks):,}"
-                )
-            return GameRecord(rules, layout_of(decks[number - 1]))
+            asked = None if self.game is None else rules
+            return chosen_game(self.file, self.layout or 1, asked, rules)
         if self.layout is not None:
             raise ValueError("--layout chooses from a deal file, and none is given")
         if self.pysol is not None:

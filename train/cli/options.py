@@ -7,8 +7,9 @@ import click
 from trigon_agents.evaluation.deals import Deals
 from trigon_env.deal_files import read_deals
 from trigon_env.layouts import LAST_DEAL, deck_of
-from trigon_env.pysol import pysol_layout
-from trigon_env.rules import GAMES
+from trigon_env.pysol import pysol_layout, pysol_number
+from trigon_env.rules import GAMES, Rules, get_rules
+from trigon_train.cli.deal_file import decks_and_rules
 
 COUNT = click.IntRange(1, 10**15)
 
@@ -21,7 +22,12 @@ game = click.option(
 first = click.option(
     "--first", type=click.IntRange(0, LAST_DEAL), help="The first deal number.  [default: 0]"
 )
-pysol = click.option("--pysol", type=int, metavar="N", help="PySolFC's game N.")
+pysol = click.option(
+    "--pysol",
+    type=pysol_number,
+    metavar="N",
+    help="PySolFC's game N, as in 12345, '#12,345' or ms12345.",
+)
 seed = click.option(
     "--seed", type=click.IntRange(0, 2**64 - 1), default=0, help="Seeds the agents' own chance."
 )
@@ -35,16 +41,32 @@ csv = click.option(
 )
 
 
+def chosen_game_and_deals(
+    game: str | None,
+    usual_game: str,
+    count: int | None,
+    first: int | None,
+    file: str | None,
+    default: int | None,
+    pysol: int | str | None,
+) -> tuple[Rules, Deals]:
+    """The rules are those of --game, or else those that the file names, or else the usual ones."""
+    asked = None if game is None else get_rules(game)
+    if file is None:
+        return asked or get_rules(usual_game), chosen_deals(count, first, file, default, pysol)
+    _only_one(count, first, file, pysol)
+    decks, rules = decks_and_rules(file, asked, get_rules(usual_game))
+    return rules, Deals.of_decks(decks)
+
+
 def chosen_deals(
     count: int | None,
     first: int | None,
     file: str | None,
     default: int | None,
-    pysol: int | None,
+    pysol: int | str | None,
 ) -> Deals:
-    given = [each is not None for each in (count if first is None else first, file, pysol)]
-    if sum(given) > 1:
-        raise click.UsageError("give numbered deals, a file of deals or a PySolFC game: only one")
+    _only_one(count, first, file, pysol)
     if file is not None:
         return Deals.of_decks(read_deals(file))
     if pysol is not None:
@@ -52,3 +74,8 @@ def chosen_deals(
     if (count := count or default) is None:
         raise click.UsageError("give --deals N, --pysol N or a FILE of layouts")
     return Deals(first or 0, count)
+
+
+def _only_one(count: int | None, first: int | None, file: str | None, pysol: object) -> None:
+    if sum(each is not None for each in (count if first is None else first, file, pysol)) > 1:
+        raise click.UsageError("give numbered deals, a file of deals or a PySolFC game: only one")

@@ -1,6 +1,7 @@
 """`trigon replay`."""
 
 import math
+import re
 import sys
 import time
 from pathlib import Path
@@ -41,8 +42,9 @@ def command(
     """Show an agent's game, the solver's solution or a record.
 
     SOURCE is an agent, the word `solver`, or a record's file. The deal is --deal, --pysol, a
-    layout in the deal file FILE, or else deal 0. With --gif or --save, the game goes to those
-    files and not to the terminal.
+    layout in the deal file FILE, or else deal 0. If FILE is the record of a game under way, the
+    agent or the solver goes on with it. With --gif or --save, the game goes to those files and not
+    to the terminal.
     """
     from trigon_train.watching.whole_games import boards_of, title_of
 
@@ -78,11 +80,12 @@ def _game_from(source: str, choice: one_deal.DealChoice, budget: int, seed: int)
 
 
 def _is_record(source: str) -> bool:
-    """Any file but a policy; a missing `.json` counts too, to be reported as a missing file."""
+    """Any file but a model; a missing `.json` counts too, to be reported as a missing file."""
     path = Path(source)
     if source == STANDARD_INPUT or (path.exists() and not path.is_dir()):
-        return path.suffix != ".safetensors"
-    return path.suffix == ".json" and not path.is_dir()
+        return path.suffix not in (".safetensors", ".zip")
+    has_keywords = re.search(r",\w+=", source) is not None
+    return path.suffix == ".json" and not path.is_dir() and not has_keywords
 
 
 def _show(boards: list[Board], frames_per_second: float) -> None:

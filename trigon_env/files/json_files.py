@@ -15,7 +15,20 @@ MAX_NESTING = 20
 # Tabs, no-break spaces, and the byte-order marks that joining files leaves in the middle.
 _ODD_SPACE = re.compile("[\t\v\f\xa0\u2000-\u200b\u202f\u3000\ufeff]")
 _SPACE = re.compile(r"[ \n]*")
-_UP_TO_BRACKET = re.compile(r'(?:[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+")*+([\[\]{}])')
+_NO_BRACKET = r'"[^"\\]*+"[, ]*+|[^"\[\]{}]++|"(?:[^"\\]++|\\.)*+"'
+_UP_TO_BRACKET = re.compile(rf"(?:{_NO_BRACKET})*+([\[\]{{}}])")
+
+
+def _bracketed(levels: int) -> str:
+    inside = f"{_NO_BRACKET}|{_bracketed(levels - 1)}" if levels > 1 else _NO_BRACKET
+    return rf"[\[{{](?:{inside})*+[\]}}]"
+
+
+_SHALLOW_VALUE = re.compile(_bracketed(4))
+
+
+class NotJsonError(ValueError):
+    """A file whose text is not JSON, whatever it may hold."""
 
 
 def json_values(path: str | Path, max_bytes: int) -> Iterator[tuple[str, Any]]:
@@ -25,10 +38,11 @@ def json_values(path: str | Path, max_bytes: int) -> Iterator[tuple[str, Any]]:
     that only one is in memory at a time. Keys are put in lower case, without stray spaces.
     """
     reader = _Reader(_ODD_SPACE.sub(" ", read_text(path, max_bytes)), source_name(path))
-    while reader.peek():
-        if not reader.take("["):
+    while first := reader.peek():
+        if first != "[":
             yield reader.value()
             continue
+        reader.take("[")
         while not reader.take("]"):
             yield reader.value()
             if not reader.take(",") and reader.peek() != "]":
@@ -53,9 +67,10 @@ class _Reader:
         return found
 
     def value(self) -> tuple[str, Any]:
-        if not self.peek():
+        start = self._next_start()
+        if start == len(self._text):
             raise self.syntax_error("the file ends too soon")
-        self._move_to(self._next_start())
+        self._move_to(start)
         place = f"{self._source}, line {self._line}"
         end, broken_limit = self._extent()
         text = self._text[self._index : end]
@@ -75,10 +90,10 @@ class _Reader:
         self._move_to(self._index + length)
         return place, value
 
-    def syntax_error(self, cause: str) -> ValueError:
+    def syntax_error(self, cause: str) -> NotJsonError:
         column = self._index - self._text.rfind("\n", 0, self._index)
         rest = self._text[self._index : self._index + 20].partition("\n")[0]
-        return ValueError(
+        return NotJsonError(
             f"{self._source}, line {self._line}, column {column}: not valid JSON: {cause}"
             + (f" at {rest!r}" if rest else "")
         )
@@ -86,6 +101,8 @@ class _Reader:
     def _extent(self) -> tuple[int, str | None]:
         """How far the decoder may read, and the limit that stops it there, if one does."""
         index, depth, last = self._index, 0, self._index + MAX_VALUE_CHARACTERS
+        if shallow := _SHALLOW_VALUE.match(self._text, index, last):
+            return shallow.end(), None
         while bracket := _UP_TO_BRACKET.match(self._text, index, last):
             index = bracket.end()
             depth += 1 if bracket[1] in "[{" else -1
