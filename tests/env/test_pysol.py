@@ -3,7 +3,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pysol_cards.cards import createCards
+from pysol_cards.cards import CardRenderer, createCards
 from pysol_cards.random import shuffle
 from pysol_cards.random_base import RandomBase
 
@@ -29,7 +29,7 @@ def test_the_twenty_digits_of_a_status_bar_and_the_last_game():
 def test_ms_numbers_use_microsofts_shuffle(number):
     assert pysol_number(f"# MS{number}") == f"ms{number}"
     pack = shuffle(createCards(1), number, RandomBase.DEALS_MS)
-    cards = [card.rank_s() + card.suit_s() for card in pack]
+    cards = [CardRenderer(print_ts=True).to_s(card) for card in pack]
     assert pysol_layout(f"ms{number}")["stock"] == cards[23::-1] != pysol_layout(number)["stock"]
 
 
