@@ -12,6 +12,7 @@ import pytest
 from tests.optional import require
 from tests.processes import python_process, wait_until
 from tests.train.commands import error_of, output_of
+from tests.train.sample_runs import sample_run
 from tests.train.tiny import IMITATION, policy_of, tiny_config, weights_of
 from trigon_agents.parallel.workers import Workers
 
@@ -84,6 +85,20 @@ def test_seeds_train_as_they_do_here_with_a_teacher_named_from_here(cluster, tmp
     for seed in range(3):
         here, there = (tmp_path / out / f"seed-{seed}" for out in ("local", "far--"))
         assert (policy_of(there), weights_of(there)) == (policy_of(here), weights_of(here))
+
+
+def test_a_report_is_played_on_the_cluster_and_is_that_of_a_local_run(cluster, tmp_path):
+    import distributed
+
+    here, there = tmp_path / "here.html", tmp_path / "there.html"
+    command = ("report", sample_run(tmp_path / "run"), "greedy", "--deals", 300, "--losses", 1)
+    output_of(*command, "--out", here, "--workers", 1)
+    client = distributed.Client(cluster, set_as_default=False)
+    with client, distributed.get_task_stream(client) as tasks:
+        output_of(*command, "--out", there, "--cluster", cluster)
+    assert tasks.data
+    assert b"greedy loses" in there.read_bytes()
+    assert there.read_bytes() == here.read_bytes()
 
 
 def test_a_faulty_agent_is_reported_from_a_worker(cluster):

@@ -1,11 +1,13 @@
 """`trigon report` as a command; test_report_page.py opens its page."""
 
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 
 from tests.train.commands import error_of, output_of
-from tests.train.sample_runs import sample_run
+from tests.train.sample_runs import SAMPLES, sample_run
 
 pytestmark = pytest.mark.slow
 
@@ -39,16 +41,58 @@ def test_seeds_unfinished_runs_and_awkward_names_are_reported(run, html):
         shutil.copytree(run, name)
     text = html("many", "heuristic", "bell\a", "--losses", 0)
     for name in ("many/seed-0", "many/seed-1", "heuristic/", "bell\ufffd"):
-        assert text.count(f"<td>{name}</td>") == 2
+        assert text.count(f"<td>{name}</td>") == 3
     assert text.count("(unfinished)") == 4
     assert "Lost, where" not in text
+
+
+def names_in(text, table):
+    """The first column of each such table."""
+    tables = re.findall(f'<table class="{table}">.*?</table>', text, re.DOTALL)
+    return [re.findall("<td>(.*)</td>", each) for each in tables]
+
+
+def test_a_parent_folder_gives_its_runs_at_any_depth(html, tmp_path):
+    for name in ("a", "b/seed-10", "b/seed-2", "waiting", ".hidden"):
+        sample_run(f"runs/{name}")
+    Path("runs/waiting/policy.safetensors").unlink()
+    Path("runs/b/up").symlink_to(tmp_path / "runs")
+    assert names_in(html("runs", "runs/a", "--losses", 0), "runs") == [
+        ["runs/a", "runs/b/seed-2", "runs/b/seed-10"]
+    ]
+    assert names_in(html("runs/b,as=mine", "--losses", 0), "runs")[0][0] == "mine/seed-2"
+
+
+def test_a_run_may_be_the_reference_and_the_solver_may_be_left_out(run, html):
+    text = html("run", "random,as=dice", "--reference", "./run", "--solver-budget", 0)
+    assert names_in(text, "comparison") == [["run", "dice", "greedy"]]
+    assert "points over run" in text
+
+
+def test_each_game_gets_a_section_in_which_other_agents_play_too(run, html):
+    left = sample_run("left", game="trigon_left")
+    shutil.copy(SAMPLES / "policies-v1/trigon_left-suits.safetensors", left / "policy.safetensors")
+    text = html("run", "random", "left", "--losses", 0)
+    assert re.findall("<h2>(.*)</h2>", text) == ["trigon", "trigon_left"]
+    assert names_in(text, "runs") == [["run"], ["left"]]
+    assert [names[:2] for names in names_in(text, "comparison")] == [
+        ["run", "random"],
+        ["random", "left"],
+    ]
+
+
+def test_the_runs_of_the_first_release_are_reported(html):
+    runs = [str(SAMPLES / name) for name in ("run-v1", "run-v1-unfinished")]
+    assert names_in(html(*runs, "--losses", 0), "runs") == [runs]
 
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["missing"], "missing is not a run folder"),
+        (["missing"], "unknown agent 'missing'"),
         (["run", "--against", "nobody"], "unknown agent 'nobody'"),
+        (["run", "--reference", "nobody"], "unknown agent 'nobody'"),
+        (["run,as=x", "greedy,as=x"], "two different agents are called x"),
         (["run", "--out", "no/report.html"], "no/report.html: No such file"),
     ],
 )

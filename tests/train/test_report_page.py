@@ -126,6 +126,9 @@ def test_the_ranking_and_tests_are_those_of_eval(page, report_file):
         agents = (ODD_NAME, "plain", "heuristic", "random", "greedy")
         evaluation = json.loads(output_of("eval", *agents, *DEALS, "--json"))
     assert cells(page, "comparison") == summary.rows(evaluation)
+    ranking = [[rank, name, *rest] for name, rank, *rest in cells(page, "ranking")]
+    assert ranking == summary.ranking_rows(evaluation)
+    assert {row[1] for row in ranking} == set(agents)
     assert page.locator(".findings li").all_text_contents() == summary.findings(evaluation)
 
 
@@ -206,7 +209,8 @@ def test_a_sweep_has_one_band_a_config_under_names_that_differ(browser, tmp_path
         assert words(curves).endswith("…lr=0.01… (2 seeds)…lr=0.1… (12 seeds)")
         assert all(f"…lr=0.1…seed-{seed}" in words(comparison) for seed in range(12))
         assert [row[3] for row in cells(page, "runs")[2:]] == list(map(str, range(12)))
-        assert page.locator("h3").all_text_contents() == ["Learning curves", "Comparison"]
+        headings = page.locator("h3").all_text_contents()
+        assert headings == ["Learning curves", "Comparison", "Ranking"]
 
 
 def test_klondike_opens_at_the_losing_move_and_a_step_limit_is_named(browser, tmp_path):
@@ -228,3 +232,21 @@ def test_klondike_opens_at_the_losing_move_and_a_step_limit_is_named(browser, tm
         assert page.get_by_role("button", name="Losing move").is_disabled()
         page.get_by_role("button", name="End").click()
         assert moves(page) == ["Stopped at the step limit", "The end"]
+
+
+def test_known_cards_lie_face_down_and_a_card_returns_from_its_foundation(browser, tmp_path):
+    arguments = ("random", "--game", "klondike,returns=true,visibility=known", "--losses", 1)
+    options = ("--against", "heuristic", "--deals", 8, "--solver-budget", 0, "--workers", 1)
+    with opened(browser, report_in(tmp_path, *arguments, *options)) as page:
+        assert "The solver was left out" in page.locator(".about").inner_text()
+        check_marks(page)
+        page.get_by_role("button", name="Start").click()
+        side = page.locator(".side").first
+        assert side.locator(".column .buried[data-card]").count() == 21
+        assert side.locator(".column .down").count() == 0
+        on_foundation = side.locator(".row > .card.moving[data-card]")
+        while not on_foundation.count() and moves(page)[0].startswith("Move"):
+            page.keyboard.press("ArrowRight")
+        card, place = moves(page)[0].partition(": ")[2].split(">")
+        assert on_foundation.get_attribute("data-card") == card
+        assert side.locator(".column .target").get_attribute("data-card") == place

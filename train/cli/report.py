@@ -4,10 +4,12 @@ from pathlib import Path
 
 import click
 
+from trigon_agents.evaluation.comparison import DEFAULT_DEALS
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.parallel.workers import Workers
 from trigon_env.files.atomic import atomic_file
 from trigon_train.cli import options
+from trigon_train.cli.eval import reference_option, solver_budget_option
 
 
 @click.command("report")
@@ -25,10 +27,14 @@ from trigon_train.cli import options
     multiple=True,
     default=("random", "greedy"),
     show_default=True,
-    help="An agent to compare with, beside heuristic. May be repeated.",
+    help="An agent to compare with, beside the reference. May be repeated.",
 )
+@reference_option
+@options.game
 @click.option(
-    "--deals", type=options.COUNT, help="How many.  [default: as in the runs' own evaluation]"
+    "--deals",
+    type=options.COUNT,
+    help=f"How many.  [default: as in the runs' own evaluation, or else {DEFAULT_DEALS:,}]",
 )
 @options.first
 @click.option(
@@ -36,8 +42,9 @@ from trigon_train.cli import options
     type=click.IntRange(0, 100),
     default=5,
     show_default=True,
-    help="Lost games to show for each run.",
+    help="Lost games to show for each RUN; 0 leaves the viewer out.",
 )
+@solver_budget_option
 @options.seed
 @options.workers
 @options.cluster
@@ -45,28 +52,32 @@ def command(
     runs: tuple[str, ...],
     out: Path,
     against: tuple[str, ...],
+    reference: str,
+    game: str | None,
     deals: int | None,
     first: int | None,
     losses: int,
+    solver_budget: int | None,
     seed: int,
     workers: int | None,
     cluster: str | None,
 ) -> None:
-    """Write one HTML page on training runs.
+    """Write one HTML page on training runs and other agents.
 
-    It has their learning curves, a comparison on the same deals, and games that a run lost and
-    another agent won. RUN is a run folder, or a folder of several seeds.
+    It has their learning curves, a ranking with tests on the same deals, and games that a run
+    lost and another agent won. RUN is a run folder, a folder with runs in it, or any agent of
+    trigon eval. Without --game, a run plays the game that it was trained on.
     """
+    from trigon_train.report.lineups import lineups
     from trigon_train.report.page import page_html
-    from trigon_train.report.runs import runs_by_game
     from trigon_train.report.sections import section_on
 
-    pool, by_game = Workers(workers, cluster), runs_by_game(runs, against)
+    pool, by_game = Workers(workers, cluster), lineups(runs, against, reference, game)
     with atomic_file(out) as file:  # Opened first, so that a wrong path costs no evaluation.
         sections = []
-        for of_one_game in by_game:
-            count = deals or min(run.record.settings.evaluation.deals for run in of_one_game)
-            chosen = Deals(first or 0, count)
-            sections.append(section_on(of_one_game, against, chosen, losses, seed, pool))
+        for lineup in by_game:
+            own = (run.record.settings.evaluation.deals for run in lineup.runs)
+            chosen = Deals(first or 0, deals or min(own, default=DEFAULT_DEALS))
+            sections.append(section_on(lineup, chosen, losses, seed, solver_budget, pool))
         file.write(page_html(sections).encode())
     click.echo(f"Wrote {click.format_filename(out)}.")

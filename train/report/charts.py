@@ -36,7 +36,9 @@ def curves_image(runs: Sequence[ReportedRun], narrow: bool) -> str:
 
 def comparison_image(evaluation: Evaluation, narrow: bool) -> str:
     agents, solver = shown_agents(evaluation), evaluation["solver"]
-    names = [*short_names(agent["name"] for agent in agents).values(), "solver (ceiling)"]
+    names = list(short_names(agent["name"] for agent in agents).values())
+    if solver:
+        names.append("solver (ceiling)")
     labels = [wrapped(name, 16 if narrow else 26) for name in names]
     heights = np.array([0.26 + 0.16 * label.count("\n") for label in labels])  # In inches.
     rows, height = heights.cumsum() - heights / 2, heights.sum() + 0.8
@@ -47,7 +49,8 @@ def comparison_image(evaluation: Evaluation, narrow: bool) -> str:
         if difference := agent["difference"]:
             colour = _BLUE if difference["significant"] else _GREY
             _draw_interval(differences, row, [difference["value"]], difference["interval"], colour)
-    _draw_interval(rates, rows[-1], solver["win_rate"], solver["interval"], "black")
+    if solver:
+        _draw_interval(rates, rows[-1], solver["win_rate"], solver["interval"], "black")
     rates.set(xlabel="deals won", ylim=(heights.sum(), 0))
     rates.xaxis.set_major_formatter(PercentFormatter(1))
     differences.axvline(0, color="black", linewidth=0.8)

@@ -9,7 +9,6 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from trigon_agents.evaluation import summary
 from trigon_train.report import charts
 from trigon_train.report.frames import viewer_data
-from trigon_train.report.names import printable
 from trigon_train.report.sections import Section
 
 
@@ -21,7 +20,13 @@ def page_html(sections: Sequence[Section]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"printable": printable, "viewer_data": viewer_data}
+    templates.filters |= {"viewer_data": viewer_data, "name_first": _name_first}
     return templates.get_template("page.html").render(
         sections=sections, summary=summary, charts=charts, version=version("trigon-env")
     )
+
+
+def _name_first(cells: Sequence[str]) -> list[str]:
+    """A row of the ranking, begun like those of the page's other tables."""
+    rank, name, *rest = cells
+    return [name, rank, *rest]

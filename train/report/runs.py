@@ -5,14 +5,13 @@ import os
 import re
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from trigon_agents.evaluation.entrants import Entrant
-from trigon_agents.evaluation.results import REFERENCE
-from trigon_agents.loading import POLICY_FILE
-from trigon_env.rules import Rules
+from trigon_agents.loading import is_built_in
+from trigon_agents.names import LABEL, split_name
 from trigon_train.report.names import printable
 from trigon_train.training.run_folder import CurvePoint, RunFolder, RunRecord
 
@@ -37,21 +36,28 @@ class ReportedRun:
         return [self.name, printable(self.record.config), settings.mode, str(settings.seed), steps]
 
 
-def runs_by_game(given: Iterable[str], rivals: Collection[str]) -> list[list[ReportedRun]]:
-    """Each run once, grouped by game, since only those of one game can be compared."""
-    by_game: dict[Rules, list[ReportedRun]] = defaultdict(list)
-    seen, taken = set(), {REFERENCE, *map(printable, rivals)}
-    for path in (path for each in given for path in _runs_in(each)):
-        if (place := Path(path).resolve()) in seen:
+def runs_in(name: str) -> list[ReportedRun]:
+    """The runs at any depth of a folder, whose name may have an agent's keywords after it."""
+    top, keywords = split_name(name)
+    label = keywords.pop(LABEL, None)
+    runs = []
+    for path in _run_folders(top):
+        folder = RunFolder(path)
+        if not folder.policy_file.is_file():
+            if path == top:
+                raise ValueError(f"{path} has no policy yet: go on with trigon train --resume")
+            print(f"{printable(path)} is left out: it has no policy yet", file=sys.stderr)
             continue
-        name = printable(path)
-        while name in taken:  # A folder may be named like an agent.
-            name += "/"
-        seen.add(place)
-        taken.add(name)
-        run = _read(RunFolder(path), name)
-        by_game[run.record.settings.rules].append(run)
-    return list(by_game.values())
+        called = path + name.removeprefix(top)
+        if label:
+            called = str(label / Path(path).relative_to(top))
+        if is_built_in(called):
+            called += "/"  # The folder is not the agent that it is named like.
+        entrant = Entrant.named(str(folder.policy_file), **keywords)
+        entrant = dataclasses.replace(entrant, name=called)
+        finished = folder.evaluation() is not None
+        runs.append(ReportedRun(entrant, folder.record(), folder.curve(), finished))
+    return runs
 
 
 def seeds_by_config(runs: Sequence[ReportedRun]) -> dict[str, list[ReportedRun]]:
@@ -75,30 +81,19 @@ def seeds_by_config(runs: Sequence[ReportedRun]) -> dict[str, list[ReportedRun]]
     return {name_of(seeds): seeds for seeds in groups.values()}
 
 
-def _runs_in(given: str) -> list[str]:
-    """The runs at any depth of a folder, with seed-2 before seed-10; or else just `given`."""
-    found, entered = [], set()
-    for folder, inside, files in os.walk(given, followlinks=True):
+def _run_folders(top: str) -> Iterator[str]:
+    """In the order of their names, with seed-2 before seed-10."""
+    entered = set()
+    for folder, inside, _ in os.walk(top, followlinks=True):
         place = Path(folder).resolve()
         if place in entered:  # A link may lead back up.
             inside.clear()
-        elif POLICY_FILE in files:
-            found.append(folder if folder == given else str(Path(folder)))
+        elif RunFolder(folder).record_file.exists():
             inside.clear()
-        elif "run.json" in files and folder != given:
-            print(f"{printable(folder)} is left out: it has no policy yet", file=sys.stderr)
+            yield folder if folder == top else str(Path(folder))
         entered.add(place)
         inside[:] = sorted((name for name in inside if not name.startswith(".")), key=_by_number)
-    return found or [given]
 
 
 def _by_number(name: str) -> str:
     return re.sub(r"(?<![.\d])\d+", lambda digits: digits[0].zfill(20), name)
-
-
-def _read(folder: RunFolder, name: str) -> ReportedRun:
-    record = folder.record()
-    if not folder.policy_file.is_file():
-        raise ValueError(f"{folder.path} has no policy yet: go on with trigon train --resume")
-    entrant = dataclasses.replace(Entrant.named(str(folder.policy_file)), name=name)
-    return ReportedRun(entrant, record, folder.curve(), folder.evaluation() is not None)

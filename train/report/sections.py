@@ -1,42 +1,39 @@
-"""All that a report says about the runs of one game."""
+"""All that a report says about one game."""
 
-import dataclasses
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from trigon_agents.evaluation.comparison import Comparison
 from trigon_agents.evaluation.deals import Deals
-from trigon_agents.evaluation.entrants import Entrant
-from trigon_agents.evaluation.results import REFERENCE, Evaluation
+from trigon_agents.evaluation.results import Evaluation
 from trigon_agents.parallel.workers import Workers
+from trigon_env.solver.verdicts import DEFAULT_BUDGET
+from trigon_train.report.lineups import Lineup
 from trigon_train.report.losses import Loss, LossFinder
-from trigon_train.report.names import printable
 from trigon_train.report.runs import ReportedRun
 
 
 @dataclass(frozen=True)
 class Section:
-    runs: Sequence[ReportedRun]
+    runs: list[ReportedRun]
     evaluation: Evaluation
     losses: list[Loss] | None  # None where none were asked for.
 
 
 def section_on(
-    runs: Sequence[ReportedRun],
-    rivals: Sequence[str],
+    lineup: Lineup,
     deals: Deals,
-    losses_per_run: int,
+    losses_each: int,
     seed: int,
+    solver_budget: int | None,
     workers: Workers,
 ) -> Section:
     """Plays the deals anew: a run's own evaluation has no other run in it, and no single games."""
-    rules = runs[0].record.settings.rules
-    entrants = [run.entrant for run in runs] + [
-        dataclasses.replace(Entrant.named(name), name=printable(name))
-        for name in dict.fromkeys([REFERENCE, *rivals])
-    ]
-    finder = LossFinder(
-        entrants, [run.name for run in runs], rules, losses_per_run, seed, 2_000_000
-    )
-    evaluation = Comparison(entrants, rules, deals, seed).run(workers, on_piece=finder.add)
-    return Section(runs, evaluation, finder.losses() if losses_per_run else None)
+    everyone, rules = lineup.everyone, lineup.rules
+    comparison = Comparison(everyone, rules, deals, seed, solver_budget, lineup.reference)
+    if not losses_each:
+        return Section(lineup.runs, comparison.run(workers), None)
+    losers = [subject.name for subject in lineup.subjects]
+    budget = DEFAULT_BUDGET if solver_budget is None else solver_budget
+    finder = LossFinder(everyone, losers, rules, losses_each, seed, budget)
+    evaluation = comparison.run(workers, on_piece=finder.add)
+    return Section(lineup.runs, evaluation, finder.losses())
