@@ -20,6 +20,7 @@ pytestmark = pytest.mark.slow
 ODD_NAME = '_<!--</script><img src=x onerror="window.ran=1">&amp; {{7*7}} $x^$ 日本'
 SWEEP = "sweep/ppo_lr={}_width=256_gamma=1.0_entropy=0.01_batch=1024"
 DRAWER = "tests.agents.users:Drawer"
+IN_FULL_MODE = "tests.train.test_report_losses:greedy_in_full_mode"
 DEALS = ("--deals", 300, "--workers", 1)
 PHONE, PAPER = 390, 700
 
@@ -228,10 +229,20 @@ def test_klondike_opens_at_the_losing_move_and_a_step_limit_is_named(browser, tm
 
         page.locator("select").select_option(index=2)
         assert page.locator(".side h4").first.text_content() == f"{DRAWER} meets the step limit"
-        assert "no shared position" in page.locator(".about").inner_text()
+        assert "the solver can still win" in page.locator(".about").inner_text()
         assert page.get_by_role("button", name="Losing move").is_disabled()
         page.get_by_role("button", name="End").click()
         assert moves(page) == ["Stopped at the step limit", "The end"]
+
+
+def test_a_full_mode_game_that_shares_no_position_says_so(browser, tmp_path):
+    arguments = (IN_FULL_MODE, "--against", "heuristic", "--losses", 1, *DEALS)
+    with opened(browser, report_in(tmp_path, *arguments)) as page:
+        check_marks(page)
+        page.get_by_role("button", name="First difference").click()
+        assert "no shared position" in page.locator(".about").inner_text()
+        left, right = boards(page)
+        assert left != right
 
 
 def test_known_cards_lie_face_down_and_a_card_returns_from_its_foundation(browser, tmp_path):
