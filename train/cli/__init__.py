@@ -7,7 +7,7 @@ import sys
 import click
 
 # Each is a module here with a function `command`, imported only when it is used.
-_COMMANDS = ("train", "eval", "solve", "play", "replay", "report", "study")
+_COMMANDS = ("train", "eval", "compare", "solve", "play", "replay", "report", "study")
 _EXTRAS = {
     "train": {
         "torch",

@@ -2,27 +2,25 @@
 
 import json
 import sys
-from contextlib import redirect_stdout
-from functools import partial
-from itertools import repeat
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from pathlib import Path
 
 import click
-import numpy as np
 
 from trigon_agents.evaluation.comparison import DEFAULT_DEALS, Comparison
 from trigon_agents.evaluation.entrants import entrants_of, reference_among
 from trigon_agents.evaluation.journal import Journal
-from trigon_agents.evaluation.outcomes import Outcomes
 from trigon_agents.evaluation.results import REFERENCE, Played
 from trigon_agents.evaluation.summary import as_text
 from trigon_agents.loading import SEARCHERS
 from trigon_agents.parallel.workers import Workers
-from trigon_env.rules import get_rules
-from trigon_env.solver.verdicts import VERDICTS
+from trigon_env.files.atomic import atomic_file
 from trigon_train.cli import options
-from trigon_train.cli.csv_file import WriteRows, as_text_cell, csv_rows
+from trigon_train.cli.csv_file import csv_rows
 from trigon_train.cli.resuming import fresh_option
+from trigon_train.comparing.deal_rows import HEADER, rows_of
+from trigon_train.comparing.wins import WinsRecorder, layouts_mark
 
 reference_option = click.option(
     "--reference",
@@ -50,6 +48,11 @@ solver_budget_option = click.option(
 @reference_option
 @solver_budget_option
 @options.csv
+@click.option(
+    "--save",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Save only which deals each agent won, as compact JSON for trigon compare.",
+)
 @fresh_option
 @options.as_json
 @options.workers
@@ -60,12 +63,13 @@ def command(
     deals: int | None,
     first: int | None,
     file: str | None,
-    pysol: int | None,
+    pysol: int | str | None,
     seed: int,
     budget: int | None,
     reference: str,
     solver_budget: int | None,
     csv: Path | None,
+    save: Path | None,
     fresh: bool,
     as_json: bool,
     workers: int | None,
@@ -87,25 +91,37 @@ def command(
             "--budget is for the agent search and for expert; see also --solver-budget"
         )
     trained_on = next((each.policy.game for each in everyone if each.policy), "trigon")
-    rules = get_rules(trained_on if game is None else game)
-    chosen = options.chosen_deals(deals, first, file, DEFAULT_DEALS, pysol)
+    rules, chosen = options.chosen_game_and_deals(
+        game, trained_on, deals, first, file, DEFAULT_DEALS, pysol
+    )
     comparison = Comparison(entrants, rules, chosen, seed, solver_budget, against)
     agents_meant = [(each.source, each.keywords) for each in everyone]
     with (
         Journal.of("eval", rules, chosen, seed, agents_meant, Path.cwd(), fresh=fresh) as journal,
         redirect_stdout(sys.stderr),  # What a user's agent prints must not spoil the JSON.
-        csv_rows(csv, _CSV_HEADER) as write,
+        _saving(comparison, csv, save) as on_piece,
     ):
-        on_piece = partial(_write_piece, write) if write else None
         evaluation = comparison.run(Workers(workers, cluster), on_piece=on_piece, journal=journal)
     click.echo(json.dumps(evaluation) if as_json else as_text(evaluation))
 
 
-_CSV_HEADER = ("deal", "agent", *Outcomes._fields, "verdict")
+@contextmanager
+def _saving(
+    comparison: Comparison, csv: Path | None, save: Path | None
+) -> Iterator[Callable[[Played], None]]:
+    """The files are opened first, so that a wrong path costs no evaluation."""
+    if csv and save and csv.resolve() == save.resolve():
+        raise click.UsageError("--csv and --save need a file each")
+    recorder = WinsRecorder(comparison.rules, comparison.deals, comparison.seed)
+    layouts = layouts_mark(comparison.deals)
+    with csv_rows(csv, HEADER) as write, atomic_file(save) if save else nullcontext() as file:
 
+        def on_piece(played: Played) -> None:
+            if write:
+                write(rows_of(played, comparison.rules, layouts))
+            if file:
+                recorder.add(played)
 
-def _write_piece(write: WriteRows, played: Played) -> None:
-    numbers, verdicts = played.deals.numbers().tolist(), np.take(VERDICTS, played.verdicts).tolist()
-    for name, outcomes in played.outcomes.items():
-        columns = [values.astype(int).tolist() for values in outcomes]
-        write(zip(numbers, repeat(as_text_cell(name)), *columns, verdicts))
+        yield on_piece
+        if file:
+            file.write(recorder.as_json().encode())

@@ -1,0 +1,1 @@
+"""Per-deal results: saving them, and pairing those of separate evaluations."""

@@ -1,0 +1,1 @@
+"""The built-in agents' results on test deals, each file from `trigon eval --save`."""
