@@ -1,16 +1,17 @@
 """What whole programs cost: starting up, training, and very many deals."""
 
-import os
+import json
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import psutil
 
+from trigon_train.studies.versions import Version
 from trigon_train.training.config_file import read_config
 
 _FIRST_STEP = (
@@ -23,25 +24,47 @@ class Cost(NamedTuple):
     peak_bytes: int  # Resident memory, summed over the process and its workers.
 
 
-def start_up_seconds(rounds: int) -> tuple[float, float]:
-    """From starting Python to the first step: with an empty cache, and at best with a warm one."""
-    with tempfile.TemporaryDirectory() as cache:
-        times = []
-        for _ in range(1 + rounds):
-            start = time.perf_counter()
-            subprocess.run(
-                [sys.executable, "-c", _FIRST_STEP],
-                env=os.environ | {"NUMBA_CACHE_DIR": cache},
-                check=True,
-                capture_output=True,
-            )
-            times.append(time.perf_counter() - start)
-    return times[0], min(times[1:])
+class StartUp(NamedTuple):
+    """Seconds from starting Python to the first step."""
+
+    empty_cache: float
+    warm_cache: float
+
+
+class FirstRun(NamedTuple):
+    seconds: float
+    share_of_winnable: float
+
+
+def start_up(version: Version, rounds: int) -> StartUp:
+    """One start on an empty cache, and the best of several after it."""
+    with version.with_empty_cache() as fresh:
+        times = [_seconds_of(fresh, "-c", _FIRST_STEP) for _ in range(1 + rounds)]
+    return StartUp(times[0], min(times[1:]))
+
+
+def first_run(version: Version, config: str) -> FirstRun:
+    """`trigon train` on an empty cache, to its last line."""
+    with version.with_empty_cache() as fresh, tempfile.TemporaryDirectory() as folder:
+        run = Path(folder, "run")
+        seconds = _seconds_of(fresh, "-m", "trigon_train", "train", config, "--out", str(run))
+        trained = json.loads((run / "evaluation.json").read_bytes())["agents"][0]
+    return FirstRun(seconds, trained["share_of_winnable"][0])
+
+
+def _seconds_of(version: Version, *arguments: str) -> float:
+    start = time.perf_counter()
+    done = subprocess.run(
+        version.python(*arguments), env=version.variables(), capture_output=True, text=True
+    )
+    if done.returncode:
+        raise ChildProcessError(f"a timed program failed:\n{done.stderr}")
+    return time.perf_counter() - start
 
 
 def command_cost(*arguments: str) -> Cost:
     start, peak = time.perf_counter(), 0
-    command = [sys.executable, "-m", "trigon_train", *arguments]
+    command = Version().python("-m", "trigon_train", *arguments)
     with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess):

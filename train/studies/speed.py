@@ -1,160 +1,106 @@
-"""Steps a second, beside OpenSpiel's solitaire in the same run.
+"""Steps a second, beside OpenSpiel's solitaire and the release in the same run."""
 
-Each path first records random legal play and is then timed replaying it, so no side pays for
-choosing its actions. Observation and legal actions are produced on every step.
-"""
-
-import random
+import json
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import Any
+from contextlib import ExitStack, contextmanager
+from typing import Any, NamedTuple
 
-import gymnasium as gym
 import loky
-import numpy as np
 
-from trigon_agents.baselines import random_actions
-from trigon_env import GAMES, TrigonEnv, TrigonVectorEnv
-from trigon_env.solver.verdicts import numbered_decks, solve_decks
-from trigon_env.vector.env import STEP_LIMIT
+from trigon_env import GAMES
+from trigon_train.studies import replays
+from trigon_train.studies.versions import Version
 
 PEER = "OpenSpiel solitaire"
+ONE_THREAD, TWO_THREADS = "trigon, 8,192 games", "trigon, 8,192 games, two threads"
 
-Replay = Callable[[], int]  # Does the work again, and returns the number of steps.
+
+class Path(NamedTuple):
+    kind: str
+    steps: int
+    keywords: dict[str, Any]
+    in_release: bool = True
+
+    def request(self, scale: float) -> str:
+        return json.dumps([self.kind, {"steps": max(int(self.steps * scale), 2), **self.keywords}])
 
 
-def step_rates(scale: float, rounds: int) -> dict[str, float]:
+class Rates(NamedTuple):
+    now: float
+    release: float | None
+
+
+def _vector(game: str, steps: int, games: int = 1024, **keywords: Any) -> Path:
+    return Path("vector", steps, {"game": game, "games": games, **keywords})
+
+
+_PEER_PATH = {PEER: Path("open_spiel", 30_000, {}, in_release=False)}
+BATCHES = {
+    **_PEER_PATH,
+    **{f"{game}, 1,024 games": _vector(game, 1000) for game in GAMES},
+    "trigon, 1,024 games, decisions mode": _vector("trigon", 200, mode="decisions"),
+    "klondike_draw3, 1,024 games, useful mode, planes": _vector(
+        "klondike_draw3", 200, mode="useful", observation="planes"
+    )._replace(in_release=False),
+    "klondike_draw3, 1,024 positions": Path(
+        "positions", 200, {"game": "klondike_draw3", "games": 1024}, in_release=False
+    ),
+}
+OTHERS = {
+    **_PEER_PATH,
+    **{f"{game}, one game": Path("single", 30_000, {"game": game}) for game in GAMES},
+    "trigon solver, deals": Path("solver", 200_000, {}),
+    "CartPole, 1,024 games": Path("cart_pole", 1000, {}, in_release=False),
+    "bare copy of the outputs, 1,024 games": Path("bare_copy", 5000, {}, in_release=False),
+}
+THREADS = {
+    **_PEER_PATH,
+    ONE_THREAD: _vector("trigon", 300, 8192),
+    TWO_THREADS: _vector("trigon", 300, 8192, threads=2),
+}
+
+
+def step_rates(
+    paths: dict[str, Path], scale: float, rounds: int, release: Version | None
+) -> dict[str, Rates]:
     """The best of several rounds. The paths take turns, so a slow spell hits them alike."""
-
-    def steps(usual: int) -> int:
-        return max(int(usual * scale), 2)
-
-    two_threads = {
-        "8,192 games, one thread": _vector("trigon", 8192, steps(400)),
-        "8,192 games, two threads": _vector("trigon", 8192, steps(400), threads=2),
-    }
-    paths = {PEER: _open_spiel(steps(30_000))}
-    paths |= {f"{game}, one game": _single(game, steps(50_000)) for game in GAMES}
-    paths |= {f"{game}, 1,024 games": _vector(game, 1024, steps(1000)) for game in GAMES}
-    paths |= {
-        "trigon, 1,024 games, decisions mode": _vector("trigon", 1024, steps(200), "decisions"),
-        **two_threads,
-        "trigon solver, deals": _solver(steps(300_000)),
-        "CartPole, 1,024 games": _cart_pole(steps(1000)),
-        "bare copy of the outputs, 1,024 games": _bare_copy(steps(5000)),
-    }
-    rates = _best_rates(paths, rounds)
-    with _busy_cores():
-        busy = _best_rates(two_threads, rounds)
-    return rates | {f"{name}, every core busy": rate for name, rate in busy.items()}
-
-
-def _best_rates(paths: dict[str, Replay], rounds: int) -> dict[str, float]:
-    rates = dict.fromkeys(paths, 0.0)
-    for _ in range(rounds):
-        for name, replay in paths.items():
-            start = time.perf_counter()
-            rates[name] = max(rates[name], replay() / (time.perf_counter() - start))
-    return rates
-
-
-def _open_spiel(steps: int) -> Replay:
-    """Its chance nodes count as steps too, which favours it."""
-    import pyspiel
-    from open_spiel.python.observation import make_observation
-
-    game, chance = pyspiel.load_game("solitaire"), random.Random(0)
-    observation = make_observation(game)
-    games: list[list[int]] = []
-    while sum(map(len, games)) < steps:
-        state = game.new_initial_state()
-        while not state.is_terminal():
-            state.apply_action(chance.choice(state.legal_actions()))
-        games.append(state.history())
-
-    def replay() -> int:
-        for actions in games:
-            state = game.new_initial_state()
-            for action in actions:
-                observation.set_from(state, 0)
-                state.legal_actions()
-                state.apply_action(action)
-        return sum(map(len, games))
-
-    return replay
-
-
-def _single(game: str, steps: int) -> Replay:
-    env, chance = TrigonEnv(game), random.Random(0)
-    games: list[list[int]] = []
-    while sum(map(len, games)) < steps:
-        _, info = env.reset(options={"deal": len(games)})
-        games.append([])
-        over = False
-        while not over and len(games[-1]) < STEP_LIMIT:
-            games[-1].append(chance.choice(np.flatnonzero(info["action_mask"]).tolist()))
-            _, _, over, _, info = env.step(games[-1][-1])
-
-    def replay() -> int:
-        for deal, actions in enumerate(games):
-            env.reset(options={"deal": deal})
-            for action in actions:
-                env.step(action)
-        return sum(map(len, games))
-
-    return replay
-
-
-def _vector(game: str, games: int, steps: int, mode: str = "full", threads: int = 1) -> Replay:
-    envs = TrigonVectorEnv(games, game, mode=mode, threads=threads)
-    generator, actions = np.random.default_rng(0), []
-    _, info = envs.reset(seed=0)
-    for _ in range(steps):
-        actions.append(random_actions(info["action_mask"], generator))
-        info = envs.step(actions[-1])[4]
-    return _replay_of(envs, actions)
-
-
-def _cart_pole(steps: int) -> Replay:
-    envs = gym.make_vec("CartPole-v1", 1024, vectorization_mode="vector_entry_point")
-    return _replay_of(envs, list(np.random.default_rng(0).integers(2, size=(steps, 1024))))
-
-
-def _replay_of(envs: gym.vector.VectorEnv[Any, Any, Any], actions: list[Any]) -> Replay:
-    def replay() -> int:
-        envs.reset(seed=0)
-        for each in actions:
-            envs.step(each)
-        return len(actions) * envs.num_envs
-
-    return replay
-
-
-def _bare_copy(steps: int) -> Replay:
-    observations, info = TrigonVectorEnv(1024).reset(seed=0)
-
-    def replay() -> int:
-        for _ in range(steps):
-            observations.copy()
-            info["action_mask"].copy()
-        return steps * len(observations)
-
-    return replay
-
-
-def _solver(deals: int) -> Replay:
-    def replay() -> int:
-        return len(solve_decks(GAMES["trigon"], numbered_decks(0, deals))[0])
-
-    replay()  # Loads the kernels.
-    return replay
+    now = dict.fromkeys(paths, 0.0)
+    before: dict[str, float] = {}
+    with ExitStack() as stack:
+        ask_release = stack.enter_context(_replaying(release)) if release else None
+        for _ in range(rounds):
+            for name, path in paths.items():
+                now[name] = max(now[name], replays.rate_of(path.request(scale)))
+                if ask_release and path.in_release:
+                    before[name] = max(before.get(name, 0), ask_release(path.request(scale)))
+    return {name: Rates(now[name], before.get(name)) for name in paths}
 
 
 @contextmanager
-def _busy_cores() -> Iterator[None]:
+def _replaying(version: Version) -> Iterator[Callable[[str], float]]:
+    """`replays.rate_of`, in a process that runs another version."""
+    with subprocess.Popen(
+        version.python(replays.__file__),
+        env=version.variables(),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as process:
+
+        def rate_of(request: str) -> float:
+            assert process.stdin and process.stdout
+            print(request, file=process.stdin, flush=True)
+            if not (answer := process.stdout.readline()):
+                raise ChildProcessError(f"the release failed to run {request}")
+            return float(answer)
+
+        yield rate_of
+
+
+@contextmanager
+def busy_cores() -> Iterator[None]:
     # Each also ends by itself once this process has gone.
     spin = "import os\nparent = os.getppid()\nwhile os.getppid() == parent: sum(range(10**5))"
     hogs = [subprocess.Popen([sys.executable, "-c", spin]) for _ in range(loky.cpu_count())]

@@ -1,0 +1,168 @@
+"""The work that the benchmark times.
+
+Each path first records random legal play and is then timed replaying it, so no side pays for
+choosing its actions. Observation and legal actions are produced on every step.
+
+This file is also run as a script on the release's code, so it imports only what both have.
+"""
+
+import json
+import random
+import sys
+import time
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from trigon_agents.baselines import random_actions
+from trigon_env import GAMES, TrigonEnv, TrigonVectorEnv
+from trigon_env.solver.verdicts import numbered_decks, solve_decks
+
+Replay = Callable[[], int]  # Does the work again, and returns the number of steps.
+
+_LONGEST_GAME = 1000
+
+
+def rate_of(request: str) -> float:
+    """Steps a second in one replay of a path, given as JSON: its kind, and then its keywords."""
+    replay = _recorded(request)
+    start = time.perf_counter()
+    return replay() / (time.perf_counter() - start)
+
+
+@cache
+def _recorded(request: str) -> Replay:
+    kinds: dict[str, Callable[..., Replay]] = {
+        "open_spiel": _open_spiel,
+        "single": _single,
+        "vector": _vector,
+        "positions": _positions,
+        "solver": _solver,
+        "cart_pole": _cart_pole,
+        "bare_copy": _bare_copy,
+    }
+    kind, keywords = json.loads(request)
+    return kinds[kind](**keywords)
+
+
+def _open_spiel(steps: int) -> Replay:
+    """Its chance nodes count as steps too, which favours it."""
+    import pyspiel
+    from open_spiel.python.observation import make_observation
+
+    game, chance = pyspiel.load_game("solitaire"), random.Random(0)
+    observation = make_observation(game)
+    games: list[list[int]] = []
+    while sum(map(len, games)) < steps:
+        state = game.new_initial_state()
+        while not state.is_terminal():
+            state.apply_action(chance.choice(state.legal_actions()))
+        games.append(state.history())
+
+    def replay() -> int:
+        for actions in games:
+            state = game.new_initial_state()
+            for action in actions:
+                observation.set_from(state, 0)
+                state.legal_actions()
+                state.apply_action(action)
+        return sum(map(len, games))
+
+    return replay
+
+
+def _single(game: str, steps: int) -> Replay:
+    env, chance = TrigonEnv(game), random.Random(0)
+    games: list[list[int]] = []
+    while sum(map(len, games)) < steps:
+        _, info = env.reset(options={"deal": len(games)})
+        games.append([])
+        over = False
+        while not over and len(games[-1]) < _LONGEST_GAME:
+            games[-1].append(chance.choice(np.flatnonzero(info["action_mask"]).tolist()))
+            _, _, over, _, info = env.step(games[-1][-1])
+
+    def replay() -> int:
+        for deal, actions in enumerate(games):
+            env.reset(options={"deal": deal})
+            for action in actions:
+                env.step(action)
+        return sum(map(len, games))
+
+    return replay
+
+
+def _vector(game: str, games: int, steps: int, **keywords: Any) -> Replay:
+    envs = TrigonVectorEnv(games, game, **keywords)
+    generator, actions = np.random.default_rng(0), []
+    _, info = envs.reset(seed=0)
+    for _ in range(steps):
+        actions.append(random_actions(info["action_mask"], generator))
+        info = envs.step(actions[-1])[4]
+    return _replay_of(envs, actions)
+
+
+def _positions(game: str, games: int, steps: int) -> Replay:
+    """Copy, reshuffle, step and show, as a planner does, from positions in the middle of play."""
+    envs = TrigonVectorEnv(games, game, mode="decisions")
+    generator = np.random.default_rng(0)
+    _, info = envs.reset(seed=0)
+    for _ in range(10):
+        info = envs.step(random_actions(info["action_mask"], generator))[4]
+    roots = envs.positions()
+    rows, actions = np.arange(games), random_actions(roots.masks(), generator)
+
+    def replay(steps: int = steps) -> int:
+        for seed in range(steps):
+            batch = roots[rows]
+            batch.reshuffle(seed)
+            batch.step(actions)
+            batch.observations()
+            batch.masks()
+        return steps * games
+
+    replay(1)  # Loads the kernels.
+    return replay
+
+
+def _cart_pole(steps: int) -> Replay:
+    envs = gym.make_vec("CartPole-v1", 1024, vectorization_mode="vector_entry_point")
+    return _replay_of(envs, list(np.random.default_rng(0).integers(2, size=(steps, 1024))))
+
+
+def _replay_of(envs: gym.vector.VectorEnv[Any, Any, Any], actions: list[Any]) -> Replay:
+    def replay() -> int:
+        envs.reset(seed=0)
+        for each in actions:
+            envs.step(each)
+        return len(actions) * envs.num_envs
+
+    return replay
+
+
+def _bare_copy(steps: int) -> Replay:
+    observations, info = TrigonVectorEnv(1024).reset(seed=0)
+
+    def replay() -> int:
+        for _ in range(steps):
+            observations.copy()
+            info["action_mask"].copy()
+        return steps * len(observations)
+
+    return replay
+
+
+def _solver(steps: int) -> Replay:
+    def replay() -> int:
+        return len(solve_decks(GAMES["trigon"], numbered_decks(0, steps))[0])
+
+    replay()  # Loads the kernels.
+    return replay
+
+
+if __name__ == "__main__":
+    for line in sys.stdin:
+        print(rate_of(line), flush=True)
