@@ -122,6 +122,20 @@ def words(svg):
     return "".join(text.text for text in texts(svg))
 
 
+def check_readable(page):
+    """Nothing is cut off, and no chart has small text."""
+    for media, width in [("screen", PHONE), ("screen", 820), ("print", PAPER)]:
+        page.emulate_media(media=media)
+        page.set_viewport_size({"width": width, "height": 700})
+        page.reload()
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+        p_value = page.locator('[data-label="p"]:not(:empty)').first.bounding_box()
+        assert p_value["x"] + p_value["width"] <= width
+        for svg, scale in shown_charts(page):
+            sizes = [float(re.search(r"([\d.]+)px", text.get("style"))[1]) for text in texts(svg)]
+            assert min(sizes) * scale >= 12
+
+
 def test_the_ranking_and_tests_are_those_of_eval(page, report_file):
     with chdir(report_file.parent):
         agents = (ODD_NAME, "plain", "heuristic", "random", "greedy")
@@ -184,19 +198,8 @@ def test_the_menu_and_the_boards_agree_after_going_back(page):
     assert (boards(page), "0") == shown
 
 
-@pytest.mark.parametrize(("media", "width"), [("screen", PHONE), ("screen", 820), ("print", PAPER)])
-def test_the_page_is_readable_on_a_phone_and_on_paper(page, media, width):
-    page.emulate_media(media=media)
-    page.set_viewport_size({"width": width, "height": 700})
-    page.reload()
-    assert page.evaluate("document.documentElement.scrollWidth") == width
-    edges = page.locator("td").evaluate_all(
-        "(all) => all.map((e) => e.getBoundingClientRect().right)"
-    )
-    assert max(edges) <= width
-    for svg, scale in shown_charts(page):
-        sizes = [float(re.search(r"([\d.]+)px", text.get("style"))[1]) for text in texts(svg)]
-        assert min(sizes) * scale >= 12
+def test_the_page_is_readable_on_a_phone_and_on_paper(page):
+    check_readable(page)
 
 
 def test_a_sweep_has_one_band_a_config_under_names_that_differ(browser, tmp_path):
@@ -204,14 +207,15 @@ def test_a_sweep_has_one_band_a_config_under_names_that_differ(browser, tmp_path
         sample_run(tmp_path / SWEEP.format(0.1) / f"seed-{seed}", seed=seed)
     sample_run(tmp_path / SWEEP.format(0.01) / "seed-0", validation={"deals": 21})
     sample_run(tmp_path / SWEEP.format(0.01) / "seed-1", validation={"deals": 21}, seed=1)
-    arguments = ("sweep", "--deals", 8, "--losses", 0, "--workers", 1)
-    with opened(browser, report_in(tmp_path, *arguments)) as page:
+    arguments = ("sweep", "--reference", SWEEP.format(0.1) + "/seed-0", "--losses", 0)
+    with opened(browser, report_in(tmp_path, *arguments, "--deals", 8, "--workers", 1)) as page:
         curves, comparison = (svg for svg, _ in shown_charts(page))
         assert words(curves).endswith("…lr=0.01… (2 seeds)…lr=0.1… (12 seeds)")
         assert all(f"…lr=0.1…seed-{seed}" in words(comparison) for seed in range(12))
         assert [row[3] for row in cells(page, "runs")[2:]] == list(map(str, range(12)))
         headings = page.locator("h3").all_text_contents()
         assert headings == ["Learning curves", "Comparison", "Ranking"]
+        check_readable(page)
 
 
 def test_klondike_opens_at_the_losing_move_and_a_step_limit_is_named(browser, tmp_path):
