@@ -8,6 +8,8 @@ import pytest
 
 from tests.train.commands import error_of, output_of
 from tests.train.sample_runs import SAMPLES, sample_run
+from tests.train.test_own_network import NET
+from tests.train.tiny import tiny_config
 
 pytestmark = pytest.mark.slow
 
@@ -79,6 +81,13 @@ def test_each_game_gets_a_section_in_which_other_agents_play_too(run, html):
         ["run", "random"],
         ["random", "left"],
     ]
+
+
+def test_a_run_with_the_users_network_is_reported_once_that_is_named(html, tmp_path):
+    config = tiny_config(tmp_path, network={"module": NET})
+    output_of("train", config, "--out", "runs/own", "--workers", 1)
+    assert f"network={NET}" in error_of("report", "runs")
+    assert names_in(html(f"runs,network={NET}"), "runs") == [[f"runs/own,network={NET}"]]
 
 
 def test_the_runs_of_the_first_release_are_reported(html):

@@ -202,6 +202,7 @@ def test_the_page_is_readable_on_a_phone_and_on_paper(page):
     check_readable(page)
 
 
+@pytest.mark.ci_only
 def test_a_sweep_has_one_band_a_config_under_names_that_differ(browser, tmp_path):
     for seed in range(12):
         sample_run(tmp_path / SWEEP.format(0.1) / f"seed-{seed}", seed=seed)
@@ -239,14 +240,18 @@ def test_klondike_opens_at_the_losing_move_and_a_step_limit_is_named(browser, tm
         assert moves(page) == ["Stopped at the step limit", "The end"]
 
 
-def test_a_full_mode_game_that_shares_no_position_says_so(browser, tmp_path):
-    arguments = (IN_FULL_MODE, "--against", "heuristic", "--losses", 1, *DEALS)
+def test_games_of_two_modes_that_share_no_position_say_so(browser, tmp_path):
+    arguments = (IN_FULL_MODE, "--against", "heuristic", "--deals", 600, "--workers", 1)
     with opened(browser, report_in(tmp_path, *arguments)) as page:
-        check_marks(page)
-        page.get_by_role("button", name="First difference").click()
-        assert "no shared position" in page.locator(".about").inner_text()
-        left, right = boards(page)
-        assert left != right
+        apart = []
+        for index in range(5):
+            page.locator("select").select_option(index=index)
+            check_marks(page)
+            page.get_by_role("button", name="First difference").click()
+            left, right = boards(page)
+            apart.append(left != right)
+            assert ("no shared position" in page.locator(".about").inner_text()) == apart[-1]
+        assert any(apart)
 
 
 def test_known_cards_lie_face_down_and_a_card_returns_from_its_foundation(browser, tmp_path):
