@@ -8,8 +8,7 @@ import pytest
 
 from tests.train.commands import error_of, output_of
 from tests.train.sample_runs import SAMPLES, sample_run
-from tests.train.test_own_network import NET
-from tests.train.tiny import tiny_config
+from tests.train.test_own_network import NET, own_config
 
 pytestmark = pytest.mark.slow
 
@@ -84,7 +83,7 @@ def test_each_game_gets_a_section_in_which_other_agents_play_too(run, html):
 
 
 def test_a_run_with_the_users_network_is_reported_once_that_is_named(html, tmp_path):
-    config = tiny_config(tmp_path, network={"module": NET})
+    config = own_config(tmp_path, NET)
     output_of("train", config, "--out", "runs/own", "--workers", 1)
     assert f"network={NET}" in error_of("report", "runs")
     assert names_in(html(f"runs,network={NET}"), "runs") == [[f"runs/own,network={NET}"]]
