@@ -13,6 +13,7 @@ from trigon_env.engine.state import (
     FULL,
     OBSERVATION_SIZE,
     POSITION,
+    USEFUL,
     Array,
     Large,
     Position,
@@ -22,6 +23,7 @@ from trigon_env.engine.state import (
     record_dtype,
 )
 from trigon_env.engine.streams import random_bits
+from trigon_env.engine.useful import has_useful_move, is_useful, mark_useful_moves
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import copy_bytes, count_bits, lowest_bit
 from trigon_env.solver.kings import most_bankable
@@ -69,7 +71,13 @@ def _draw_deal(episode: Episode, winnable_only: WinnableOnly) -> int:
             return deal
 
 
-@kernel(paste=True)
+@kernel(inline=True)
+def has_ended(position: Position, mode: int) -> bool:
+    """Useful mode also ends a game whose way forward, if it has one, is too long to be found."""
+    return not has_useful_move(position) if mode == USEFUL else is_over(position)
+
+
+@kernel(inline=True)
 def start(episode: Episode, deal: int, winnable_only: WinnableOnly) -> None:
     position = episode.position
     if deal == NEXT_IN_STREAM:
@@ -80,7 +88,7 @@ def start(episode: Episode, deal: int, winnable_only: WinnableOnly) -> None:
     episode.deal, episode.steps, episode.paid, episode.phase = deal, 0, 0, PLAYING
     if episode.mode != FULL:
         play_to_next_choice(position)
-        if is_over(position):
+        if has_ended(position, episode.mode):
             episode.phase = DECIDED
 
 
@@ -94,6 +102,8 @@ def is_legal(episode: Episode, action: int) -> bool:
     if _only_draw(episode):
         return action == DRAW
     position = episode.position
+    if episode.mode == USEFUL:
+        return is_useful(position, action)
     if action == DRAW:
         return draw_is_offered(position, episode.mode)
     block, card = block_and_card(action)
@@ -101,7 +111,7 @@ def is_legal(episode: Episode, action: int) -> bool:
     return legal_cards(position, block, offered) >> card & 1 != 0
 
 
-@kernel(paste=True)
+@kernel(inline=True)
 def advance(episode: Episode, action: int) -> float:
     """Take a legal action, and return its reward."""
     position = episode.position
@@ -109,7 +119,7 @@ def advance(episode: Episode, action: int) -> float:
         play(position, action)
         if episode.mode != FULL:
             play_to_next_choice(position)
-    if is_over(position):
+    if has_ended(position, episode.mode):
         episode.phase = TERMINATED
     banked = count_bits(position.banked)
     gain, episode.paid = banked - episode.paid, banked
@@ -136,6 +146,9 @@ def show(episode: Episode, observation: Array, mask: Array) -> None:
 @kernel(inline=True)
 def show_position(position: Position, mode: int, observation: Array, mask: Array) -> None:
     copy_bytes(observation, position, OBSERVATION_SIZE)
+    if mode == USEFUL:
+        mark_useful_moves(position, mask)
+        return
     mask[DRAW] = draw_is_offered(position, mode)
     offered = offered_stock(position, mode)
     for block in range(position.rules.blocks):
@@ -157,7 +170,7 @@ def resume_one(episodes: Array) -> None:
     episode.deal, episode.paid = GIVEN_DECK, count_bits(episode.position.banked)
     if episode.mode != FULL:
         play_to_next_choice(episode.position)
-    episode.phase = DECIDED if is_over(episode.position) else PLAYING
+    episode.phase = DECIDED if has_ended(episode.position, episode.mode) else PLAYING
 
 
 @kernel(entry=True)

@@ -84,7 +84,7 @@ def automatic_move(position: Position) -> int:
     return move if count == 1 else NO_MOVE
 
 
-@kernel(paste=True)
+@kernel(inline=True)
 def play_to_next_choice(position: Position) -> None:
     turn_through_stock(position)
     move = automatic_move(position)

@@ -36,7 +36,7 @@ UNDECIDED = -2  # In place of a move: the search ran out of moves to try.
 _MOST_MOVES_TRIED = 20_000  # A few milliseconds.
 
 
-@kernel(paste=True)
+@kernel(inline=True)
 def is_over(position: Position) -> bool:
     if position.unseen_stock:
         return False
@@ -61,7 +61,7 @@ def _taking_or_turning(position: Position, offered: int) -> int:
     return offered if position.rules.face_up else offered | uncovering_heads(position)
 
 
-@kernel(paste=True)
+@kernel(inline=True)
 def can_progress_at_once(position: Position, offered: int) -> bool:
     return _can_progress(position, offered, 0)
 
@@ -77,12 +77,13 @@ def _can_progress(position: Position, offered: int, owed: int) -> bool:
 
 
 @kernel()
-def _may_progress(position: Position, offered: int) -> bool:
-    """Whether progress would be possible if a card or a space, once free, took any number of runs.
+def may_move_or_bank(position: Position, goals: int) -> bool:
+    """False only if no rearrangement finds a place for one of `goals`, or a new card to bank.
 
-    If not even then, the game is stuck, however many arrangements it has.
+    It supposes that a card or a space, once free, takes any number of runs. That proves most
+    stuck games stuck at once, however many arrangements they have.
     """
-    rules, goals = position.rules, _taking_or_turning(position, offered)
+    rules = position.rules
     space_takes = ALL_CARDS if rules.any_card_in_space else KINGS
     free, have_a_place, before = position.tops, space_takes if position.spaces else 0, -1
     while True:
@@ -112,7 +113,8 @@ def way_forward(position: Position, offered: int) -> int:
 
     For positions where no single move makes progress.
     """
-    if not placeable_cards(position, 0) or not _may_progress(position, offered):
+    goals = _taking_or_turning(position, offered)
+    if not placeable_cards(position, 0) or not may_move_or_bank(position, goals):
         return NO_MOVE
     queue = new_queue(position, _arrangement_key(position) + NO_CARD)
     queue[0].must_use = NO_CARD

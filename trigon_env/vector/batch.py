@@ -79,7 +79,7 @@ def first_bad_action(
     return -1
 
 
-@kernel(paste=True)
+@kernel(inline=True)
 def _step_game(
     episode: Episode,
     row: int,

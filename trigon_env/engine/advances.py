@@ -1,0 +1,118 @@
+"""Advances, the moves that can never be undone, and the way to the next one.
+
+To advance is to take a stock card, uncover a card, empty a column for a waiting King, or bank.
+With returns, a card that is in demand could come back, so banking it is no advance.
+
+A position is on course if it has an advance, at once or after banking alone. With returns, useful
+mode keeps a game on course and lets no card come back while it is, so that returning and banking
+never take turns. `wanted` is the set of stock cards that count as being at hand.
+"""
+
+import numpy as np
+
+from trigon_env.engine.arrangements import doubled, is_new, new_queue
+from trigon_env.engine.card_sets import ALL_CARDS
+from trigon_env.engine.endings import may_move_or_bank
+from trigon_env.engine.legal import in_demand, legal_cards, placeable_cards
+from trigon_env.engine.play import play
+from trigon_env.engine.rearranging import hash_columns, space_is_wanted, uncovering_heads
+from trigon_env.engine.state import (
+    FOUNDATION,
+    NO_MOVE,
+    POSITION,
+    POSITION_SIZE,
+    Position,
+    Table,
+    action_for,
+    block_and_card,
+)
+from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import copy_bytes, count_bits, lowest_bit
+
+_MOST_ARRANGEMENTS = 600
+
+
+@kernel()
+def advancing_cards(position: Position, wanted: int) -> int:
+    """The cards whose every move is an advance."""
+    cards = wanted | uncovering_heads(position)
+    if not position.rules.any_card_in_space and space_is_wanted(position, wanted):
+        cards |= position.bottoms
+    return cards
+
+
+@kernel()
+def _is_on_course(position: Position, wanted: int, scratch: Position) -> bool:
+    copy_bytes(scratch, position, POSITION_SIZE)
+    while True:
+        bankable = legal_cards(scratch, FOUNDATION, wanted)
+        can_come_back = in_demand(scratch) if scratch.rules.returns else 0
+        movable = bankable | placeable_cards(scratch, wanted)
+        if bankable & ~can_come_back or movable & advancing_cards(scratch, wanted):
+            return True
+        if not bankable:
+            return False
+        play(scratch, action_for(FOUNDATION, lowest_bit(bankable)))
+
+
+@kernel(allocates=True)
+def keep_moves_on_course(
+    position: Position, wanted: int, moves: Table, count: int
+) -> tuple[int, bool]:
+    """Keep the advances and the moves that leave the game on course, but no needless return.
+
+    Returns how many are kept, and whether the game is on course now.
+    """
+    scratch = np.empty(2, POSITION)
+    on_course = _is_on_course(position, wanted, scratch[0])
+    advancing, kept = advancing_cards(position, wanted), 0
+    for index in range(count):
+        block, card = block_and_card(moves[index])
+        for_good = advancing | ~in_demand(position) if block == FOUNDATION else advancing
+        keep = for_good >> card & 1 != 0
+        if not keep and not (on_course and position.banked >> card & 1):
+            copy_bytes(scratch[1], position, POSITION_SIZE)
+            play(scratch[1], moves[index])
+            keep = _is_on_course(scratch[1], wanted, scratch[0])
+        moves[kept] = moves[index]
+        kept += keep
+    return kept, on_course
+
+
+@kernel(allocates=True)
+def way_to_advance(position: Position, wanted: int) -> int:
+    """The first move of a shortest way back on course, or else to the most banked cards.
+
+    The search skips nothing, and gives up only between two depths. So after this move it sees at
+    least as good a goal, and a nearer one. NO_MOVE if it sees none.
+    """
+    if not may_move_or_bank(position, wanted | uncovering_heads(position)):
+        return NO_MOVE
+    queue, scratch = new_queue(position, hash_columns(position)), np.empty(1, POSITION)
+    could_help = ALL_CARDS & ~position.banked | in_demand(position)
+    best_move, most_banked = NO_MOVE, count_bits(position.banked)
+    done, found, end_of_depth = 0, 1, 1
+    while done < found:
+        if done == end_of_depth:
+            if found > _MOST_ARRANGEMENTS:
+                break
+            end_of_depth = found
+        for block in range(position.rules.blocks):
+            cards = legal_cards(queue[done].position, block, 0) & could_help
+            while cards:
+                action = action_for(block, lowest_bit(cards))
+                cards &= cards - 1
+                if found == len(queue):
+                    queue = doubled(queue)
+                before, after = queue[done], queue[found]
+                copy_bytes(after.position, before.position, POSITION_SIZE)
+                after.first_move = before.first_move if done else action
+                play(after.position, action)
+                if is_new(queue, found, hash_columns(after.position)):
+                    if _is_on_course(after.position, wanted, scratch[0]):
+                        return int(after.first_move)
+                    if count_bits(after.position.banked) > most_banked:
+                        best_move, most_banked = after.first_move, count_bits(after.position.banked)
+                    found += 1
+        done += 1
+    return best_move

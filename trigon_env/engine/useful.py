@@ -1,0 +1,141 @@
+"""The moves of useful mode: those of decisions mode that cannot go in circles.
+
+An advance is a move that can never be undone; see `advances.py`. Other moves only trade one free
+place, a top card or a space, for another. Each place has a worth that stays the same until the
+next advance or draw, and a trade is offered only if it frees more than it covers. So the worth of
+the free places rises, and no position comes twice.
+
+A trade that gains makes an advance possible. Where there is neither, the one move offered is the
+first of a shortest way to an advance, and so the way gets shorter.
+"""
+
+import numpy as np
+
+from trigon_env.engine.advances import (
+    advancing_cards,
+    keep_moves_on_course,
+    way_to_advance,
+)
+from trigon_env.engine.card_sets import ALL_CARDS, CARDS, next_to_bank, one_lower
+from trigon_env.engine.decisions import draw_is_offered, offered_stock
+from trigon_env.engine.endings import can_progress_at_once, is_over
+from trigon_env.engine.legal import (
+    fitting,
+    goes_to_space,
+    in_demand,
+    legal_cards,
+    reachable_stock,
+    target_card,
+)
+from trigon_env.engine.rearranging import card_beneath, space_is_wanted
+from trigon_env.engine.state import (
+    DRAW,
+    FOUNDATION,
+    NO_MOVE,
+    STOCK,
+    USEFUL,
+    Array,
+    Position,
+    Table,
+    action_for,
+)
+from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import lowest_bit
+
+MAX_MOVES = 96  # At most 4 to the foundations, 4 onto each top card, and 56 into a space.
+
+_SPARE_PASSES = 2
+# The worth of a free card is the set of advancing cards that it takes, unless it can be banked.
+_SPACE_WORTH = 1 << CARDS
+_BANKABLE_WORTH = 2 << CARDS
+
+
+@kernel()
+def list_useful_moves(position: Position, moves: Table) -> int:
+    """Write the useful moves, and return their number: 0 at the end of a game."""
+    rules, offered = position.rules, offered_stock(position, USEFUL)
+    # With many passes to go, a trade for each card that goes by would take too many steps.
+    wanted = offered
+    if position.redeals >= _SPARE_PASSES:
+        wanted = reachable_stock(position)
+    can_progress = can_progress_at_once(position, wanted)
+    if not can_progress and is_over(position):
+        return 0
+
+    advancing = ALL_CARDS if rules.trigon_like else advancing_cards(position, wanted)
+    trading = position.runs & ~position.heads | position.banked & in_demand(position)
+    if rules.any_card_in_space and space_is_wanted(position, wanted):
+        trading |= position.bottoms & ~advancing
+    count = 0
+    for block in range(rules.blocks):
+        cards = legal_cards(position, block, offered)
+        if block != FOUNDATION:
+            cards &= advancing | trading
+        while cards:
+            card = lowest_bit(cards)
+            cards &= cards - 1
+            is_trade = block != FOUNDATION and (position.runs & ~advancing) >> card & 1 != 0
+            if not is_trade or _trade_gains(position, block, card, advancing):
+                moves[count] = action_for(block, card)
+                count += 1
+
+    on_course = can_progress
+    if rules.returns:
+        count, on_course = keep_moves_on_course(position, wanted, moves, count)
+    if count == 0 and not on_course:
+        moves[0] = way_to_advance(position, wanted)
+        count = int(moves[0] != NO_MOVE)
+    must_draw = on_course and count == 0
+    if draw_is_offered(position, USEFUL) and (must_draw or _may_draw_freely(position)):
+        moves[count] = DRAW
+        count += 1
+    return count
+
+
+@kernel()
+def _trade_gains(position: Position, block: int, card: int, advancing: int) -> bool:
+    freed = _SPACE_WORTH
+    if not position.bottoms >> card & 1:
+        freed = _worth(position, card_beneath(position, card), advancing)
+    if goes_to_space(position.rules, block, card):
+        return freed > _SPACE_WORTH
+    return freed > _worth(position, target_card(position.rules, block, card), advancing)
+
+
+@kernel(inline=True)
+def _worth(position: Position, place: int, advancing: int) -> int:
+    """Of two bankable cards, one whose successor is at hand comes first."""
+    if next_to_bank(position.banked) >> place & 1:
+        leads_on = one_lower(position.runs | position.known_stock) >> place & 1
+        return _BANKABLE_WORTH + leads_on * CARDS + place
+    return fitting(position.rules, 1 << place) & advancing
+
+
+@kernel(inline=True)
+def _may_draw_freely(position: Position) -> bool:
+    """Beyond a few passes, each must be earned by taking a stock card."""
+    passes_made = position.rules.passes - 1 - position.redeals
+    earned = STOCK - position.stock_size + _SPARE_PASSES
+    return position.redeals < _SPARE_PASSES or passes_made <= earned
+
+
+@kernel(allocates=True)
+def mark_useful_moves(position: Position, mask: Array) -> None:
+    """Set the useful moves in a mask of zeros."""
+    moves = np.empty(MAX_MOVES, np.int64)
+    for index in range(list_useful_moves(position, moves)):
+        mask[moves[index]] = 1
+
+
+@kernel(allocates=True)
+def is_useful(position: Position, action: int) -> bool:
+    moves = np.empty(MAX_MOVES, np.int64)
+    count = list_useful_moves(position, moves)
+    while count and moves[count - 1] != action:
+        count -= 1
+    return count > 0
+
+
+@kernel(allocates=True)
+def has_useful_move(position: Position) -> bool:
+    return list_useful_moves(position, np.empty(MAX_MOVES, np.int64)) > 0
