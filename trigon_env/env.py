@@ -133,7 +133,7 @@ class TrigonEnv(gym.Env[Array, Any]):
         """The game so far as plain moves, those that the environment made included."""
         actions = self._require_history()
         start = opening_position(self.rules, self._episodes["position"]["deck"][0])
-        return plain_moves(self.rules, start, actions, decisions=self.mode == "decisions")
+        return plain_moves(self.rules, start, actions, decisions=self.mode != "full")
 
     def save_position(self) -> bytes:
         """The game so far, hidden cards included, for `restore_position`."""

@@ -16,7 +16,7 @@ from trigon_env.observation import observation_space
 from trigon_env.pysol import pysol_layout
 from trigon_env.rules import Rules, blank_positions
 
-MODES = ("full", "decisions")
+MODES = ("full", "decisions", "useful")
 OBSERVATIONS = ("compact", "planes")
 RENDER_MODES = ["ansi", "rgb_array", "human"]
 SPLITS = {

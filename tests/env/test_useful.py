@@ -65,7 +65,7 @@ def longest_stall(positions):
     before, moves, longest = np.empty(1, POSITION)[0], np.empty(MAX_MOVES, np.int64), 0
     for row in range(len(positions)):
         copy_bytes(stack[0], positions[row], POSITION_SIZE)
-        depths[0], waiting, budget = 0, 1, 3000
+        depths[0], waiting, budget = 0, 1, 2 * ENDLESS
         while waiting and budget and longest < ENDLESS:
             waiting, budget = waiting - 1, budget - 1
             copy_bytes(before, stack[waiting], POSITION_SIZE)
