@@ -7,6 +7,7 @@ from trigon_env.deal_files import read_deals
 from trigon_env.env import TrigonEnv
 from trigon_env.layouts import Layout, deal_layout, layout_of
 from trigon_env.observation import ObservationViews, observation_views
+from trigon_env.planning.positions import Positions
 from trigon_env.pysol import pysol_layout
 from trigon_env.records import GameRecord
 from trigon_env.rules import GAMES, Rules, environment_id
@@ -20,6 +21,7 @@ __all__ = [
     "Layout",
     "MaskInObservation",
     "ObservationViews",
+    "Positions",
     "Rules",
     "Solution",
     "TrigonEnv",

@@ -78,6 +78,8 @@ def planes_of(positions: Array) -> Array:
 
 def positions_from_planes(given: Array, rules: Rules) -> Array:
     """As `positions_from`, for a batch of planes."""
+    if given.shape[1:] != SHAPE:
+        raise ValueError(f"observations need one row a game, not the shape {given.shape}")
     if given.dtype.kind not in "iuf":
         raise TypeError(f"planes must be numbers, not {given.dtype}")
     if not ((given >= 0) & (given <= 1)).all():
@@ -143,7 +145,7 @@ def _write_all(positions: Array, values: Array) -> None:
         _write_counts(position, out)
 
 
-@kernel(paste=True)
+@kernel(inline=True)
 def _mark(out: Array, plane: int, cards: int) -> None:
     cards &= ALL_CARDS
     while cards:
@@ -151,7 +153,7 @@ def _mark(out: Array, plane: int, cards: int) -> None:
         cards &= cards - 1
 
 
-@kernel(paste=True)
+@kernel(inline=True)
 def _write_stock(position: Position, out: Array) -> None:
     size, draw = position.stock_size, position.rules.draw
     for index in range(size - position.unseen_stock):
@@ -165,7 +167,7 @@ def _write_stock(position: Position, out: Array) -> None:
     _mark(out, REACHABLE, reachable_stock(position))
 
 
-@kernel(paste=True)
+@kernel(inline=True)
 def _write_column(position: Position, column: int, out: Array) -> None:
     height, buried = position.heights[column], 0
     for index in range(height):
@@ -178,7 +180,7 @@ def _write_column(position: Position, column: int, out: Array) -> None:
         buried += ~position.runs >> card & 1
 
 
-@kernel(paste=True)
+@kernel(inline=True)
 def _write_counts(position: Position, out: Array) -> None:
     for column in range(COLUMNS):
         out[COUNTS, column] = position.face_down[column] * (1 / _MOST_BURIED)

@@ -1,32 +1,35 @@
 """The Gymnasium environment for one game at a time."""
 
+from array import array
+from collections.abc import Sequence
+from copy import deepcopy
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.error import ResetNeeded
 
-from trigon_env import notation, saved
-from trigon_env.card_planes import planes_of
-from trigon_env.checks import seed_number, whole_number
-from trigon_env.engine.state import OBSERVATION_SIZE, Array
-from trigon_env.episode import (
-    GIVEN_DECK,
-    NEXT_IN_STREAM,
-    NOT_STARTED,
-    TERMINATED,
-    resume_one,
-    show_one,
-    start_one,
-    step_one,
+from trigon_env import notation
+from trigon_env.checks import whole_number
+from trigon_env.core.arguments import (
+    checked_seed,
+    chosen_deal,
+    own_options,
+    seed_of_generator,
+    shuffle_stream,
 )
+from trigon_env.core.dealer import Dealer
+from trigon_env.core.in_play import GamesInPlay, positions_shown
+from trigon_env.engine.card_sets import CARDS
+from trigon_env.engine.state import NO_MOVE, OBSERVATION_SIZE, Array
+from trigon_env.episode import GIVEN_DECK, NOT_STARTED, TERMINATED, show_one, start_one, step_one
 from trigon_env.history import opening_position, plain_moves
-from trigon_env.in_play import GamesInPlay
 from trigon_env.layouts import Layout, layout_of
-from trigon_env.observation import positions_from, reshuffle_one
-from trigon_env.options import RENDER_MODES, Options, chosen_deal, number_and_deck, streams_for
+from trigon_env.options import Options, default_metadata, rules_from, streams_for
+from trigon_env.planning.positions import Positions, checked_batch, copy_of
 from trigon_env.render import Renderer
-from trigon_env.rules import Rules, get_rules
+from trigon_env.rules import Rules
+from trigon_env.saved import Saver, no_actions
 
 Info = dict[str, Any]
 
@@ -34,7 +37,7 @@ Info = dict[str, Any]
 class TrigonEnv(gym.Env[Array, Any]):
     """Patience under any `Rules`. docs/environment.md describes the keywords."""
 
-    metadata = {"render_modes": RENDER_MODES, "render_fps": 4}  # noqa: RUF012
+    metadata = default_metadata()
 
     def __init__(
         self,
@@ -44,44 +47,51 @@ class TrigonEnv(gym.Env[Array, Any]):
         observation: str = "compact",
         reward: str = "foundation",
         split: str = "train",
+        deals: Sequence[int] | Array | None = None,
         winnable_only: bool = False,
         illegal: str = "ignore",
         render_mode: str | None = None,
     ) -> None:
-        self.rules = get_rules(game)
+        self.rules = rules_from(game)
         self.mode = mode
         self.render_mode = render_mode
-        self._options = Options(
-            self.rules, mode, reward, split, winnable_only, illegal, render_mode, observation
+        self.metadata = deepcopy(self.metadata)
+        self._options = options = Options(
+            self.rules, mode, observation, reward, split, winnable_only, illegal, render_mode
         )
         self._action_count = self.rules.action_count
-        self.observation_space = self._options.observation_space()
+        self._shows_planes = observation == "planes"
+        self.observation_space = options.observation_space()
         self.action_space = gym.spaces.Discrete(self._action_count)
-        self.in_play = GamesInPlay(self._options, 1)
-        self._episodes = self.in_play.episodes
-        self._renderer = Renderer(self.rules, render_mode, self.metadata["render_fps"])
-        self._has_stream = False
+        self.in_play = GamesInPlay(options, options.blank_episodes(1))
+        self._dealer = Dealer(self.in_play, deals)
+        self._saver = Saver(options)
+        self._renderer = Renderer(self.rules)
+        self._dealing_for: np.random.Generator | None = None  # The `np_random` of the stream.
         # Copies of the record's fields, which are slow to read from Python.
         self._playing = False
         self._deal = GIVEN_DECK
-        # The legal actions so far; None for a game taken up from an observation.
-        self._actions: list[int] | None = []
+        # The legal actions so far; None for a game taken up in the middle.
+        self._actions: array[int] | None = None
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
-        choice = chosen_deal(options)
-        deal, deck = number_and_deck(*choice) if choice else (NEXT_IN_STREAM, None)
+        options = own_options(options)
+        deal, deck = chosen_deal(options)
+        batch = options.get("positions")
+        if batch is not None and len(checked_batch(batch, self.rules)) != 1:
+            raise ValueError(f"one game takes a batch of one position, not of {len(batch)}")
         if seed is not None:
-            seed = seed_number(seed)
-            super().reset(seed=seed)
-        if seed is not None or not self._has_stream:
-            stream_seed = int(self.np_random.integers(2**63)) if seed is None else seed
-            self._episodes["stream"] = streams_for(stream_seed, 1)
-            self._episodes["deals_drawn"] = 0
-            self._has_stream = True
-        if deck is not None:
-            self._episodes["position"]["deck"] = deck
-        start_one(self._episodes, deal, self._options.deal_filter)
-        self._playing, self._actions = True, []
+            super().reset(seed=checked_seed(seed))
+        if self._dealing_for is not self.np_random:
+            self._dealer.restart(slice(None), streams_for(seed_of_generator(self), 1))
+            self._dealing_for = self.np_random
+        if batch is not None:
+            self.in_play.resume(np.arange(1), batch.in_play.episodes)
+        else:
+            if deck is not None:
+                self.in_play.true_positions["deck"] = deck
+            start_one(self.in_play.episodes, deal, self._dealer.ready())
+        self._playing, self._actions = True, no_actions() if batch is None else None
         return self._show_new_position()
 
     def step(self, action: Any) -> tuple[Array, float, bool, bool, Info]:
@@ -94,7 +104,8 @@ class TrigonEnv(gym.Env[Array, Any]):
             raise ResetNeeded("the game is over: call reset before step")
         observation = np.empty(OBSERVATION_SIZE, np.uint8)
         mask = np.zeros(self._action_count, np.int8)
-        legal, reward, terminated, banked = step_one(self._episodes, action, observation, mask)
+        episodes = self.in_play.episodes
+        legal, reward, terminated, banked = step_one(episodes, action, observation, mask)
         if not legal:
             if self._options.illegal == "raise":
                 raise ValueError(f"{self.action_name(action)} is not legal in this position")
@@ -104,15 +115,15 @@ class TrigonEnv(gym.Env[Array, Any]):
             self._playing = False
         if self.render_mode == "human":
             self.render()
+        if self._shows_planes:
+            observation = self.in_play.planes()[0]
         info = {
             "action_mask": mask,
             "deal": self._deal,
             "foundation": banked,
-            "is_success": terminated and banked == 52,
+            "is_success": terminated and banked == CARDS,
             "illegal": not legal,
         }
-        if self._options.shows_planes:
-            observation = planes_of(self.in_play.true_positions)[0]
         return observation, reward, terminated, False, info
 
     def action_masks(self) -> Array:
@@ -124,75 +135,84 @@ class TrigonEnv(gym.Env[Array, Any]):
     def parse_action(self, text: str) -> int:
         return notation.parse_action(self.rules, text)
 
+    def set_deals(self, deals: Sequence[int] | Array | None) -> None:
+        """As the keyword `deals`, from the next deal on."""
+        self._dealer.draw_from(deals)
+
     def layout(self) -> Layout:
         """The deal as dealt, hidden cards included."""
-        self._require_history()
-        return layout_of(self._episodes["position"]["deck"][0])
+        self._require_game()
+        deck = self.in_play.true_positions["deck"][0]
+        if sorted(deck.tolist()) != list(range(CARDS)):
+            raise ValueError("a game taken up from an observation has no known deal or moves")
+        return layout_of(deck)
 
     def moves(self) -> list[str]:
         """The game so far as plain moves, those that the environment made included."""
-        actions = self._require_history()
-        start = opening_position(self.rules, self._episodes["position"]["deck"][0])
-        return plain_moves(self.rules, start, actions, decisions=self.mode != "full")
+        self._require_game()
+        if self._actions is None:
+            raise ValueError("a game taken up in the middle has no known deal or moves")
+        start = opening_position(self.rules, self.in_play.true_positions["deck"][0])
+        return plain_moves(self.rules, start, self._actions, decisions=self.mode != "full")
+
+    def positions(self) -> Positions:
+        """A copy of the game as a batch of one, hidden cards included."""
+        self._require_game()
+        return copy_of(self.in_play)
 
     def save_position(self) -> bytes:
         """The game so far, hidden cards included, for `restore_position`."""
         self._require_game()
-        episode = self._episodes[0]
-        game = saved.SavedGame(
-            self._positions(), self._deal, episode["phase"], episode["paid"], self._actions
-        )
-        return saved.to_bytes(game, self._options)
+        return self._saver.save(self.in_play.episodes, self._actions)
 
     def restore_position(self, position: bytes) -> tuple[Array, Info]:
-        """Go back to a position saved from the same game and mode. Returns what `reset` does."""
-        game = saved.from_bytes(position, self._options)
-        self._episodes["position"] = game.positions
-        self._episodes["deal"], self._episodes["paid"] = game.deal, game.paid
-        self._episodes["phase"] = game.phase
-        self._playing, self._actions = game.phase != TERMINATED, game.actions
+        """Go back to a position saved from the same rules and mode. Returns what `reset` does."""
+        self._actions = self._saver.restore(position, self.in_play.episodes)
+        self._playing = self.in_play.episodes["phase"].item() != TERMINATED
         return self._show_new_position()
 
     def restore_observation(self, observation: Any, seed: int | None = None) -> tuple[Array, Info]:
         """Take up the position that an observation shows, with the unseen cards shuffled."""
-        positions = positions_from(np.asarray(observation)[None], self.rules)
-        reshuffle_one(positions, self._shuffle_seed(seed))
-        self._episodes["position"] = positions
-        resume_one(self._episodes)
+        positions = positions_shown(np.asarray(observation)[None], self._options)
+        self.in_play.resume_from_observations(positions, self._shuffle_stream(seed))
         self._playing, self._actions = True, None
         return self._show_new_position()
 
     def reshuffle_unseen(self, seed: int | None = None) -> None:
         """Deal the unseen cards anew. Nothing that the player knows changes; `deal` becomes -1."""
         self._require_game()
-        positions = self._positions()
-        reshuffle_one(positions, self._shuffle_seed(seed))
-        self._episodes["position"] = positions
-        self._episodes["deal"] = self._deal = GIVEN_DECK
+        self.in_play.reshuffle(self._shuffle_stream(seed))
+        self._deal = GIVEN_DECK
 
     def render(self) -> Any:
         if self.render_mode is None:
+            gym.logger.warn("render() draws nothing: the environment was made with no render_mode")
             return None
-        observation = self._show()[0]
-        moves = self.moves() if self._actions is not None else []
-        return self._renderer.render(observation, moves[-1] if moves else None)
+        self._require_game()
+        last_move = self.in_play.true_positions["last_move"]
+        if last_move[0] == NO_MOVE and self._actions is not None:
+            last_move[0] = self._last_move_before_saving(self._actions)
+        return self._renderer.render(self.in_play, 0, self.render_mode, self.metadata["render_fps"])
 
     def close(self) -> None:
         self._renderer.close()
 
-    def _positions(self) -> Array:
-        return np.array(self._episodes["position"])
+    def _last_move_before_saving(self, actions: "array[int]") -> int:
+        if self.mode == "full":
+            return actions[-1] if actions else NO_MOVE
+        moves = self.moves()
+        return self.parse_action(moves[-1]) if moves else NO_MOVE
 
-    def _shuffle_seed(self, seed: int | None) -> int:
+    def _shuffle_stream(self, seed: int | None) -> int:
         if seed is None:
-            return int(self.np_random.integers(2**63))
-        return int(streams_for(seed_number(seed), 1)[0])
+            return self.np_random.bit_generator.random_raw() >> 1
+        return shuffle_stream(seed)
 
     def _show(self) -> tuple[Array, Info]:
         self._require_game()
         observation = np.empty(OBSERVATION_SIZE, np.uint8)
         mask = np.zeros(self._action_count, np.int8)
-        self._deal, banked = show_one(self._episodes, observation, mask)
+        self._deal, banked = show_one(self.in_play.episodes, observation, mask)
         return observation, {
             "action_mask": mask,
             "deal": self._deal,
@@ -203,18 +223,10 @@ class TrigonEnv(gym.Env[Array, Any]):
 
     def _show_new_position(self) -> tuple[Array, Info]:
         observation, info = self._show()
-        if self._options.shows_planes:
-            observation = planes_of(self.in_play.true_positions)[0]
         if self.render_mode == "human":
             self.render()
-        return observation, info
+        return self.in_play.planes()[0] if self._shows_planes else observation, info
 
     def _require_game(self) -> None:
-        if not self._playing and self._episodes["phase"][0] == NOT_STARTED:
+        if not self._playing and self.in_play.episodes["phase"][0] == NOT_STARTED:
             raise ResetNeeded("there is no game yet: call reset first")
-
-    def _require_history(self) -> list[int]:
-        self._require_game()
-        if self._actions is None:
-            raise ValueError("a game taken up from an observation has no known deal or moves")
-        return self._actions

@@ -145,8 +145,10 @@ def positions_of(game):
 
 def take_up(env, game):
     """Put an environment in a plain game's position, hidden cards included."""
-    start = saved.SavedGame(positions_of(game), -1, PLAYING, len(game.banked), None)
-    return env.restore_position(saved.to_bytes(start, env._options))
+    episodes = env.in_play.options.blank_episodes(1)
+    episodes["position"], episodes["paid"] = positions_of(game), len(game.banked)
+    episodes["deal"], episodes["phase"] = -1, PLAYING
+    return env.restore_position(saved.Saver(env.in_play.options).save(episodes, None))
 
 
 def endgame(rules, rng, cards_left):

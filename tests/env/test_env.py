@@ -166,10 +166,11 @@ def test_a_bad_keyword_is_named(kind, keywords, cause):
     ("keywords", "cause"),
     [
         ({"seed": -1}, "seed must be from 0"),
-        ({"seed": 2**64}, "seed must be from 0"),
+        ({"seed": -(2**64)}, "seed must be from 0"),
         ({"seed": 1.0}, "seed must be a whole number"),
         ({"options": 7}, "options must be a mapping"),
         ({"options": {"deals": 1}}, "did you mean 'deal'"),
+        ({"options": {"Layout": 1}}, "did you mean 'layout'"),
         ({"options": {"deal": 1, "pysol": 1}}, "not deal and pysol"),
         ({"options": {"deal": -1}}, "deal must be from 0"),
         ({"options": {"deal": 2**63}}, "deal must be from 0"),

@@ -197,6 +197,46 @@ def test_the_window_shows_the_picture_and_survives_being_closed(pygame):
     env.close()
 
 
+@pytest.mark.parametrize("reopened", [False, True])
+def test_games_go_on_after_other_code_has_quit_pygame(pygame, reopened):
+    envs = [under_way(name, "human", steps=0)[0] for name in ("klondike", "klondike", "trigon")]
+    for stop in (pygame.quit, pygame.display.quit):
+        stop()
+        if reopened:
+            pygame.display.init()
+            pygame.display.set_mode((20, 20))
+        envs[0].close()
+        for env in envs[1:]:
+            env.metadata["render_fps"] = 1000
+            env.step(0)
+            assert env._renderer._window._window.get_surface().get_size() == FRAME_SIZE
+        assert not reopened or pygame.display.get_window_size() == (20, 20)
+    pygame.quit()
+    for env in envs:
+        env.close()
+
+
+def test_the_window_leaves_the_programs_own_events(pygame):
+    env, _ = under_way("klondike", "human", steps=0)
+    pygame.event.post(pygame.event.Event(pygame.KEYDOWN, key=pygame.K_a))
+    env.render()
+    assert [event.key for event in pygame.event.get(pygame.KEYDOWN)] == [pygame.K_a]
+    env.close()
+
+
+@pytest.mark.parametrize("mode", ["full", "decisions"])
+def test_a_frame_names_the_last_move_without_replaying_the_game(mode, monkeypatch):
+    env, other = (TrigonEnv("klondike", mode=mode, render_mode="ansi") for _ in range(2))
+    env.reset(seed=0)
+    for _ in play_randomly(env, random.Random(0), 30):
+        with monkeypatch.context() as patch:
+            patch.setattr("trigon_env.env.plain_moves", None)
+            frame = env.render()
+        assert env.moves()[-1] in frame
+        other.restore_position(env.save_position())
+        assert other.render() == frame
+
+
 def test_a_window_without_pygame_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "pygame", None)
     monkeypatch.delitem(sys.modules, "trigon_env.render.window", raising=False)

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 from tests.env.playing import IDS, MODES, play_randomly, play_together, same
 from trigon_env import GAMES, TrigonEnv, observation_views
+from trigon_env.rules import get_rules
 
 COPIERS = {"deepcopy": copy.deepcopy, "pickle": lambda env: pickle.loads(pickle.dumps(env))}
 
@@ -43,6 +44,29 @@ def test_a_saved_position_goes_on_the_same_way_in_any_environment(name, mode):
             assert same(restored.restore_position(position), shown)
             assert same(rest_of_game(restored), expected)
             assert (restored.moves(), restored.layout()) == (moves, env.layout())
+
+
+def test_a_position_opens_after_a_new_named_game_has_renamed_its_rules(monkeypatch):
+    mix = "klondike,draw=2"
+    position = under_way(mix).save_position()
+    monkeypatch.setattr("trigon_env.rules.GAMES", {**GAMES, "klondike_draw2": get_rules(mix)})
+    env = TrigonEnv(mix)
+    env.restore_position(position)
+    assert env.save_position() != position
+    assert same(rest_of_game(env), rest_of_game(under_way(mix)))
+
+
+@pytest.mark.parametrize("name", ["klondike,visibility=known", "klondike,returns=true"])
+def test_positions_are_saved_under_every_rule(name):
+    env, other = under_way(name, steps=60), TrigonEnv(name)
+    other.restore_position(env.save_position())
+    assert same(rest_of_game(other), rest_of_game(env))
+
+
+def test_an_environment_that_shows_planes_takes_up_its_own_observation():
+    env = TrigonEnv("klondike", observation="planes")
+    shown = env.restore_position(under_way().save_position())[0]
+    assert same(env.restore_observation(shown)[0], shown)
 
 
 def test_a_finished_game_is_restored_as_finished():

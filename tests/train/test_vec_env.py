@@ -1,10 +1,11 @@
 """The Stable-Baselines3 adapter."""
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
 import trigon_train
-from tests.env.playing import random_actions
+from tests.env.playing import random_actions, same
 from tests.optional import require
 from trigon_env import TrigonVectorEnv
 
@@ -73,17 +74,87 @@ def test_options_choose_the_deals_of_one_reset(make):
     assert [info["deal"] for info in envs.reset_infos] == [4, 9]
     envs.reset()
     assert envs.reset_infos[0]["deal"] != 4
-    envs.set_options([{"deal": 4}, {}])
-    with pytest.raises(ValueError, match="the same reset option"):
-        envs.reset()
 
 
-def test_it_answers_what_wrappers_ask(make):
-    envs = make(2, render_mode="rgb_array")
+def test_it_resets_to_positions_and_draws_from_a_list(make):
+    envs = make(3, "klondike", observation="planes", deals=[4, 9], max_episode_steps=2)
     envs.reset()
-    assert envs.get_attr("render_mode", 1) == ["rgb_array"]
-    assert envs.has_attr("action_masks")
-    assert not envs.has_attr("wings")
-    assert envs.render().shape[2] == 3
-    with pytest.raises(AttributeError, match="not reset"):
-        envs.env_method("reset")
+    expected = envs.step(np.zeros(3, int))[0]
+    batch = envs.games.positions()
+    for options in ({"positions": batch}, [{"positions": row} for row in batch]):
+        envs.set_options(options)
+        assert np.array_equal(envs.reset(), expected)
+    for deals in ([4, 9], [5]):
+        envs.env_method("set_deals", deals)
+        met = set()
+        for _ in range(20):
+            if envs.step(np.zeros(3, int))[2].all():
+                met |= {info["deal"] for info in envs.reset_infos}
+        assert met == set(deals)
+
+
+def with_dummy(make, **keywords):
+    """Ours and SB3's own, on the same deals."""
+    from stable_baselines3.common.vec_env import DummyVecEnv
+
+    keywords |= {"deals": [5], "max_episode_steps": 3}
+    pair = [make(3, **keywords), DummyVecEnv([lambda: gym.make("Trigon-v0", **keywords)] * 3)]
+    for envs in pair:
+        envs.set_options([{"deal": 4}, {}, {"pysol": 7, "for_a_wrapper": 1}])
+    assert same(*(envs.reset() for envs in pair))
+    return pair
+
+
+@pytest.mark.parametrize("observation", ["compact", "planes"])
+@pytest.mark.parametrize("mode", ["full", "decisions"])
+def test_it_steps_as_dummy_vec_env_does(make, mode, observation):
+    ours, theirs = with_dummy(make, mode=mode, observation=observation)
+    for _ in range(7):
+        assert same(ours.reset_infos, theirs.reset_infos)
+        actions = ours.action_masks().argmax(axis=1)
+        assert same(ours.step(actions), theirs.step(actions))
+
+
+@pytest.mark.parametrize(
+    "ask",
+    [
+        lambda envs: (envs.metadata["render_fps"], envs.metadata["render_modes"], envs.render_mode),
+        lambda envs: envs.get_attr("render_mode", 1),
+        lambda envs: envs.get_attr("rules", [0, -1]),
+        lambda envs: envs.get_attr("action_space"),
+        lambda envs: [method() for method in envs.get_attr("action_masks")],
+        lambda envs: [envs.has_attr(name) for name in ("action_masks", "layout", "wings")],
+        lambda envs: (envs.set_attr("level", 3, [0, 2]), envs.get_attr("level", [0, 2])),
+        lambda envs: envs.env_method("action_masks"),
+        lambda envs: envs.env_method("action_masks", indices=2),
+        lambda envs: envs.env_method("layout"),
+        lambda envs: envs.env_method("parse_action", "7H>F", indices=[1]),
+        lambda envs: envs.env_method("reset", options={"deal": 1}, indices=0),
+        lambda envs: envs.env_is_wrapped(gym.wrappers.ClipAction),
+        lambda envs: envs.get_images(),
+        lambda envs: envs.render(),
+        lambda envs: [type(seed) for seed in envs.seed()],
+        lambda envs: (envs.unwrapped is envs, envs.close()),
+    ],
+)
+def test_it_answers_as_dummy_vec_env_does(make, ask):
+    pair = with_dummy(make, render_mode="rgb_array")
+    assert same(*((ask(envs), envs.step(np.zeros(3, int))) for envs in pair))
+
+
+def test_it_refuses_and_warns_as_dummy_vec_env_does(make):
+    for envs in with_dummy(make, render_mode="ansi"):
+        with pytest.warns(UserWarning, match="rgb_array"):
+            assert envs.get_images() == [None] * 3
+        with pytest.raises(IndexError):
+            envs.get_attr("rules", 3)
+        with pytest.raises(AttributeError, match="wings"):
+            envs.env_method("wings")
+
+
+def test_a_video_has_four_frames_a_second(make, tmp_path):
+    require("moviepy")
+    from stable_baselines3.common.vec_env import VecVideoRecorder
+
+    envs = make(1, render_mode="rgb_array")
+    assert VecVideoRecorder(envs, str(tmp_path), lambda step: False).frames_per_sec == 4

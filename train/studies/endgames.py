@@ -4,15 +4,16 @@ It plays through the environment and shares no code with the line-up player, whi
 """
 
 from collections.abc import Iterator
-from copy import deepcopy
 from itertools import count, permutations
 from typing import NamedTuple
 
 import numpy as np
 
+from trigon_env.engine.card_sets import CARDS
 from trigon_env.engine.state import COLUMNS, Array
 from trigon_env.layouts import layout_of
 from trigon_env.observation import observation_views
+from trigon_env.planning.positions import Positions
 from trigon_env.solver.verdicts import numbered_decks
 from trigon_env.vector.env import TrigonVectorEnv
 from trigon_train.studies.lineup import lineup_wins
@@ -49,24 +50,24 @@ def endgames() -> Iterator[Endgame]:
 def best_blind_play(decks: Array) -> Array:
     """Which decks the best blind player wins, if each is as likely as any other."""
     envs = TrigonVectorEnv(len(decks), mode="decisions")
-    observations, info = envs.reset(options={"layout": [layout_of(deck) for deck in decks]})
-    return _best_play(envs, observations, info["action_mask"] != 0)
+    envs.reset(options={"layout": [layout_of(deck) for deck in decks]})
+    return _best_play(envs.positions(), np.zeros(len(decks), np.int64))
 
 
-def _best_play(envs: TrigonVectorEnv, seen: Array, masks: Array) -> Array:
+def _best_play(batch: Positions, histories: Array) -> Array:
     """Games in which the player has seen the same must get the same action.
 
-    A game with an empty mask is left out.
+    `histories` is the same for games that looked alike at every earlier choice.
     """
+    best, most_wins = batch.foundation() == CARDS, np.zeros(len(batch))
+    if batch.over().all():
+        return best
+    seen = np.hstack([histories[:, None].view(np.uint8), batch.observations()])
     _, alike = np.unique(seen.view(f"V{seen.shape[1]}").ravel(), return_inverse=True)
-    best, most_wins = np.zeros(len(masks), np.bool_), np.zeros(len(masks))
-    for action in np.flatnonzero(masks.any(axis=0)):
-        after = deepcopy(envs)
-        observations, _, ended, _, info = after.step(np.full(len(masks), action))
-        won = masks[:, action] & info["is_success"]
-        if (going := masks[:, action] & ~ended).any():
-            next_masks = (info["action_mask"] != 0) & going[:, None]
-            won |= _best_play(after, np.hstack([seen, observations]), next_masks)
+    children, rows, actions = batch.expand()
+    for action in np.unique(actions):
+        taken, won = actions == action, np.zeros(len(batch), np.bool_)
+        won[rows[taken]] = _best_play(children[taken], alike[rows[taken]])
         wins = np.bincount(alike, won)[alike]
         best, most_wins = np.where(wins > most_wins, won, best), np.maximum(wins, most_wins)
     return best

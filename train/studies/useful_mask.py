@@ -128,7 +128,9 @@ def _take_promising_move(frame: _Frame, seed: int) -> int:
     best, best_score = NO_MOVE, -1
     for index in range(frame.untried):
         move = frame.moves[index]
-        noise = random_below(random_bits(random_bits(seed, frame.position.moves_made), move), _NOISE)
+        noise = random_below(
+            random_bits(random_bits(seed, frame.position.moves_made), move), _NOISE
+        )
         score = heuristic_score(frame.position, move) + noise
         if score > best_score:
             best, best_score = index, score

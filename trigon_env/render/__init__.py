@@ -4,7 +4,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from trigon_env.engine.state import Array
+from trigon_env.checks import one_of
+from trigon_env.core.in_play import GamesInPlay
+from trigon_env.engine.state import NO_MOVE, Array
+from trigon_env.notation import action_name
+from trigon_env.options import RENDER_MODES
 from trigon_env.render.board import board_of
 from trigon_env.render.text import board_text
 from trigon_env.rules import Rules
@@ -14,28 +18,33 @@ if TYPE_CHECKING:
 
 
 class Renderer:
-    """One of Gymnasium's render modes. Each loads its graphics library on its first frame."""
+    """Gymnasium's render modes. Each loads its graphics library on its first frame."""
 
-    def __init__(self, rules: Rules, mode: str | None, frames_per_second: int) -> None:
-        self._rules, self._mode, self._frames_per_second = rules, mode, frames_per_second
+    def __init__(self, rules: Rules) -> None:
+        self._rules = rules
         self._window: Window | None = None
 
-    def render(self, observation: Array, last_move: str | None) -> str | Array | None:
-        board = board_of(self._rules, observation, last_move)
-        if self._mode == "ansi":
+    def render(
+        self, games: GamesInPlay, row: int, mode: str, frames_per_second: int
+    ) -> str | Array | None:
+        game = GamesInPlay(games.options, games.episodes[row : row + 1])
+        move = game.true_positions["last_move"].item()
+        last_move = None if move == NO_MOVE else action_name(self._rules, move)
+        board = board_of(self._rules, game.observations()[0], last_move)
+        if one_of("render_mode", mode, RENDER_MODES) == "ansi":
             return board_text(board)
 
         from trigon_env.render.picture import board_picture
 
         picture = board_picture(board)
-        if self._mode == "rgb_array":
+        if mode == "rgb_array":
             return np.array(picture)
 
         from trigon_env.render.window import Window
 
         if self._window is None:
-            self._window = Window(self._rules.name, picture.size, self._frames_per_second)
-        self._window.show(picture)
+            self._window = Window(self._rules.name)
+        self._window.show(picture, frames_per_second)
         return None
 
     def close(self) -> None:

@@ -1,5 +1,6 @@
 """A window that shows one picture after another."""
 
+import itertools
 import os
 
 from gymnasium.error import DependencyNotInstalled
@@ -15,22 +16,44 @@ except ModuleNotFoundError:
         "render_mode 'human' needs pygame-ce: install trigon-env with its 'window' extra"
     ) from None
 
+_numbers = itertools.count(1)
+# Freeing one of these would close whichever newer window has been given its address.
+_dead_windows: list[pygame.Window] = []
+
 
 class Window:
-    def __init__(self, title: str, size: tuple[int, int], frames_per_second: int) -> None:
-        pygame.display.init()
-        self._window = pygame.Window(title, size)
-        self._clock, self._frames_per_second = pygame.time.Clock(), frames_per_second
+    """Opens itself again after other code has quit pygame, which closes every window."""
 
-    def show(self, picture: Image.Image) -> None:
-        # All windows share one queue, so an event may be for another environment's.
-        for event in pygame.event.get():
-            if event.type == pygame.WINDOWCLOSE and event.window is not None:
-                event.window.hide()
+    def __init__(self, game: str) -> None:
+        number = next(_numbers)
+        self._title = game if number == 1 else f"{game} ({number})"
+        self._window: pygame.Window | None = None
+        self._clock = pygame.time.Clock()
+
+    def show(self, picture: Image.Image, frames_per_second: int) -> None:
+        self._drop_if_dead()
+        if self._window is None:
+            pygame.display.init()
+            self._window = pygame.Window(self._title, picture.size)
+        # The queue is the whole program's, so every other event stays in it.
+        for event in pygame.event.get(pygame.WINDOWCLOSE):
+            if getattr(event, "window", None) is self._window:
+                self._window.hide()
+            else:
+                pygame.event.post(event)
         frame = pygame.image.frombytes(picture.tobytes(), picture.size, "RGB")
         self._window.get_surface().blit(frame, (0, 0))
         self._window.flip()
-        self._clock.tick(self._frames_per_second)
+        self._clock.tick(frames_per_second)
 
     def close(self) -> None:
-        self._window.destroy()
+        self._drop_if_dead()
+        if self._window is not None:
+            self._window.destroy()
+            self._window = None
+
+    def _drop_if_dead(self) -> None:
+        """A dead window has no title, or that of the window now at its address."""
+        if self._window is not None and self._window.title != self._title:
+            _dead_windows.append(self._window)
+            self._window = None

@@ -1,30 +1,46 @@
 """The compiled vector environment behind `gym.make_vec`."""
 
 import time
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from functools import cached_property, partial
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
-from trigon_env.card_planes import planes, planes_of
-from trigon_env.checks import brief, one_of, seed_number, whole_number
+from trigon_env.card_planes import planes
+from trigon_env.checks import one_of, whole_number
+from trigon_env.core.arguments import (
+    checked_actions,
+    checked_seed,
+    chosen_deals,
+    is_list,
+    own_options,
+    require_one_a_game,
+    seed_of_generator,
+)
+from trigon_env.core.dealer import Dealer
+from trigon_env.core.in_play import GamesInPlay
 from trigon_env.engine.state import Array
-from trigon_env.episode import NEXT_IN_STREAM, TERMINATED
-from trigon_env.in_play import GamesInPlay
+from trigon_env.episode import GIVEN_DECK, TERMINATED
 from trigon_env.notation import action_name
-from trigon_env.options import RENDER_MODES, Options, chosen_deal, number_and_deck, streams_for
+from trigon_env.options import STEP_LIMIT, Options, default_metadata, rules_from, streams_for
+from trigon_env.planning.positions import Positions, checked_batch, copy_of
 from trigon_env.render import Renderer
-from trigon_env.rules import Rules, get_rules
-from trigon_env.vector import batch, threads
+from trigon_env.rules import Rules
+from trigon_env.vector import batch
+from trigon_env.vector.each_game import EachGame
+from trigon_env.vector.threads import SharedWork
+
+__all__ = ["STEP_LIMIT", "TrigonVectorEnv"]
 
 MAX_ENVS = 1 << 20
 MAX_THREADS = 256
-STEP_LIMIT = 1000
 
 Info = dict[str, Any]
 
@@ -34,16 +50,13 @@ _AUTORESETS = {
     AutoresetMode.DISABLED: batch.NO_AUTORESET,
 }
 _SPINS = 10_000  # About twice the time that a helper needs for one chunk.
+_NO_LIMIT = 2**62
 
 
 class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
     """Many games stepped by one kernel. Results do not depend on `threads`."""
 
-    metadata = {  # noqa: RUF012
-        "render_modes": RENDER_MODES,
-        "render_fps": 4,
-        "autoreset_mode": AutoresetMode.NEXT_STEP,
-    }
+    metadata = default_metadata() | {"autoreset_mode": AutoresetMode.NEXT_STEP}
 
     def __init__(
         self,
@@ -54,6 +67,7 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         observation: str = "compact",
         reward: str = "foundation",
         split: str = "train",
+        deals: Sequence[int] | Array | None = None,
         winnable_only: bool = False,
         illegal: str = "ignore",
         render_mode: str | None = None,
@@ -61,112 +75,190 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | None = STEP_LIMIT,
     ) -> None:
-        self.rules = get_rules(game)
+        self.rules = rules_from(game)
         self.mode = mode
         self.render_mode = render_mode
-        self._options = Options(
-            self.rules, mode, reward, split, winnable_only, illegal, render_mode, observation
+        self.renderer = Renderer(self.rules)
+        self._options = options = Options(
+            self.rules, mode, observation, reward, split, winnable_only, illegal, render_mode
         )
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_ENVS)
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
         if not isinstance(autoreset_mode, AutoresetMode):
             names = [choice.value for choice in AutoresetMode]
             autoreset_mode = AutoresetMode(one_of("autoreset_mode", autoreset_mode, names))
-        self.metadata = {**self.metadata, "autoreset_mode": autoreset_mode}
+        self.autoreset_mode = autoreset_mode
+        self.metadata = deepcopy(self.metadata) | {"autoreset_mode": autoreset_mode}
         self._autoreset = _AUTORESETS[autoreset_mode]
         if max_episode_steps is None or (type(max_episode_steps), max_episode_steps) == (int, -1):
-            max_episode_steps = 2**62
-        step_limit = whole_number("max_episode_steps", max_episode_steps, 1, 2**62)
+            max_episode_steps = _NO_LIMIT
+        step_limit = whole_number("max_episode_steps", max_episode_steps, 1, _NO_LIMIT)
 
         self._action_count = self.rules.action_count
-        self.single_observation_space = self._options.observation_space()
+        self._shows_planes = observation == "planes"
+        self.single_observation_space = options.observation_space()
         self.single_action_space = spaces.Discrete(self._action_count)
-        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
-        self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self.in_play = GamesInPlay(self._options, self.num_envs)
-        self._episodes["step_limit"] = step_limit
-        self._episodes["stream"] = streams_for(None, self.num_envs)
-        self._renderer = Renderer(self.rules, render_mode, self.metadata["render_fps"])
+        self.in_play = GamesInPlay(options, options.blank_episodes(self.num_envs))
+        self.in_play.episodes["step_limit"] = step_limit
+        self.dealer = Dealer(self.in_play, deals)
+        self._dealing_for: np.random.Generator | None = None  # The `np_random` of the streams.
+        self._listed_seeds: tuple[int, ...] | None = None
+        self._unfinished_work: SharedWork | None = None
         self._started = False
 
-    @property
-    def _episodes(self) -> Array:
-        return self.in_play.episodes
+    # The bounds of these two take more memory than the games do, and few programs read them.
+    @cached_property
+    def observation_space(self) -> gym.Space[Any]:  # type: ignore[override]
+        return batch_space(self.single_observation_space, self.num_envs)
 
-    @_episodes.setter
-    def _episodes(self, episodes: Array) -> None:
-        self.in_play.episodes = episodes
+    @cached_property
+    def action_space(self) -> gym.Space[Any]:  # type: ignore[override]
+        return batch_space(self.single_action_space, self.num_envs)
+
+    @property
+    def np_random_seed(self) -> Any:
+        """The seed, or the list of them, with which `reset` deals the same games again."""
+        if self._listed_seeds is not None and self._dealing_for is self.np_random:
+            return self._listed_seeds
+        return super().np_random_seed
+
+    @cached_property
+    def each_game(self) -> EachGame:
+        return EachGame(self)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Array, Info]:
-        choice = chosen_deal(options, others=("reset_mask",))
-        rows = self._rows_to_reset(options)
-        deals, decks = self._deals_for(choice)
-        self._seed(seed, rows)
-        if decks is not None:
-            self._episodes["position"]["deck"][rows] = decks[rows]
+        self._call_off_helpers()
+        options = own_options(options)
+        chosen = self._games_to_reset(options)
+        deals, decks = chosen_deals(options, self.num_envs)
+        starts = self._positions_for(options, chosen)
+        self._seed(seed, chosen)
+        deals[~chosen] = batch.KEEP
+        if starts is not None:
+            self.in_play.resume(np.flatnonzero(chosen), starts)
+            deals[:] = batch.KEEP
+        if (given := deals == GIVEN_DECK).any():
+            self.in_play.true_positions["deck"][given] = decks[given]
+        outputs = batch.new_outputs(self.num_envs, self._action_count)
+        batch.start_games(self.in_play.episodes, deals, self.dealer.ready(), outputs)
         self._started = True
-        outputs = self._start(np.where(rows, deals, batch.KEEP))
         if self.render_mode == "human":
             self.render()
-        return self._encoded(outputs[0]), _info(outputs, None)
+        return self.in_play.planes() if self._shows_planes else outputs[0], _info(outputs, chosen)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Info]:
+        self._call_off_helpers()
         actions = self._checked(actions)
-        games = len(self.in_play)
+        games = len(actions)
         rewards = np.empty(games)
         outputs = finals = batch.new_outputs(games, self._action_count)
         if self._autoreset == batch.SAME_STEP:
             finals = batch.new_outputs(games, self._action_count)
-        chunks = -(-games // batch.GAMES_IN_CHUNK)
-        claims = np.zeros(chunks + 1, np.int64)
+            finals[1].fill(0)
         work = partial(
             batch.step_games,
-            *(self._episodes, actions, self._autoreset, self._options.deal_filter),
-            *(rewards, outputs, finals, claims),
+            *(self.in_play.episodes, actions, self._autoreset, self.dealer.ready()),
+            *(rewards, outputs, finals),
         )
-        workers = min(self._threads, chunks)
-        if workers > 1:
-            threads.offer([partial(work, chunks * turn // workers) for turn in range(1, workers)])
-        work(0)
-        while workers > 1 and not batch.wait_for_chunks(claims, _SPINS):
-            time.sleep(1e-5)  # A helper has lost its core; let it have this one.
+        chunks = -(-games // batch.GAMES_IN_CHUNK)
+        if self._threads == 1 or chunks == 1:
+            work(np.zeros(chunks + 1, np.int64), 0)
+        else:
+            self._share(work, chunks)
 
         terminated, truncated = outputs[3][batch.ENDED], outputs[3][batch.CUT_OFF]
-        info = _info(outputs, None)
-        if self._autoreset == batch.SAME_STEP and (ended := terminated | truncated).any():
-            info |= self._final_info(finals, ended)
+        info = _info(outputs, True)
+        if self._autoreset == batch.SAME_STEP:
+            info |= self._final_info(finals, terminated | truncated)
         if self.render_mode == "human":
             self.render()
-        return self._encoded(outputs[0]), rewards, terminated, truncated, info
+        observations = self.in_play.planes() if self._shows_planes else outputs[0]
+        return observations, rewards, terminated, truncated, info
 
     def action_masks(self) -> Array:
-        return self._show()[1].view(np.bool_)
+        self._require_games()
+        return self.in_play.masks().view(np.bool_)
+
+    def positions(self) -> Positions:
+        """A copy of the games as a batch, hidden cards included."""
+        self._require_games()
+        return copy_of(self.in_play)
+
+    def set_deals(self, deals: Sequence[int] | Array | None) -> None:
+        """As the keyword `deals`, from each game's next deal on."""
+        self.dealer.draw_from(deals)
 
     def render(self) -> Any:
         """One frame a game; `human` shows the first game."""
+        frames: list[Any] = [None] * self.num_envs
         if self.render_mode is None:
-            return None
-        observations = self._show()[0]
-        if self.render_mode == "human":
-            return self._renderer.render(observations[0], None)
-        return tuple(self._renderer.render(observation, None) for observation in observations)
+            gym.logger.warn("render() draws nothing: the environment was made with no render_mode")
+            return tuple(frames)
+        self._require_games()
+        for row in range(1 if self.render_mode == "human" else self.num_envs):
+            frames[row] = self.renderer.render(
+                self.in_play, row, self.render_mode, self.metadata["render_fps"]
+            )
+        return tuple(frames)
+
+    def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
+        """For each game, a single environment's attribute, or what its method returns."""
+        if name == "render":
+            return self.render()  # type: ignore[no-any-return]
+        values = (self.each_game.get(name, row) for row in range(self.num_envs))
+        return tuple(each(*arguments, **keywords) if callable(each) else each for each in values)
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Keep a value of the caller's own with each game."""
+        if not isinstance(values, list | tuple):
+            values = [values] * self.num_envs
+        require_one_a_game("set_attr", values, self.num_envs)
+        self.each_game.set(name, range(self.num_envs), values)
 
     def close_extras(self, **kwargs: Any) -> None:
-        if hasattr(self, "_renderer"):
-            self._renderer.close()
+        if hasattr(self, "renderer"):
+            self.renderer.close()
 
-    def _encoded(self, compact: Array) -> Array:
-        return planes_of(self.in_play.true_positions) if self._options.shows_planes else compact
+    def _share(self, step_games: Callable[[Array, int], None], chunks: int) -> None:
+        # With no chunks: any compiling happens in this thread, which hears Ctrl-C.
+        step_games(np.zeros(1, np.int64), 0)
+        claims, workers = np.zeros(chunks + 1, np.int64), min(self._threads, chunks)
+        work = partial(step_games, claims)
+        shared = SharedWork(work, [chunks * turn // workers for turn in range(1, workers)])
+        self._unfinished_work = shared
+        try:
+            shared.offer()
+            work(0)
+            while not batch.wait_for_chunks(claims, _SPINS):
+                shared.raise_helpers_error()
+                time.sleep(1e-5)  # A helper has lost its core; let it have this one.
+            shared.raise_helpers_error()
+        except BaseException as error:
+            self._call_off_helpers()
+            if not isinstance(error, Exception) and claims.any():
+                work(0)  # As with one thread, an interrupted step moves every game or none.
+            raise
+        self._unfinished_work = None
+
+    def _call_off_helpers(self) -> None:
+        """Also on entry, in case a second Ctrl-C cut this short after the first."""
+        if self._unfinished_work is not None:
+            self._unfinished_work.call_off()
+            self._unfinished_work = None
 
     def _final_info(self, finals: batch.Outputs, ended: Array) -> Info:
-        finals[1][~ended] = 0
-        rows = np.flatnonzero(ended)
-        last = (
-            planes(finals[0][rows], self.rules) if self._options.shows_planes else finals[0][rows]
-        )
-        observations = np.full(len(ended), None, object)
+        (rows,) = ended.nonzero()
+        if not len(rows):
+            return {}
+        last = finals[0].take(rows, axis=0)
+        if self._shows_planes:
+            last = planes(last, self.rules)
+        observations = np.empty(len(ended), object)
         observations[rows] = np.fromiter(last, object, len(rows))
         return {
             "final_obs": observations,
@@ -175,91 +267,75 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
             "_final_info": ended.copy(),
         }
 
-    def _start(self, deals: Array) -> batch.Outputs:
-        outputs = batch.new_outputs(len(self.in_play), self._action_count)
-        batch.start_games(self._episodes, deals, self._options.deal_filter, outputs)
-        return outputs
-
-    def _show(self) -> batch.Outputs:
-        self._require_games()
-        return self._start(np.full(len(self.in_play), batch.KEEP, np.int64))
-
     def _require_games(self) -> None:
         if not self._started:
             raise ResetNeeded("there are no games yet: call reset first, for all of them")
 
-    def _rows_to_reset(self, options: Info | None) -> Array:
-        if not options or "reset_mask" not in options:
+    def _games_to_reset(self, options: Info) -> Array:
+        if "reset_mask" not in options:
             return np.ones(self.num_envs, np.bool_)
-        rows = np.asarray(options["reset_mask"])
-        if rows.dtype != np.bool_ or rows.shape != (self.num_envs,):
+        chosen = np.asarray(options["reset_mask"])
+        if chosen.dtype != np.bool_ or chosen.shape != (self.num_envs,):
             raise ValueError(
-                f"reset_mask must be {self.num_envs} bools, not {rows.dtype} of shape {rows.shape}"
+                f"reset_mask must be {self.num_envs} bools, "
+                f"not {chosen.dtype} of shape {chosen.shape}"
             )
-        if not rows.all():
+        if not chosen.all():
             self._require_games()
-        return rows
+        return chosen
 
-    def _deals_for(self, choice: tuple[str, Any] | None) -> tuple[Array, Array | None]:
-        if choice is None:
-            return np.full(self.num_envs, NEXT_IN_STREAM, np.int64), None
-        kind, values = choice
-        self._require_one_a_game(f"the option {kind}", values)
-        is_int64 = isinstance(values, np.ndarray) and values.dtype == np.int64
-        if kind == "deal" and is_int64 and values.ndim == 1 and values.min() >= 0:
-            return values, None
-        numbers, decks = zip(*(number_and_deck(kind, value) for value in values), strict=True)
-        return np.array(numbers, np.int64), None if kind == "deal" else np.array(decks)
-
-    def _require_one_a_game(self, name: str, values: Any) -> None:
-        is_list = isinstance(values, list | tuple | range) or np.ndim(values) > 0
-        # The slice is for a range too long for `len`.
-        if not is_list or len(values[: self.num_envs + 1]) != self.num_envs:
+    def _positions_for(self, options: Info, chosen: Array) -> Array | None:
+        """The records from which the chosen games start, if the options give any."""
+        if "positions" not in options:
+            return None
+        episodes = checked_batch(options["positions"], self.rules).in_play.episodes
+        if len(episodes) == self.num_envs:
+            return episodes.take(np.flatnonzero(chosen))
+        if len(episodes) not in (1, chosen.sum()):
             raise ValueError(
-                f"{name} takes one value for each of the {self.num_envs} games, not {brief(values)}"
+                f"the option positions takes one row for each of the {chosen.sum()} games to "
+                f"reset, not {len(episodes)}"
             )
+        return episodes
 
-    def _seed(self, seed: Any, rows: Array) -> None:
-        if seed is None:
-            return
-        if isinstance(seed, list | tuple | range) or np.ndim(seed) > 0:
-            self._require_one_a_game("a list of seeds", seed)
-            rows = rows & [value is not None for value in seed]
-            streams = np.concatenate(
-                [streams_for(0 if value is None else seed_number(value), 1) for value in seed]
-            )
-        else:
-            super().reset(seed=seed_number(seed))
-            streams = streams_for(seed_number(seed), self.num_envs)
-        self._episodes["stream"][rows] = streams[rows]
-        self._episodes["deals_drawn"][rows] = 0
+    def _seed(self, seed: Any, chosen: Array) -> None:
+        listed = None
+        if is_list(seed):
+            require_one_a_game("a list of seeds", seed, self.num_envs)
+            listed = [None if each is None else checked_seed(each) for each in seed]
+        elif seed is not None:
+            super().reset(seed=checked_seed(seed))
+        if self._dealing_for is not self.np_random:
+            streams = streams_for(seed_of_generator(self), self.num_envs)
+            self.dealer.restart(chosen, streams)
+            self._dealing_for, self._listed_seeds = self.np_random, None
+        if listed is not None:
+            seeded = chosen & [each is not None for each in listed]
+            self.dealer.restart(seeded, np.concatenate([streams_for(n or 0, 1) for n in listed]))
+            if seeded.all():
+                self._listed_seeds = tuple(n or 0 for n in listed)
 
     def _checked(self, given: Any) -> Array:
         """The actions as the kernel's own copy. A refusal leaves every game as it was."""
         self._require_games()
-        given = np.asarray(given)
-        if given.dtype.kind not in "iu":
-            raise TypeError(f"actions must be whole numbers, not {given.dtype}")
-        if given.shape != (shape := (len(self.in_play),)):
-            raise ValueError(f"actions must have the shape {shape}, not {given.shape}")
-        actions: Array = given.astype(np.int64)
-        refuse_masked = self._options.illegal == "raise"
+        episodes, refuse_masked = self.in_play.episodes, self._options.illegal == "raise"
+        actions = checked_actions(given, len(episodes))
         row = batch.first_bad_action(
-            self._episodes, actions, self._action_count, self._autoreset, refuse_masked
+            episodes, actions, self._action_count, self._autoreset, refuse_masked
         )
         if row < 0:
             return actions
-        whole_number(f"the action of game {row}", given[row], 0, self._action_count - 1)
-        if self._episodes["phase"][row] >= TERMINATED:
+        whole_number(f"the action of game {row}", np.asarray(given)[row], 0, self._action_count - 1)
+        if episodes["phase"][row] >= TERMINATED:
             raise ResetNeeded(f"game {row} is over: reset it with the option reset_mask")
         raise ValueError(f"{action_name(self.rules, actions[row])} is not legal in game {row}")
 
 
-def _info(outputs: batch.Outputs, present: Array | None) -> Info:
+def _info(outputs: batch.Outputs, present: Array | bool) -> Info:
     """Gymnasium pairs each key with `_key`, which marks the games that have a value."""
     _, masks, numbers, flags = outputs
     marks = np.empty((5, len(masks)), np.bool_)
-    marks[:] = True if present is None else present
+    marks[:] = present
     return {
         "action_mask": masks,
         "_action_mask": marks[0],

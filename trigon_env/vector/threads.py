@@ -6,21 +6,50 @@ busy cores cost little, unlike with OpenMP, which also aborts in a forked child.
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
 from queue import SimpleQueue
 
 _jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
 _helpers: list[threading.Thread] = []
 
 
-def offer(jobs: list[Callable[[], None]]) -> None:
-    """Hand jobs to the helpers, unless they have yet to pick up earlier ones."""
-    while len(_helpers) < len(jobs):
-        helper = threading.Thread(target=_serve, args=(_jobs,), name="trigon-env", daemon=True)
-        helper.start()
-        _helpers.append(helper)
-    for job in jobs[_jobs.qsize() :]:
-        _jobs.put(job)
+class SharedWork:
+    """`work(start)` for each helper that comes to it before it is called off."""
+
+    def __init__(self, work: Callable[[int], None], starts: Sequence[int]) -> None:
+        self._work = work
+        self._at_work = {start: threading.Lock() for start in starts}
+        self._called_off = False
+        self._error: BaseException | None = None
+
+    def offer(self) -> None:
+        """Hand it to the helpers, unless they have yet to pick up earlier work."""
+        while len(_helpers) < len(self._at_work):
+            helper = threading.Thread(target=_serve, args=(_jobs,), name="trigon-env", daemon=True)
+            helper.start()
+            _helpers.append(helper)
+        for start in list(self._at_work)[_jobs.qsize() :]:
+            _jobs.put(partial(self._help, start))
+
+    def raise_helpers_error(self) -> None:
+        if self._error is not None:
+            raise self._error
+
+    def call_off(self) -> None:
+        """Once this returns, no helper is at the work and none will begin it."""
+        self._called_off = True
+        for lock in self._at_work.values():
+            with lock:
+                pass
+
+    def _help(self, start: int) -> None:
+        with self._at_work[start]:
+            try:
+                if not self._called_off:
+                    self._work(start)
+            except BaseException as error:
+                self._error = error
 
 
 def _serve(jobs: SimpleQueue[Callable[[], None]]) -> None:

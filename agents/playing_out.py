@@ -1,0 +1,89 @@
+"""Whether an agent goes on to win from each position of a batch."""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from trigon_agents.advice import GREEDY, HEURISTIC, advise
+from trigon_agents.answers import ask, new_games
+from trigon_agents.baselines import GreedyAgent, HeuristicAgent
+from trigon_agents.loading import load
+from trigon_agents.protocol import Agent
+from trigon_agents.useful_moves import MAX_MOVES
+from trigon_env.checks import brief, seed_number
+from trigon_env.engine.card_sets import ALL_CARDS, CARDS
+from trigon_env.engine.decisions import turn_through_stock
+from trigon_env.engine.play import play
+from trigon_env.engine.state import NO_MOVE, Array
+from trigon_env.jit.compiler import kernel
+from trigon_env.options import MODES, STEP_LIMIT
+from trigon_env.planning.positions import Positions, checked_batch, in_mode
+
+_STYLES: dict[type, int] = {GreedyAgent: GREEDY, HeuristicAgent: HEURISTIC}
+_MOST_MOVES = 10_000  # More than any game needs, even with 100 passes.
+_AT_ONCE = 256  # Playouts between two chances to hear Ctrl-C.
+
+
+def playouts(
+    batch: Positions,
+    agent: Agent | str | os.PathLike[str] = "heuristic",
+    seed: int = 0,
+    **keywords: Any,
+) -> Array:
+    """One bool a row: whether `agent`, in its own mode, wins from there. The batch is unchanged.
+
+    A name is given to `load`, with `seed` and `keywords`. The agent sees no unseen card.
+    """
+    rules, seed = checked_batch(batch).rules, seed_number(seed)
+    if isinstance(agent, str | os.PathLike):
+        name, agent = str(agent), load(agent, rules, seed, **keywords)
+    elif getattr(agent, "mode", None) not in MODES or not hasattr(agent, "act"):
+        raise TypeError(f"an agent is a name, or has a mode and a method act, not {brief(agent)}")
+    elif keywords:
+        raise TypeError(f"{', '.join(keywords)} can be given only with an agent's name")
+    else:
+        name = type(agent).__name__
+    if type(agent) in _STYLES:
+        return _by_rule_of_thumb(batch[:], _STYLES[type(agent)])
+    return _by_asking(in_mode(batch, agent.mode), agent, name, seed)
+
+
+def _by_asking(batch: Positions, agent: Agent, name: str, seed: int) -> Array:
+    won, rows = np.zeros(len(batch), np.bool_), np.arange(len(batch))
+    games = new_games(agent, len(batch), seed)
+
+    def place_of(row: int) -> str:
+        return f"row {rows[row]}"
+
+    for step in range(STEP_LIMIT + 1):
+        if (over := batch.over()).any():
+            won[rows[over]] = batch.foundation()[over] == CARDS
+            batch, rows = batch[~over], rows[~over]
+        if not len(rows) or step == STEP_LIMIT:
+            break
+        shown = batch.observations("compact"), batch.masks()
+        batch.step(ask(agent, name, *shown, place_of, games=games[rows], only_legal=True))
+    return won
+
+
+def _by_rule_of_thumb(batch: Positions, style: int) -> Array:
+    episodes, room = batch.in_play.episodes, np.empty(MAX_MOVES, np.int64)
+    won = np.empty(len(batch), np.bool_)
+    for first in range(0, len(batch), _AT_ONCE):
+        some = slice(first, first + _AT_ONCE)
+        _follow_advice(episodes[some], style, room, won[some])
+    return won
+
+
+@kernel(entry=True)
+def _follow_advice(episodes: Array, style: int, room: Array, won: Array) -> None:
+    for row in range(len(episodes)):
+        position = episodes[row].position
+        turn_through_stock(position)
+        for _ in range(_MOST_MOVES):
+            move = advise(position, style, room)
+            if move == NO_MOVE:
+                break
+            play(position, move)
+        won[row] = position.banked == ALL_CARDS

@@ -1,0 +1,1 @@
+"""What the single environment, the vector environment and batches of positions share."""
