@@ -88,10 +88,7 @@ def reference_among(entrants: Sequence[Entrant], reference: AgentOrName) -> Entr
             return entrant
     if name is None:
         return _called("reference", reference)[0]
-    try:
-        meant = [each for each in entrants if each.group == name] or _named(name)
-    except ValueError as error:
-        raise ValueError(f"the reference: {error}") from None
+    meant = [each for each in entrants if each.group == name] or _named(name)
     if len(meant) > 1:
         raise ValueError(f"the reference {name} has several seeds: name one, as {meant[0].name}")
     return meant[0]

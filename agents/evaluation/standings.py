@@ -37,8 +37,8 @@ class Standings:
         )
 
     def ranking(self) -> list[str]:
-        """Agents that tie keep the order in which they were named."""
-        return sorted(self._places, key=self.wins, reverse=True)
+        """Agents that tie go by name, so the order in which they were given changes nothing."""
+        return sorted(self._places, key=lambda name: (-self.wins(name), name))
 
     def against_best(self) -> list[AgainstBest]:
         """Holm's correction counts every pair, since these same deals chose the best."""

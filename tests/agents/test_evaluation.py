@@ -1,18 +1,25 @@
 """Paired comparisons, and faulty agents in them."""
 
+import json
 import re
+from pathlib import Path
 
+import numpy as np
 import pytest
+from pydantic import TypeAdapter, ValidationError
 
+from tests.agents import users
 from tests.agents.positions import untrained_policy
-from tests.agents.users import MARKED_DEAL
+from tests.agents.users import MARKED_DEAL, First, Gambler, Remembering
 from tests.optional import require
 from trigon_agents import evaluate, load
+from trigon_agents.evaluation.results import Evaluation
 from trigon_agents.evaluation.summary import as_text
 from trigon_env import TrigonEnv, deal_layout, solve
 from trigon_env.layouts import LAST_DEAL
 
 USERS = "tests.agents.users"
+SAMPLES = Path(__file__).parents[1] / "samples"
 
 
 def played_alone(name, game, deal):
@@ -114,8 +121,131 @@ def test_runs_of_one_config_get_a_mean_across_seeds(tmp_path):
         ({"first": LAST_DEAL, "deals": 2}, "deal numbers end at"),
         ({"seed": 2**64}, "seed must be from 0"),
         ({"workers": 0}, "workers must be from 1"),
+        ({"solver_budget": -1}, "solver_budget must be from 0"),
+        ({"reference": "gredy"}, "unknown agent 'gredy'"),
+        ({"agents": {"m": [First(), First()]}, "reference": "m"}, "name one, as m/seed-0"),
+        ({"agents": {"mine": object()}}, "the agent mine needs a method act"),
+        ({"agents": {"mine": First}}, "mine is the class First: give an instance"),
+        ({"agents": {"mine": []}}, "the list of agents for mine is empty"),
+        ({"agents": {7: "greedy"}}, "name of an agent must be text, not 7"),
+        ({"agents": {"mine": Gambler(games_at_once=0)}}, "games_at_once of mine must be from 1"),
+        ({"agents": ["greedy,as=a", "random,as=a"]}, "two different agents are called a"),
     ],
 )
 def test_a_bad_argument_is_named(keywords, cause):
     with pytest.raises((ValueError, TypeError), match=cause):
-        evaluate("greedy", **keywords)
+        evaluate(**{"agents": "greedy"} | keywords)
+
+
+def test_objects_and_names_are_ranked_and_tested_against_any_reference():
+    agents = {"old": "random", "mine": load("heuristic", "klondike"), "first": First()}
+    evaluation = evaluate(agents, "klondike", deals=40, reference="old", solver_budget=0)
+    old, mine, first = evaluation["agents"]
+    assert (evaluation["reference"], old["difference"]) == (old, None)
+    assert mine["difference"]["value"] == (mine["wins"] - old["wins"]) / 40
+    assert (evaluation["best"], evaluation["ranking"]) == ("mine", ["mine", "old", "first"])
+    behind = [test["difference"]["value"] for test in evaluation["against_best"]]
+    assert behind == [(mine["wins"] - each["wins"]) / 40 for each in (old, first)]
+    text = as_text(evaluation)
+    assert "points over old" in text
+    assert "The best is mine" in text
+    assert "heuristic" not in text
+
+
+def test_a_budget_of_zero_never_calls_the_solver(monkeypatch):
+    monkeypatch.delattr("trigon_agents.evaluation.comparison.solve_decks")
+    evaluation = evaluate("greedy", deals=50, workers=1, solver_budget=0)
+    assert (evaluation["solver"], evaluation["agents"][0]["share_of_winnable"]) == (None, None)
+    assert "solver" not in as_text(evaluation)
+    assert TypeAdapter(Evaluation).validate_python(evaluation) == evaluation
+
+
+def test_the_baselines_play_as_they_did_in_the_first_release():
+    stored = json.loads((SAMPLES / "run-v1" / "evaluation.json").read_text())["agents"][1:]
+    again = evaluate(["random", "greedy", "heuristic"], deals=300, workers=1)["agents"]
+    for key in ("wins", "mean_banked", "moves_per_win", "share_of_winnable"):
+        assert [agent[key] for agent in again] == [agent[key] for agent in stored]
+
+
+@pytest.mark.parametrize(
+    ("keywords", "deals", "batches"),
+    [("", 1000, [1000]), ("", 5000, [1716, 1716, 1568]), (",games_at_once=40", 100, [40, 40, 20])],
+)
+def test_an_agent_is_built_once_for_each_large_batch(keywords, deals, batches, monkeypatch):
+    built = []
+
+    class Watched(Gambler):
+        def __init__(self, games_at_once=None):
+            super().__init__(0, games_at_once)
+            built.append(rows := [])
+            self.rows = rows
+
+        def act(self, observations, masks):
+            self.rows.append(len(masks))
+            return super().act(observations, masks)
+
+    monkeypatch.setattr(users, "Gambler", Watched)
+    evaluate(f"{USERS}:Gambler{keywords}", deals=deals, workers=1, solver_budget=0)
+    assert [rows[0] for rows in built] == batches
+
+
+def test_search_plays_a_deal_alike_among_any_others():
+    def banked(first, deals):
+        evaluation = evaluate("search,budget=8", deals=deals, first=first, workers=1)
+        return round(evaluation["agents"][0]["mean_banked"] * deals)
+
+    assert banked(0, 90) == banked(0, 35) + banked(35, 55)
+
+
+def test_a_game_keeps_its_number_which_tells_nothing_of_the_deal():
+    agent, elsewhere = Remembering(), Remembering()
+    evaluate({"a": agent}, deals=30, solver_budget=0)
+    for deal, (game, shown) in enumerate(agent.shown.items()):
+        env, alone = TrigonEnv(mode="decisions"), Remembering()
+        (observation, info), over = env.reset(options={"deal": deal}), False
+        while not over:
+            (action,) = alone.act(observation[None], info["action_mask"][None], np.array([game]))
+            observation, _, over, _, info = env.step(action)
+        assert alone.shown[game] == shown
+
+    evaluate({"a": elsewhere}, deals=30, first=500, solver_budget=0)
+    assert list(elsewhere.shown) == list(agent.shown)
+    evaluate({"a": agent, "b": agent}, deals=2500, solver_budget=0)
+    assert len(agent.shown) == 30 + 2 * 2500
+
+
+def test_a_users_seeds_get_a_mean_and_are_compared_with_another_methods():
+    by_name = {f"b,seed={seed}": f"{USERS}:Gambler,seed={seed}" for seed in (3, 4, 5)}
+    evaluation = evaluate({"a": [First(), First()], **by_name}, deals=200, solver_budget=0)
+    named, listed = evaluation["across_seeds"]
+    assert (named["runs"], listed["runs"]) == (list(by_name), ["a/seed-0", "a/seed-1"])
+    assert listed["interval"] == pytest.approx(evaluation["agents"][0]["interval"])
+    assert [each["other"] for each in named["differences"]] == ["heuristic", "a"]
+    assert named["differences"][1]["value"] == pytest.approx(named["win_rate"] - listed["win_rate"])
+
+
+@pytest.mark.parametrize("sample", ["run-v1/evaluation.json", "evaluation-v2.json"])
+def test_a_stored_evaluation_opens_whole(sample):
+    stored = json.loads((SAMPLES / sample).read_text())
+    assert TypeAdapter(Evaluation).validate_python(stored) == stored
+    assert as_text(stored).startswith("trigon, 300 deals")
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("interval", []),
+        ("interval", [0.2, 0.1]),
+        ("interval", [0.1, float("nan")]),
+        ("share_of_winnable", [0.5]),
+        ("win_rate", 1.5),
+        ("wins", -1),
+        ("wins", "7"),
+        ("moves_per_win", float("inf")),
+    ],
+)
+def test_a_damaged_value_is_refused_by_name(key, value):
+    stored = json.loads((SAMPLES / "evaluation-v2.json").read_text())
+    stored["agents"][0][key] = value
+    with pytest.raises(ValidationError, match=f"agents.0.{key}"):
+        TypeAdapter(Evaluation).validate_python(stored)

@@ -7,7 +7,8 @@ import pytest
 from tests.agents.positions import met_in_play, untrained_policy
 from tests.optional import require
 from trigon_agents import load
-from trigon_agents.loading import run_folders
+from trigon_agents.loading import policy_path, run_folders
+from trigon_agents.names import split_name
 from trigon_env import Rules
 
 USERS = "tests.agents.users"
@@ -36,6 +37,26 @@ def test_a_factory_gets_the_keywords_and_what_it_accepts_of_game_and_seed():
     assert load(f"{USERS}:needs_depth", "klondike", 3, depth=2).given == {"depth": 2}
     given = load(f"{USERS}:Recorder", Rules(build="colour"), 3, depth=2).given
     assert given == {"game": "klondike", "seed": 3, "depth": 2}
+
+
+def test_keywords_may_follow_the_name():
+    written = "a=5, b=-1e-3,c=True,d=none,e=x,y.pt,f='7',g=007,h=C:/a=b,seed=9,name=n,as=mine"
+    assert load(f"{USERS}:Recorder,{written}", i=[1]).given == {
+        **{"game": "trigon", "seed": 9, "a": 5, "b": -0.001, "c": True, "d": None, "e": "x,y.pt"},
+        **{"f": "7", "g": "007", "h": "C:/a=b", "name": "n", "i": [1]},
+    }
+
+
+@pytest.mark.parametrize("folder", ["lr=0.1,width=8", "a,b", "a:b", "sb3:a", "as=x"])
+def test_a_path_stays_whole_whatever_is_in_it(folder, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "lr=0.1").mkdir()
+    (policy := tmp_path / folder / "seed-0" / "policy.safetensors").parent.mkdir(parents=True)
+    policy.touch()
+    assert split_name(folder) == (folder, {})
+    assert split_name(f"{folder},network=a:B") == (folder, {"network": "a:B"})
+    assert run_folders(f"{folder},network=a:B") == [f"{folder}/seed-0,network=a:B"]
+    assert policy_path(f"{folder}/seed-0").resolve() == policy
 
 
 def test_a_module_in_the_working_folder_is_found(tmp_path, monkeypatch):
@@ -85,6 +106,13 @@ def test_a_folder_of_seeds_lists_its_runs_in_order(tmp_path):
         ("greedy", {"budget": 5}, "greedy cannot be made.*budget"),
         ("search", {"budget": 0}, "budget must be from 1"),
         ("search", {"budget": "many"}, "budget must be a whole number"),
+        ("search,budget=0", {}, "budget must be from 1"),
+        ("search,budget", {}, "write a keyword of 'search' as name=value, not 'budget'"),
+        ("search,budget=1,budget=2", {}, "budget is given twice"),
+        ("search,budget=1", {"budget": 2}, "budget is given twice"),
+        ("search,game=klondike", {}, "give the game on its own"),
+        ("random,seed=-1", {}, "the seed of random,seed=-1 must be from 0"),
+        ("model.zip", {}, "can run code .* name it sb3:model.zip"),
         ("no_such_module:make", {}, "no_such_module:make could not be loaded.*No module named"),
         (f"{USERS}:absent", {}, "has no attribute 'absent'"),
         (f"{USERS}:MARKED_DEAL", {}, "MARKED_DEAL could not be loaded.*not a callable"),

@@ -22,7 +22,8 @@ def processes_at_once(monkeypatch):
 
 
 def test_an_evaluation_is_the_same_for_any_number_of_workers(capfd):
-    agents = ["random", "greedy", "tests.agents.users:Chatty"]
+    users = ["Chatty", "Gambler", "Gambler,games_at_once=70", "Remembering"]
+    agents = ["random", "search,budget=4", *(f"tests.agents.users:{name}" for name in users)]
     spread = evaluate(agents, deals=300, seed=5, workers=3)
     printed = capfd.readouterr()
     assert "thinking" in printed.err
@@ -40,6 +41,10 @@ def test_results_come_in_order_and_pieces_are_taken_only_as_needed():
 def test_no_process_is_started_for_a_lone_piece():
     assert list(Workers(8).map(lambda _: os.getpid(), [0], long=True)) == [os.getpid()]
     assert list(Workers(8).map(str, [])) == []
+
+
+def test_a_job_with_little_left_starts_no_process_unasked():
+    assert set(Workers().map(lambda _: os.getpid(), range(20))) == {os.getpid()}
 
 
 def test_an_error_in_a_worker_arrives_as_it_is():

@@ -2,6 +2,7 @@
 
 import os
 import signal
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
@@ -131,3 +132,28 @@ class KillsItsWorker:
         if marker := os.environ.get("KILL_MARKER"):
             kill_this_process_once(marker)
         return trigon_agents.load("heuristic").act(observations, masks)
+
+
+class Gambler:
+    """Uses chance, so its games depend on its seed and on the other rows of its batches."""
+
+    mode = "decisions"
+
+    def __init__(self, seed=0, games_at_once=None):
+        self.generator, self.games_at_once = np.random.default_rng(seed), games_at_once
+
+    def act(self, observations, masks):
+        return (self.generator.random(masks.shape) + masks).argmax(axis=1)
+
+
+class Remembering(First):
+    """Notes what it is shown in each game, and plays by the game's number."""
+
+    def __init__(self):
+        self.shown = defaultdict(list)
+
+    def act(self, observations, masks, games):
+        for game, observation in zip(games.tolist(), observations, strict=True):
+            self.shown[game].append(observation.tobytes())
+        last = masks.shape[1] - 1 - masks[:, ::-1].argmax(axis=1)
+        return np.where(games % 2, last, masks.argmax(axis=1))

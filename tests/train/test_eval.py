@@ -83,6 +83,16 @@ def test_the_budget_reaches_the_search():
     arguments = ("search", "--game", "chinaman", "--deals", 8, "--solver-budget", 1, "--budget")
     (least,), (more,) = (json_of(*arguments, budget)["agents"] for budget in (1, 30))
     assert least["mean_banked"] != more["mean_banked"]
+    (own,) = json_of("search,budget=1", *arguments[1:], 30)["agents"]
+    assert own == least | {"name": "search,budget=1"}
+
+
+def test_the_reference_and_the_solver_budget_match_the_python_keywords():
+    printed = json_of(
+        "random,as=mine", "--reference", "greedy", "--solver-budget", 0, "--deals", 50
+    )
+    assert printed == evaluate({"mine": "random"}, reference="greedy", solver_budget=0, deals=50)
+    assert sorted(printed["ranking"]) == ["greedy", "mine"]
 
 
 @pytest.mark.parametrize(
@@ -101,6 +111,10 @@ def test_the_budget_reaches_the_search():
         (["greedy", "--csv", "none/deals.csv"], "none/deals.csv: No such file"),
         (["greedy", "--workers", 2, "--cluster", "127.0.0.1:0"], "not both"),
         (["greedy", "--cluster", " "], "the address of the cluster is empty"),
+        (["greedy", "--save", "none/wins.json"], "none/wins.json: No such file"),
+        (["greedy", "--save", "a", "--csv", "a"], "need a file each"),
+        (["model.zip"], "name it sb3:model.zip"),
+        (["sb3:model.zip"], "model.zip: No such file"),
         (["."], "is not a run folder"),
         ([f"{USERS}:Raiser", "--first", 4], "Raiser raised KeyError: 'oops', on deal 4"),
     ],
