@@ -39,9 +39,10 @@ def play_deals(
         games = new_games(agent, deals.count)
     envs = TrigonVectorEnv(deals.count, rules, mode=agent.mode)
     observations, info = envs.reset(options=deals.reset_options())
-    rows = np.arange(deals.count) if only is None else np.flatnonzero(only)
-    observations, masks, step = observations[rows], info["action_mask"][rows], 0
-    envs.in_play.keep(rows)
+    rows, masks, step = np.arange(deals.count), info["action_mask"], 0
+    if only is not None:
+        rows, observations, masks = rows[only], observations[only], masks[only]
+        envs.in_play.keep(rows)
 
     def deal_of(row: int) -> str:
         return deals.label(int(rows[row]))
