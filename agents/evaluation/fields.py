@@ -2,24 +2,22 @@
 
 from typing import Annotated
 
-from annotated_types import Ge, Interval, Len, Predicate
-from typing_extensions import TypedDict  # Before Python 3.12, pydantic checks only this one.
+from pydantic import AfterValidator, Field
 
 from trigon_env.engine.card_sets import CARDS
 
 
-def low_then_high(ends: list[float]) -> bool:
-    return ends[0] <= ends[1]
+def _two_ends(ends: list[float]) -> list[float]:
+    if len(ends) != 2 or ends[0] > ends[1]:
+        raise ValueError("it must hold two numbers, the lower one first")
+    return ends
 
 
-Count = Annotated[int, Ge(0)]
-Rate = Annotated[float, Interval(ge=0, le=1)]
-Lead = Annotated[float, Interval(ge=-1, le=1)]
-Cards = Annotated[float, Interval(ge=0, le=CARDS)]
-Length = Annotated[float, Interval(ge=0, le=10**9)]
-Rates = Annotated[list[Rate], Len(2, 2), Predicate(low_then_high)]
-Leads = Annotated[list[Lead], Len(2, 2), Predicate(low_then_high)]
-
-
-class Checked(TypedDict):
-    __pydantic_config__ = {"strict": True}  # type: ignore[misc]  # noqa: RUF012
+Count = Annotated[int, Field(strict=True, ge=0)]
+Positive = Annotated[int, Field(strict=True, ge=1)]
+Rate = Annotated[float, Field(strict=True, ge=0, le=1)]
+Lead = Annotated[float, Field(strict=True, ge=-1, le=1)]
+Cards = Annotated[float, Field(strict=True, ge=0, le=CARDS)]
+Length = Annotated[float, Field(strict=True, ge=0, allow_inf_nan=False)]
+Rates = Annotated[list[Rate], AfterValidator(_two_ends)]
+Leads = Annotated[list[Lead], AfterValidator(_two_ends)]

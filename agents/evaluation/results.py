@@ -2,10 +2,11 @@
 
 from typing import Annotated, NamedTuple, NotRequired
 
-from annotated_types import Ge, MinLen
+from pydantic import Field, StrictBool
+from typing_extensions import TypedDict  # Before Python 3.12, pydantic checks only this one.
 
 from trigon_agents.evaluation.deals import Deals
-from trigon_agents.evaluation.fields import Cards, Checked, Count, Lead, Leads, Length, Rate, Rates
+from trigon_agents.evaluation.fields import Cards, Count, Lead, Leads, Length, Positive, Rate, Rates
 from trigon_agents.evaluation.outcomes import Outcomes
 from trigon_agents.evaluation.statistics import Difference, wilson
 from trigon_env.engine.state import Array
@@ -26,7 +27,7 @@ class Played(NamedTuple):
     seconds: dict[str, float]  # Of CPU time, for each agent.
 
 
-class AgentResult(Checked):
+class AgentResult(TypedDict):
     name: str
     mode: str
     wins: Count
@@ -42,14 +43,14 @@ class AgentResult(Checked):
     difference: Difference | None  # From the reference, which has none.
 
 
-class AgainstBest(Checked):
+class AgainstBest(TypedDict):
     name: str
     difference: Difference  # The best agent's rate less this one's, with no correction.
     adjusted_p_value: Rate
-    significant: bool  # After the correction.
+    significant: StrictBool  # After the correction.
 
 
-class Ceiling(Checked):
+class Ceiling(TypedDict):
     won: Count
     lost: Count
     unknown: Count
@@ -59,24 +60,24 @@ class Ceiling(Checked):
     budget: Count
 
 
-class SeedsDifference(Checked):
+class SeedsDifference(TypedDict):
     other: str
     value: Lead
     interval: Leads
 
 
-class AcrossSeeds(Checked):
+class AcrossSeeds(TypedDict):
     name: NotRequired[str]
-    runs: Annotated[list[str], MinLen(2)]
+    runs: Annotated[list[str], Field(min_length=2)]
     win_rate: Rate
     interval: Rates
     differences: NotRequired[list[SeedsDifference]]  # From the reference and from later groups.
 
 
-class Evaluation(Checked):
-    format: Annotated[int, Ge(1)]
+class Evaluation(TypedDict):
+    format: Positive
     game: str
-    deals: Annotated[int, Ge(1)]
+    deals: Positive
     first: Count | None  # None for deals from a file.
     seed: Count
     agents: list[AgentResult]

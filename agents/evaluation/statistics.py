@@ -5,21 +5,23 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from pydantic import StrictBool
+from typing_extensions import TypedDict
 
-from trigon_agents.evaluation.fields import Checked, Count, Lead, Leads, Rate
+from trigon_agents.evaluation.fields import Count, Lead, Leads, Rate
 from trigon_env.engine.state import Array
 
 LEVEL = 0.05
 _Z = 1.959963984540054
 
 
-class Difference(Checked):
+class Difference(TypedDict):
     """A paired difference in win rate."""
 
     value: Lead
     interval: Leads
     p_value: Rate
-    significant: bool
+    significant: StrictBool
     only_this_won: Count
     only_other_won: Count
 

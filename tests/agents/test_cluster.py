@@ -10,7 +10,7 @@ from itertools import count
 import pytest
 
 from tests.optional import require
-from tests.processes import python_process, wait_until
+from tests.processes import ROOT, python_process, wait_until
 from tests.train.commands import error_of, output_of
 from tests.train.sample_runs import sample_run
 from tests.train.tiny import IMITATION, policy_of, tiny_config, weights_of
@@ -19,7 +19,7 @@ from trigon_agents.parallel.workers import Workers
 pytestmark = pytest.mark.slow
 
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-ON_LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+ON_LOOPBACK = ("--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard")
 
 
 @contextmanager
@@ -61,7 +61,7 @@ def cluster(tmp_path_factory):
 @pytest.mark.parametrize(
     "command",
     [
-        ("eval", "random", "greedy", "search", "--budget", 20, "--deals", 300, "--seed", 3),
+        ("eval", "random", "search,budget=20", "tests.agents.users:Gambler", "--deals", 300),
         ("solve", "--deals", 5000),
         ("solve", "--game", "klondike_draw3", "--deals", 40, "--budget", 2000),
     ],
@@ -99,6 +99,17 @@ def test_a_report_is_played_on_the_cluster_and_is_that_of_a_local_run(cluster, t
     assert tasks.data
     assert b"greedy loses" in there.read_bytes()
     assert there.read_bytes() == here.read_bytes()
+
+
+def test_the_documented_options_listen_on_loopback_alone(cluster):
+    require("psutil")
+    import psutil
+
+    lines = (ROOT / "docs" / "evaluation.md").read_text().splitlines()
+    assert [" ".join(ON_LOOPBACK) in line for line in lines if line[:5] == "dask "] == [True] * 2
+    servers = [each for each in psutil.Process().children() if "dask" in " ".join(each.cmdline())]
+    sockets = [each for server in servers for each in server.net_connections()]
+    assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
 
 
 def test_a_faulty_agent_is_reported_from_a_worker(cluster):

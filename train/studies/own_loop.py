@@ -17,9 +17,9 @@ from trigon_env.rules import get_rules
 _CASES = (
     ("trigon", "decisions", 1_000),
     ("trigon", "decisions", 20_000),
-    ("trigon", "full", 1_000),
+    ("trigon", "full", 100),
     ("klondike_draw3", "useful", 1_000),
-    ("klondike_draw3", "useful", 5_000),
+    ("klondike_draw3", "useful", 3_000),
 )
 _WIDTH = 256
 
@@ -42,7 +42,8 @@ class Network:
     def act(self, observations: Array, masks: Array) -> Array:
         with torch.inference_mode():
             scores = self._layers(torch.from_numpy(planes(observations, self._game))).numpy()
-        return np.where(masks, scores, -np.inf).argmax(axis=1)
+        actions: Array = np.where(masks, scores, -np.inf).argmax(axis=1)
+        return actions
 
 
 def own_loop_rows(scale: float = 1.0, rounds: int = 3) -> list[list[str]]:
