@@ -8,10 +8,12 @@ import torch
 from safetensors import SafetensorError
 from torch import nn
 
+from trigon_agents.expert.planning_agent import PlanningAgent
 from trigon_agents.learned.network import PolicyNetwork, one_thread
 from trigon_agents.learned.own_network import NamedModule
 from trigon_agents.learned.policy_file import METADATA_KEY, NetworkSettings, PolicyInfo, read_info
 from trigon_agents.learned.tensors import Weights, checksum, copied_to_cpu
+from trigon_agents.learned.value_network import ValueNetwork
 from trigon_agents.protocol import Agent, checked_batch, require_legal
 from trigon_env.engine.state import Array
 from trigon_env.files.atomic import write_atomically
@@ -41,11 +43,18 @@ def build_network(
     rules: Rules, settings: NetworkSettings, named: NamedModule | None = None
 ) -> nn.Module:
     """With fresh weights, on the CPU. `named` is the user's word for `settings.module`."""
+    if settings.kind == "value":
+        return ValueNetwork(rules, settings)
     return PolicyNetwork(rules, settings, named)
 
 
-def agent_for(network: nn.Module, mode: str, seed: int = 0) -> Agent:
+def agent_for(network: nn.Module, mode: str, seed: int = 0, budget: int | None = None) -> Agent:
     """The agent that plays by a network from `build_network`."""
+    if isinstance(network, ValueNetwork):
+        weights = {name: each.numpy() for name, each in copied_to_cpu(network.state_dict()).items()}
+        return PlanningAgent(network.rules, weights, mode, seed, 0 if budget is None else budget)
+    if budget is not None:
+        raise ValueError("budget is for a value network, and this policy has none")
     assert isinstance(network, PolicyNetwork)
     return LearnedAgent(network, mode, seed)
 
@@ -77,7 +86,13 @@ def load_weights(network: nn.Module, weights: Weights) -> None:
         raise ValueError(" ".join(str(error).split()[:60])) from None
 
 
-def load_policy(path: Path, game: Rules, seed: int, network: NamedModule | None = None) -> Agent:
+def load_policy(
+    path: Path,
+    game: Rules,
+    seed: int,
+    network: NamedModule | None = None,
+    budget: int | None = None,
+) -> Agent:
     """The file's own word for its module is never imported: only `network` is."""
     info = read_info(path)
     if get_rules(info.game) != game:
@@ -98,4 +113,4 @@ def load_policy(path: Path, game: Rules, seed: int, network: NamedModule | None 
     except ValueError as error:
         fault = "does not fit that network" if module else "is damaged"
         raise ValueError(f"{path} {fault}: {error}") from None
-    return agent_for(built, info.mode, seed)
+    return agent_for(built, info.mode, seed, budget)

@@ -8,6 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, m
 
 from trigon_agents.users_code import IMPORT_PATH
 from trigon_env.checks import brief
+from trigon_env.jit.lanes import LANES
 from trigon_env.rules import get_rules
 
 FORMAT_VERSION = 2
@@ -26,7 +27,7 @@ class NewerFormatError(ValueError):
 class NetworkSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
 
-    kind: Literal["suits", "moves"] = "suits"
+    kind: Literal["suits", "moves", "value"] = "suits"
     width: int = Field(default=64, ge=1, le=2048)
     # In decisions mode, leave out the moves that could only go in circles.
     useful_moves_only: bool = False
@@ -34,6 +35,16 @@ class NetworkSettings(BaseModel):
     sees_advice: bool = False  # The heuristic's move is one of the inputs.
     module: str | None = None  # The user's own, as `module:factory`, in place of `kind`.
     keywords: dict[str, JsonValue] = {}  # For that factory.
+
+    @model_validator(mode="after")
+    def _value_takes_only_a_width(self) -> Self:
+        if self.kind == "value":
+            if self.width % LANES:
+                raise ValueError(f"the width of a value network must be a multiple of {LANES}")
+            for key in ("useful_moves_only", "samples", "sees_advice"):
+                if getattr(self, key):
+                    raise ValueError(f"{key} is not for a value network")
+        return self
 
     @model_validator(mode="after")
     def _own_or_built_in(self) -> Self:

@@ -6,6 +6,7 @@ from torch import nn
 
 from trigon_agents.learned.network import PolicyNetwork
 from trigon_agents.learned.tensors import Weights
+from trigon_agents.learned.value_network import ValueNetwork
 from trigon_train.training.settings import Stage
 
 
@@ -27,6 +28,11 @@ class Method(Protocol):
 
 def method_for(stage: Stage, network: nn.Module, mode: str) -> Method:
     """Each method is imported only when used, since their libraries are slow to load."""
+    if stage.method == "value":
+        from trigon_train.methods.value import ValueLearning
+
+        assert isinstance(network, ValueNetwork)
+        return ValueLearning(stage, network)
     assert isinstance(network, PolicyNetwork)
     if stage.method == "ppo":
         from trigon_train.methods.ppo import Ppo

@@ -83,7 +83,19 @@ class PlayoutsStage(_SupervisedStage):
     caution: Fraction = 0.0
 
 
-Stage = Annotated[PpoStage | ImitationStage | PlayoutsStage, Field(discriminator="method")]
+class ValueStage(_Stage):
+    method: Literal["value"]
+    envs: int = Field(default=512, ge=1, le=65_536)
+    steps_per_env: int = Field(default=32, ge=2, le=4096)
+    learning_rate: float = Field(default=3e-3, gt=0, le=1)
+    td_lambda: Fraction = 0.6
+    weight_decay: Fraction = 0.0
+    part_size: int = Field(default=512, ge=4, le=65_536)
+
+
+Stage = Annotated[
+    PpoStage | ImitationStage | PlayoutsStage | ValueStage, Field(discriminator="method")
+]
 
 
 class Validation(_Table):
@@ -134,10 +146,16 @@ class Settings(_Table):
                     raise ValueError(
                         f"stage {number}: {key} needs a Trigon-like game, and {self.game} is none"
                     )
-            if mode == "full" and stage.method == "playouts":
+            if mode == "full" and stage.method in ("playouts", "value"):
                 raise ValueError(
-                    f"stage {number}: the method playouts needs mode 'decisions' or 'useful'"
+                    f"stage {number}: the method {stage.method} needs mode 'decisions' or 'useful'"
                 )
+            if (stage.method == "value") != (self.network.kind == "value"):
+                raise ValueError(
+                    f"stage {number}: the method value and network.kind 'value' need each other"
+                )
+            if stage.method == "value" and (stage.winnable_only or stage.mode):
+                raise ValueError(f"stage {number}: the method value takes no winnable_only or mode")
             if self.network.useful_moves_only and "full" in (mode, self.mode):
                 raise ValueError("network.useful_moves_only needs mode 'decisions' throughout")
         return self

@@ -1,0 +1,65 @@
+"""A position just after a move and before any card turns up. Its value is what gets learned."""
+
+from trigon_env.engine.card_sets import ALL_CARDS
+from trigon_env.engine.decisions import safe_move
+from trigon_env.engine.legal import reachable_stock
+from trigon_env.engine.play import play
+from trigon_env.engine.state import NO_MOVE, POSITION_SIZE, UNLIMITED, Position
+from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import copy_bytes
+from trigon_env.planning.turning_back import turn_back
+
+
+@kernel(inline=True)
+def in_play(position: Position) -> int:
+    """The cards that are neither buried nor unseen."""
+    return position.banked | position.runs | position.known_stock
+
+
+@kernel(inline=True)
+def is_sure_win(position: Position) -> bool:
+    """With every card in a run or at hand, the lowest can always be banked."""
+    if in_play(position) != ALL_CARDS:
+        return False
+    if position.rules.stock_is_reserve:
+        return True
+    return position.stock_size <= 1 and reachable_stock(position) == position.known_stock
+
+
+@kernel()
+def play_until_card_turns(position: Position, move: int) -> bool:
+    """Make a move and the safe ones after it, and say whether a new card stopped them."""
+    before = in_play(position)
+    while move != NO_MOVE:
+        play(position, move)
+        if in_play(position) != before:
+            return True
+        move = safe_move(position)
+    return False
+
+
+@kernel()
+def make_afterstate(after: Position, before: Position, move: int) -> bool:
+    """Says whether a card is about to turn. The deck of `before` must hold its unseen cards."""
+    copy_bytes(after, before, POSITION_SIZE)
+    turns = play_until_card_turns(after, move)
+    if turns:
+        turn_back(after, before)
+    forget_whole_draws(after)
+    return turns
+
+
+@kernel(inline=True)
+def forget_whole_draws(position: Position) -> None:
+    """Turn the waste back, where drawing then reaches the very same cards."""
+    waste, rules = position.waste_size, position.rules
+    at_a_start = waste == position.stock_size or waste % rules.draw == 0
+    if rules.passes == UNLIMITED and at_a_start and not position.unseen_stock:
+        position.waste_size = 0
+
+
+@kernel()
+def make_safe_moves(position: Position) -> bool:
+    """Up to the first that turns a card; says whether one did."""
+    move = safe_move(position)
+    return move != NO_MOVE and play_until_card_turns(position, move)

@@ -1,0 +1,157 @@
+"""Between two turned cards the game has no chance in it, so those moves can be searched."""
+
+from typing import Annotated, NamedTuple, Protocol
+
+import numpy as np
+
+from trigon_agents.expert.afterstates import is_sure_win, make_afterstate
+from trigon_agents.expert.value import Value, log_odds
+from trigon_env.engine.state import (
+    NO_MOVE,
+    POSITION,
+    POSITION_SIZE,
+    Array,
+    Large,
+    Position,
+    record_dtype,
+)
+from trigon_env.engine.streams import random_bits
+from trigon_env.engine.useful import MAX_MOVES, list_useful_moves
+from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import copy_bytes
+
+CERTAIN = 30.0  # The log-odds of a sure win.
+MOST_NODES = 2048
+LONGEST_LINE = 128
+ROOT = 0
+
+_CLOSED = -1e9
+
+
+class Node(Protocol):
+    position: Annotated[Position, POSITION]
+    log_odds: Annotated[float, np.float64]
+    is_end: Large  # A card is about to turn, or the game is as good as won.
+    parent: Large
+    depth: Large
+    move: Large
+
+
+class Tree(NamedTuple):
+    nodes: Array
+    keys: Array
+    promise: Array  # The log-odds of each node that has yet to be expanded.
+    moves: Array
+
+
+def new_tree() -> Tree:
+    return Tree(
+        np.zeros(MOST_NODES, record_dtype(Node)),
+        np.zeros(MOST_NODES, np.int64),
+        np.zeros(MOST_NODES, np.float32),
+        np.zeros(MAX_MOVES, np.int64),
+    )
+
+
+@kernel()
+def plan(
+    position: Position, expansions: int, margin: float, value: Value, tree: Tree
+) -> tuple[int, int]:
+    """Search best first. Returns the best end of a line, or ROOT if there is no move; and the size.
+
+    It stops after `expansions`, or once all that is left is `margin` worse than the best end.
+    """
+    nodes, promise = tree.nodes, tree.promise
+    copy_bytes(nodes[ROOT].position, position, POSITION_SIZE)
+    nodes[ROOT].depth = nodes[ROOT].is_end = 0
+    tree.keys[ROOT] = _key(position)
+    size, parent, best, best_odds = 1, ROOT, ROOT, _CLOSED
+    while True:
+        first_new, size = size, _expand(parent, size, value, tree)
+        for index in range(first_new, size):
+            if nodes[index].is_end and nodes[index].log_odds > best_odds:
+                best, best_odds = index, nodes[index].log_odds
+        expansions -= 1
+        for index in range(size):
+            if promise[index] > promise[parent]:
+                parent = index
+        if promise[parent] == _CLOSED or best_odds == CERTAIN:
+            # Where every line is a dead end, any will finish the game.
+            return best if best != ROOT else size - 1, size
+        if size + MAX_MOVES > MOST_NODES or nodes[parent].depth == LONGEST_LINE:
+            return best if best != ROOT else parent, size
+        if promise[parent] < best_odds - margin:
+            return best, size
+        if expansions <= 0 and promise[parent] <= best_odds + margin:
+            return best, size
+
+
+@kernel(inline=True)
+def _expand(parent: int, size: int, value: Value, tree: Tree) -> int:
+    before = tree.nodes[parent]
+    tree.promise[parent] = _CLOSED
+    for index in range(list_useful_moves(before.position, tree.moves)):
+        node = tree.nodes[size]
+        turns = make_afterstate(node.position, before.position, tree.moves[index])
+        key, met_before = _key(node.position), False
+        for other in range(size):
+            met_before |= tree.keys[other] == key
+        if met_before:
+            continue
+        won = is_sure_win(node.position)
+        node.log_odds = CERTAIN if won else min(log_odds(node.position, value), CERTAIN - 1)
+        node.is_end = turns or won
+        node.parent, node.depth, node.move = parent, before.depth + 1, tree.moves[index]
+        tree.keys[size] = key
+        tree.promise[size] = _CLOSED if node.is_end else node.log_odds
+        size += 1
+    return size
+
+
+@kernel(inline=True)
+def _key(position: Position) -> int:
+    """Positions that differ only in the order of like columns or cards share it."""
+    stock = (position.known_stock << 5 | position.waste_size) << 7 | position.redeals
+    key = random_bits(random_bits(stock, position.banked), position.heads)
+    return random_bits(random_bits(key, position.tops), position.bottoms)
+
+
+@kernel()
+def write_line(tree: Tree, end: int, line: Array) -> None:
+    """Write the moves that lead to a node, and then NO_MOVE."""
+    line[tree.nodes[end].depth] = NO_MOVE
+    while end != ROOT:
+        node = tree.nodes[end]
+        line[node.depth - 1], end = node.move, node.parent
+
+
+def best_lines(
+    positions: Array, expansions: int, margin: float, most: int, value: Value, tree: Tree
+) -> tuple[Array, Array]:
+    """From one position: the best line and those within `margin` of it, with their log-odds."""
+    lines, odds = np.empty((most, LONGEST_LINE + 1), np.int64), np.empty(most)
+    count = _write_best_lines(positions, expansions, margin, value, tree, lines, odds)
+    return lines[:count], odds[:count]
+
+
+@kernel(entry=True)
+def _write_best_lines(
+    positions: Array,
+    expansions: int,
+    margin: float,
+    value: Value,
+    tree: Tree,
+    lines: Array,
+    odds: Array,
+) -> int:
+    end, size = plan(positions[0], expansions, margin, value, tree)
+    for count in range(len(lines)):
+        write_line(tree, end, lines[count])
+        odds[count], tree.nodes[end].is_end = tree.nodes[end].log_odds, False
+        end, end_odds = ROOT, odds[0] - margin
+        for index in range(size):
+            if tree.nodes[index].is_end and tree.nodes[index].log_odds > end_odds:
+                end, end_odds = index, tree.nodes[index].log_odds
+        if end == ROOT:
+            return count + 1
+    return len(lines)
