@@ -126,7 +126,7 @@ def kill_this_process_once(marker):
 class KillsItsWorker:
     """The heuristic, which first kills one process that has the variable KILL_MARKER."""
 
-    mode = "decisions"
+    mode, games_at_once = "decisions", 50
 
     def act(self, observations, masks):
         if marker := os.environ.get("KILL_MARKER"):

@@ -13,6 +13,7 @@ from tests.train.commands import result_of
 AGENT = """
 import os, time
 from pathlib import Path
+from types import SimpleNamespace
 import numpy as np
 import helper_of_mine
 
@@ -24,6 +25,8 @@ class Agent:
     def __init__(self, seed, log, path, bias=0):
         self.generator, self.log, self.begun = np.random.default_rng(seed), log, False
         self.temperature = os.environ.get("TEMPERATURE")
+        layer = SimpleNamespace(weights=np.full(3, int(os.environ.get("WEIGHT", 1))))
+        self.network = SimpleNamespace(layers=[SimpleNamespace(inner=layer)])
 
     def act(self, observations, masks):
         if not self.begun:
@@ -91,8 +94,8 @@ def test_nothing_is_reused_once_a_file_of_the_agent_changes(file):
     assert run()[1] == 6
 
 
-@pytest.mark.parametrize("variable", ["SCALE", "TEMPERATURE"])
-def test_nothing_is_reused_once_a_setting_that_it_holds_changes(variable, monkeypatch):
+@pytest.mark.parametrize("variable", ["SCALE", "TEMPERATURE", "WEIGHT"])
+def test_nothing_is_reused_once_a_value_that_it_holds_changes(variable, monkeypatch):
     run()
     monkeypatch.setenv(variable, "2")
     assert run()[1] == 6
