@@ -2,26 +2,58 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import NamedTuple
 
 from trigon_agents.evaluation.deals import Deals
+from trigon_agents.evaluation.journal import Journal
 from trigon_agents.parallel.progress import progress_bar
 from trigon_agents.parallel.workers import Workers
 from trigon_env.engine.state import Array
 from trigon_env.rules import Rules
+from trigon_env.solver.batch import search_positions
 from trigon_env.solver.verdicts import checked_budget, solve_decks
+
+_LARGEST_PIECE = 1 << 17
+_BUDGETS_IN_A_PIECE = 500_000_000  # Few deals use theirs up, so a piece takes about a second.
+
+
+class _Piece(NamedTuple):
+    deals: Deals
+    positions: Array | None
 
 
 def solved_pieces(
-    rules: Rules, deals: Deals, budget: int, workers: Workers
+    rules: Rules,
+    deals: Deals,
+    budget: int,
+    workers: Workers,
+    journal: Journal,
+    positions: Array | None = None,
 ) -> Iterator[tuple[Deals, Array, Array]]:
-    """Each piece of the deals, with its verdicts and the most cards banked."""
-    # A piece takes about a second at most, so that Ctrl-C is heard and the workers end together.
-    largest = 1 << 17 if rules.trigon_like else max(10**7 // checked_budget(budget), 8)
-    with progress_bar(deals.count, "solving") as bar:
-        for solved in workers.map(partial(_solve, rules, budget), deals.pieces(largest)):
-            bar.update(solved[0].count)
-            yield solved
+    """Each piece of the deals, with its verdicts and the most cards banked.
+
+    With `positions`, one for each deal, the games are solved from there.
+    """
+
+    def piece_of(part: Deals) -> _Piece:
+        start = part.first - deals.first
+        return _Piece(part, None if positions is None else positions[start : start + part.count])
+
+    largest = _LARGEST_PIECE if rules.trigon_like else deals_in_a_piece(budget)
+    work, pieces = partial(_solve, rules, budget), map(piece_of, deals.pieces(largest))
+    with progress_bar(deals.count, "solving") as bar, workers.crew() as crew:
+        for piece, (verdicts, banked) in journal.map(crew, work, pieces, key_of=tuple):
+            bar.update(piece.deals.count)
+            yield piece.deals, verdicts, banked
 
 
-def _solve(rules: Rules, budget: int, deals: Deals) -> tuple[Deals, Array, Array]:
-    return deals, *solve_decks(rules, deals.decks(), budget)
+def deals_in_a_piece(budget: int) -> int:
+    """For the general search: few enough that an interruption loses little."""
+    return min(max(_BUDGETS_IN_A_PIECE // checked_budget(budget), 1), _LARGEST_PIECE)
+
+
+def _solve(rules: Rules, budget: int, piece: _Piece) -> tuple[Array, Array]:
+    if piece.positions is None:
+        return solve_decks(rules, piece.deals.decks(), budget)
+    found = search_positions(piece.positions, budget)
+    return found.verdicts, found.most_banked

@@ -1,4 +1,4 @@
-"""Agreement with the recordings of PySolFC and Solvitaire."""
+"""Agreement with the recordings of PySolFC, Solvitaire and lonelybot."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,8 @@ import pytest
 from tests.env.playing import legal_names
 from trigon_env import GAMES, TrigonEnv, TrigonVectorEnv, pysol_layout, solve
 from trigon_env.layouts import deck_of
-from trigon_env.solver.verdicts import VERDICTS, solve_decks
+from trigon_env.rules import get_rules
+from trigon_env.solver.verdicts import DEFAULT_BUDGET, UNKNOWN, VERDICTS, WON, solve_decks
 
 VERDICT_OF = {True: "won", False: "lost"}
 
@@ -69,3 +70,15 @@ def test_the_default_budget_decides_nearly_all_that_solvitaire_did(recordings):
     for deal, verdict in zip(deals, verdicts, strict=True):
         assert verdict in (VERDICT_OF[deal["winnable"]], "unknown"), deal["pysol"]
     assert verdicts.count("unknown") <= 0.02 * len(deals)
+
+
+@pytest.mark.parametrize("budget", [2_000, pytest.param(DEFAULT_BUDGET, marks=pytest.mark.ci_only)])
+@pytest.mark.parametrize("name", ["klondike", "klondike_draw3"])
+def test_no_verdict_with_returns_contradicts_lonelybot(recordings, name, budget):
+    deals = of_game(recordings("lonelybot_verdicts"), name)
+    decks = np.array([deck_of(deal["layout"]) for deal in deals])
+    verdicts, _ = solve_decks(get_rules(f"{name},returns=true"), decks, budget)
+    decided = verdicts != UNKNOWN
+    winnable = np.array([deal["winnable"] for deal in deals])
+    assert np.array_equal(verdicts[decided] == WON, winnable[decided])
+    assert decided.mean() >= (0.99 if budget == DEFAULT_BUDGET else 0.8)

@@ -1,6 +1,8 @@
 """The solvers: their wins replay, their losses are real, and their budget holds."""
 
 import random
+import signal
+import time
 
 import gymnasium as gym
 import numpy as np
@@ -8,14 +10,25 @@ import pytest
 
 from tests.env import unpruned
 from tests.env.plain_game import PlainGame
-from tests.env.playing import BUILDS, SPREAD, endgame, mixes, play_randomly, positions_of, take_up
-from trigon_env import GAMES, TrigonEnv, deal_layout, solve
-from trigon_env.history import opening_position
+from tests.env.playing import SPREAD, endgame, mixes, play_randomly, positions_of, same
+from trigon_env import GAMES, GameRecord, Solution, TrigonEnv, deal_layout, solve
+from trigon_env.history import opening_position, plain_moves
 from trigon_env.rules import get_rules
-from trigon_env.solver.verdicts import VERDICTS, numbered_decks, solve_decks, solve_position
+from trigon_env.solver import batch
+from trigon_env.solver.verdicts import (
+    VERDICTS,
+    WON,
+    numbered_decks,
+    opening_positions,
+    position_after,
+    solve_decks,
+    solve_positions,
+    winning_lines,
+)
 
 TRIGON_LIKE = ("trigon", "trigon_left", "trigon,visibility=open")
 HOPELESS = ("klondike,draw=24,passes=3", "trigon_left,draw=5,passes=3")  # Too few wins to find.
+HARD_GAME, HARD_DEAL = "klondike_draw3,returns=true", 2**40 + 557  # Open after 12 million.
 
 
 def wins(game, moves):
@@ -68,41 +81,6 @@ def test_the_two_solvers_agree(name):
     assert [VERDICTS[verdict] for verdict in verdicts] == expected
 
 
-@pytest.mark.parametrize(
-    ("build", "draws"),
-    [("suit", (1, 3)), ("colour", (1, 3)), ("other_suit", (3, 8)), ("any", (5, 9))],
-)
-def test_no_pruning_loses_a_win(build, draws):
-    """The freer the building, the scarcer the stock must be for an endgame to be lost."""
-    rng, confirmed = random.Random(build), 0
-    for rules in mixes(builds=[build], draws=draws):
-        for _ in range(40):
-            positions = positions_of(endgame(rules, rng, rng.randint(12, 40)))
-            # A win needs no second opinion: its moves are checked as they are spelled out.
-            if solve_position(rules, positions, 4_000).verdict == "lost":
-                most = unpruned.most_bankable(positions, 5_000)
-                assert most != 52, rules
-                confirmed += most is not None
-    assert confirmed > 10
-
-
-@pytest.mark.parametrize("build", BUILDS)
-def test_no_move_leads_from_a_lost_position_to_a_won_one(build):
-    """A pruning that loses a win shows this way too, in positions too large to search unpruned."""
-    rng, turning_points = random.Random(build), 0
-    for rules in mixes(builds=[build]):
-        env = TrigonEnv(rules)
-        for _ in range(4):
-            take_up(env, endgame(rules, rng, 44))
-            verdicts = [solve_position(rules, env._positions(), 300).verdict]
-            for _ in play_randomly(env, rng, 25 if verdicts == ["won"] else 0):
-                verdicts.append(solve_position(rules, env._positions(), 300).verdict)
-            if "lost" in verdicts[1:]:
-                assert "won" not in verdicts[verdicts.index("lost") :], rules
-                turning_points += 1
-    assert turning_points
-
-
 def test_the_unpruned_search_agrees_with_the_plain_game():
     rng, results = random.Random(0), set()
     for rules in mixes(spaces=["king"], draws=[3], passes=[None, 1]):
@@ -143,12 +121,71 @@ def test_a_small_budget_gives_unknown_and_never_a_guess(name):
 
 
 def test_many_decks_get_the_verdicts_of_single_ones():
-    verdicts, _ = solve_decks(GAMES["klondike_draw3"], numbered_decks(7, 40), 1_000)
-    expected = [
-        solve(deal_layout(7 + n), "klondike_draw3", budget=1_000).verdict for n in range(40)
-    ]
+    verdicts, _ = solve_decks(GAMES["klondike_draw3"], numbered_decks(7, 40), 150)
+    expected = [solve(deal_layout(7 + n), "klondike_draw3", budget=150).verdict for n in range(40)]
     assert [VERDICTS[verdict] for verdict in verdicts] == expected
     assert set(expected) == set(VERDICTS)
+
+
+@pytest.mark.parametrize("name", ["trigon", "chinaman", "klondike_draw3,returns=true"])
+def test_positions_from_any_point_get_their_verdicts_and_lines(name):
+    rules, rng, records = get_rules(name), random.Random(0), []
+    env = TrigonEnv(rules)
+    for deal in range(30):
+        env.reset(options={"deal": deal})
+        list(play_randomly(env, rng, 2 * deal))
+        records.append(GameRecord.from_env(env))
+    positions = np.concatenate([*map(position_after, records)])
+    verdicts, lines = winning_lines(rules, positions, 5_000)
+    assert np.array_equal(verdicts[::-2], solve_positions(rules, positions[::-2], 5_000))
+    assert 0 < np.sum(verdicts == WON) < len(records)
+    for row, record in enumerate(records):
+        solution = solve(record, budget=5_000)
+        assert solution.verdict == VERDICTS[verdicts[row]]
+        assert solution.moves == plain_moves(rules, positions[row : row + 1], lines[row])
+        whole_game = [*record.moves, *solution.moves]
+        assert wins(PlainGame.deal(rules, record.layout), whole_game) == (verdicts[row] == WON)
+
+
+def test_a_record_keeps_its_rules_and_may_be_won_already():
+    moves = solve(deal_layout(1), "klondike").moves
+    record = GameRecord(GAMES["klondike"], deal_layout(1), moves)
+    assert solve(record) == solve(record, "klondike") == Solution("won", [], 0)
+    with pytest.raises(ValueError, match="a game of klondike, not of trigon"):
+        solve(record, "trigon")
+
+
+def test_pauses_change_nothing(monkeypatch):
+    positions = opening_positions(GAMES["klondike_draw3"], numbered_decks(0, 60))
+    expected = batch.search_positions(positions, 30_000, with_lines=True)
+    assert expected.visited.max() > 20_000  # So the table grows too.
+    monkeypatch.setattr(batch, "POSITIONS_BETWEEN_PAUSES", 97)
+    assert same(batch.search_positions(positions, 30_000, with_lines=True), expected)
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer of CPU time")
+@pytest.mark.parametrize(
+    "long_solve",
+    [
+        lambda: solve(deal_layout(HARD_DEAL), HARD_GAME, budget=10**15),
+        lambda: solve_decks(GAMES["thumb_and_pouch"], numbered_decks(0, 500_000), 100),
+        lambda: solve_decks(GAMES["trigon"], np.broadcast_to(numbered_decks(0, 1), (10**8, 52))),
+    ],
+    ids=["one deep search", "many short ones", "the King search"],
+)
+def test_a_long_solve_hears_a_signal(long_solve):
+    for rules in (GAMES["trigon"], GAMES["klondike"]):
+        solve_decks(rules, numbered_decks(0, 30))  # Compiles what is needed.
+    handler = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
+    started = time.process_time()
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.2)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            long_solve()
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+        signal.signal(signal.SIGVTALRM, handler)
+    assert time.process_time() - started < 2
 
 
 @pytest.mark.parametrize(

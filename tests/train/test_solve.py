@@ -5,8 +5,10 @@ import json
 
 import pytest
 
-from tests.train.commands import error_of, output_of
-from trigon_env import TrigonEnv, deal_layout, pysol_layout, solve
+from tests.train.commands import error_of, output_of, result_of
+from trigon_agents.evaluation import census as census_module
+from trigon_env import GameRecord, Solution, TrigonEnv, deal_layout, pysol_layout, solve
+from trigon_env.rules import get_rules
 
 
 def json_of(*arguments, typed=None):
@@ -66,6 +68,7 @@ def test_a_wrong_layout_is_named_with_its_line(tmp_path):
         ([], "give --deals N"),
         (["--first", 3], "give --deals N"),
         (["--deals", 3, "--pysol", 1], "only one"),
+        (["none.json", "--deals", 3], "only one"),
         (["none.json"], "none.json: No such file"),
         (["."], "Is a directory"),
         (["--pysol", -1], "not -1"),
@@ -76,3 +79,68 @@ def test_a_wrong_layout_is_named_with_its_line(tmp_path):
 )
 def test_a_mistake_is_named(arguments, cause):
     assert cause in error_of("solve", *arguments)
+
+
+def record_file(tmp_path, game, moves, name="record.json"):
+    GameRecord(get_rules(game), deal_layout(1), moves).save(file := tmp_path / name)
+    return file
+
+
+def test_a_record_is_solved_under_its_rules_from_its_position(tmp_path):
+    assert solve(deal_layout(1)).verdict == "lost"  # As Trigon.
+    made = solve(deal_layout(1), "klondike").moves[:30]
+    file = record_file(tmp_path, "klondike", made)
+    census = json_of(file)
+    assert (census["game"], census["verdicts"], census["moves_made"]) == ("klondike", ["won"], [30])
+    whole_game = GameRecord(get_rules("klondike"), deal_layout(1), made + census["moves"])
+    assert solve(whole_game) == Solution("won", [], 0)
+    assert json_of("-", "--game", "klondike", typed=file.read_text()) == census
+    assert "layout 1, after move 30: won" in output_of("solve", file)
+    assert "a game of klondike: leave out --game" in error_of("solve", file, "--game", "trigon")
+
+
+def test_each_record_of_a_file_has_its_own_position(tmp_path):
+    game = "trigon,passes=1"
+    deal = next(n for n in range(10**5) if solve(deal_layout(n), game).verdict == "won")
+    texts = []
+    for moves in (["draw"] * 23, []):
+        GameRecord(get_rules(game), deal_layout(deal), moves).save(file := tmp_path / "games.json")
+        texts.append(file.read_text())
+    file.write_text("".join(texts) * 20)
+    assert json_of(file)["verdicts"] == ["lost", "won"] * 20
+    file.write_text(texts[0] + record_file(tmp_path, "klondike", []).read_text())
+    assert "give each game its own file" in error_of("solve", file)
+
+
+def test_a_trigon_game_under_way_claims_no_most_cards_banked(tmp_path):
+    assert json_of(record_file(tmp_path, "trigon", []))["mean_banked"] is not None
+    assert json_of(record_file(tmp_path, "trigon", ["draw"]))["mean_banked"] is None
+
+
+def test_a_bare_deal_is_solved_in_the_game_that_it_names_unless_another_is_given():
+    line = json.dumps({"game": "klondike", "layout": deal_layout(1), "moves": ["draw"]})
+    assert json_of("-", typed=line)["verdicts"] == ["won"]
+    result = result_of("solve", "-", "--game", "trigon", typed=line)
+    assert "layout 1: lost" in result.stdout
+    assert "names klondike, but --game is trigon" in result.stderr
+    assert "its moves are not made" in result.stderr
+
+
+def test_an_interrupted_solve_goes_on_from_what_it_finished(tmp_path, monkeypatch):
+    arguments = ("--game", "klondike", "--deals", 320, "--budget", 500, "--csv")
+    expected = json_of(*arguments, whole := tmp_path / "whole.csv")
+    solve_decks, pieces = census_module.solve_decks, []
+
+    def interrupted_at_the_21st_piece(rules, decks, budget):
+        pieces.append(decks)
+        if len(pieces) == 21:
+            raise KeyboardInterrupt
+        return solve_decks(rules, decks, budget)
+
+    monkeypatch.setattr(census_module, "solve_decks", interrupted_at_the_21st_piece)
+    resumed = tmp_path / "resumed.csv"
+    assert result_of("solve", *arguments, resumed, "--workers", 1).exit_code == 130
+    assert [*tmp_path.iterdir()] == [whole]
+    assert json_of(*arguments, resumed) == expected
+    assert resumed.read_text() == whole.read_text()
+    assert len(pieces) == 32 + 1

@@ -7,11 +7,14 @@ import pytest
 
 from tests.train.commands import error_of, output_of
 from trigon_agents import evaluate
+from trigon_agents.evaluation.deals import Deals
+from trigon_agents.evaluation.journal import Journal
+from trigon_agents.parallel.workers import Workers
 from trigon_env import GAMES
-from trigon_env.solver.search import WON
-from trigon_env.solver.verdicts import numbered_decks, solve_decks
+from trigon_env.solver.verdicts import UNKNOWN, WON, numbered_decks, solve_decks
 from trigon_train.studies.endgames import endgames
 from trigon_train.studies.lineup import lineup_wins
+from trigon_train.studies.literature import measure_literature
 from trigon_train.studies.rules import NAMES
 
 
@@ -33,6 +36,23 @@ def test_the_rules_study_has_a_row_for_each_game_and_change(tmp_path):
         changed - base, abs=0.2
     )
     assert chart.read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_literature_study_infers_no_verdict_that_solving_refutes():
+    verdicts = measure_literature(Deals(0, 200), 2_000, Workers(1), Journal())
+    inferred = 0
+    for variant, found in verdicts.items():
+        alone, deeper = (
+            solve_decks(variant.rules, numbered_decks(0, 200), budget)[0]
+            for budget in (2_000, 20_000)
+        )
+        assert np.array_equal(found[alone != UNKNOWN], alone[alone != UNKNOWN])
+        assert np.all((found == deeper) | (found == UNKNOWN) | (deeper == UNKNOWN))
+        inferred += np.sum(found != alone)
+    assert inferred
+    rows = rows_of(output_of("study", "literature", "--deals", 200, "--budget", 2_000))
+    assert rows["klondike_draw3,returns=true"][0] == str(np.sum(verdicts[3, True] == WON))
+    assert rows["klondike_draw3,returns=true"][4] == "81.945%"
 
 
 def test_the_bounds_are_in_order():

@@ -9,14 +9,19 @@ import click
 import numpy as np
 
 from trigon_agents.evaluation.census import solved_pieces
-from trigon_agents.evaluation.results import FORMAT_VERSION, ceiling
+from trigon_agents.evaluation.journal import Journal
+from trigon_agents.evaluation.results import ceiling
 from trigon_agents.evaluation.summary import with_interval
 from trigon_agents.parallel.workers import Workers
-from trigon_env.layouts import layout_of
+from trigon_env.engine.state import Array
 from trigon_env.rules import get_rules
-from trigon_env.solver.verdicts import DEFAULT_BUDGET, VERDICTS, solve
+from trigon_env.solver.verdicts import DEFAULT_BUDGET, VERDICTS, opening_positions, solve_position
 from trigon_train.cli import options
-from trigon_train.cli.csv_file import csv_rows
+from trigon_train.cli.csv_file import WriteRows, csv_rows
+from trigon_train.cli.resuming import fresh_option
+from trigon_train.cli.solve_file import Games, games_in
+
+FORMAT_VERSION = 1
 
 _MOST_VERDICTS_SHOWN = 50
 
@@ -36,6 +41,7 @@ _MOST_VERDICTS_SHOWN = 50
 )
 @options.csv
 @options.as_json
+@fresh_option
 @options.workers
 @options.cluster
 def command(
@@ -47,49 +53,80 @@ def command(
     budget: int,
     csv: Path | None,
     as_json: bool,
+    fresh: bool,
     workers: int | None,
     cluster: str | None,
 ) -> None:
     """Say which deals a player who sees every card can win.
 
-    Give --deals, --pysol, or a FILE of layouts. A single deal is shown with its winning moves.
+    Give --deals, --pysol, or a FILE of layouts or game records. A record is solved under its own
+    rules, from the position after its moves. A single deal is shown with its winning moves.
     """
-    rules = get_rules("trigon" if game is None else game)
-    chosen = options.chosen_deals(deals, first, file, None, pysol)
-    counts, banked, none_banked = np.zeros(3, np.int64), 0, 0
+    if file is None:
+        rules = get_rules("trigon" if game is None else game)
+        games = Games(rules, options.chosen_deals(deals, first, None, None, pysol))
+    elif (deals, first, pysol) == (None, None, None):
+        games = games_in(file, game)
+    else:
+        raise click.UsageError("give numbered deals, a file of deals or a PySolFC game: only one")
+    with (
+        Journal.of("solve", games.rules, games.deals, budget, fresh=fresh) as journal,
+        csv_rows(csv, ("deal", "verdict", "most_banked")) as write,
+    ):
+        census = _census(games, budget, Workers(workers, cluster), journal, write)
+        if games.deals.count == 1 and census["won"]:
+            census["moves"] = solve_position(games.rules, _positions(games), budget).moves
+    click.echo(json.dumps(census) if as_json else _as_text(census))
+
+
+def _census(
+    games: Games, budget: int, workers: Workers, journal: Journal, write: WriteRows | None
+) -> dict[str, Any]:
+    rules, deals, positions, moves_made = games
+    banked_is_exact = rules.trigon_like and positions is None
+    counts, banked, none_banked = np.zeros(len(VERDICTS), np.int64), 0, 0
     listed: list[str] = []
-    with csv_rows(csv, ("deal", "verdict", "most_banked")) as write:
-        for piece, verdicts, most in solved_pieces(
-            rules, chosen, budget, Workers(workers, cluster)
-        ):
-            counts += np.bincount(verdicts, minlength=3)
-            banked += int(most.sum())
-            none_banked += int((most == 0).sum())
-            if chosen.given is not None:
-                listed += np.take(VERDICTS, verdicts).tolist()
-            if write:
-                exact = most.tolist() if rules.trigon_like else repeat("")
-                names = np.take(VERDICTS, verdicts).tolist()
-                write(zip(piece.numbers().tolist(), names, exact, strict=False))
+    for piece, verdicts, most in solved_pieces(rules, deals, budget, workers, journal, positions):
+        counts += np.bincount(verdicts, minlength=len(VERDICTS))
+        banked += int(most.sum())
+        none_banked += int((most == 0).sum())
+        if deals.given is not None:
+            listed += np.take(VERDICTS, verdicts).tolist()
+        if write:
+            exact = most.tolist() if banked_is_exact else repeat("")
+            names = np.take(VERDICTS, verdicts).tolist()
+            write(zip(piece.numbers().tolist(), names, exact, strict=False))
 
     census: dict[str, Any] = {
         "format": FORMAT_VERSION,
         "game": rules.name,
-        "deals": chosen.count,
-        "first": chosen.first if chosen.given is None else None,
+        "deals": deals.count,
+        "first": deals.first if deals.given is None else None,
         **ceiling(counts, banked, rules, budget),
-        "none_banked": none_banked if rules.trigon_like else None,
+        "none_banked": none_banked,
     }
+    if not banked_is_exact:
+        census["mean_banked"] = census["none_banked"] = None
     if listed:
         census["verdicts"] = listed
-    if chosen.count == 1 and census["won"]:
-        census["moves"] = solve(layout_of(chosen.decks()[0]), rules, budget=budget).moves
-    click.echo(json.dumps(census) if as_json else _as_text(census))
+    if moves_made:
+        census["moves_made"] = moves_made
+    return census
+
+
+def _positions(games: Games) -> Array:
+    if games.positions is None:
+        return opening_positions(games.rules, games.deals.decks())
+    return games.positions
 
 
 def _as_text(census: dict[str, Any]) -> str:
-    verdicts = census.get("verdicts", [])
-    lines = [f"layout {place}: {verdict}" for place, verdict in enumerate(verdicts, 1)]
+    lines = [
+        f"layout {place}{f', after move {made:,}' if made else ''}: {verdict}"
+        for place, (verdict, made) in enumerate(
+            zip(census.get("verdicts", []), census.get("moves_made", repeat(0)), strict=False), 1
+        )
+    ]
     if len(lines) > _MOST_VERDICTS_SHOWN:
         lines[_MOST_VERDICTS_SHOWN:] = ["... (--csv or --json gives every verdict)"]
     deals = census["deals"]

@@ -5,12 +5,25 @@ from pathlib import Path
 import click
 
 from trigon_agents.evaluation.deals import Deals
+from trigon_agents.evaluation.journal import Journal
 from trigon_agents.parallel.workers import Workers
 from trigon_env.files.atomic import atomic_file
+from trigon_env.solver.verdicts import DEFAULT_BUDGET
 from trigon_train.cli import benchmark, options, soak
+from trigon_train.cli.resuming import fresh_option
 from trigon_train.studies.bound import bounds_table, endgames_table
 from trigon_train.studies.lineup import LARGEST_LINEUP, MOST_CHOICES
+from trigon_train.studies.literature import literature_table, measure_literature
 from trigon_train.studies.rules import measure_rules, rules_table
+
+_DEALS = click.IntRange(1, 10**7)  # Each deal's result stays in memory.
+_budget = click.option(
+    "--budget",
+    type=options.COUNT,
+    default=DEFAULT_BUDGET,
+    show_default=True,
+    help="Positions a deal.",
+)
 
 
 @click.group("study", commands=[benchmark.command, soak.command])
@@ -19,10 +32,24 @@ def command() -> None:
 
 
 @command.command()
-@click.option("--deals", type=click.IntRange(1, 10**7), default=5_000, show_default=True)
-@click.option(
-    "--budget", type=options.COUNT, default=1_000_000, show_default=True, help="Positions a deal."
-)
+@click.option("--deals", type=_DEALS, default=100_000, show_default=True)
+@_budget
+@fresh_option
+@options.workers
+@options.cluster
+def literature(
+    deals: int, budget: int, fresh: bool, workers: int | None, cluster: str | None
+) -> None:
+    """Klondike with a draw of one and of three, with and without returns, as published."""
+    chosen = Deals(0, deals)
+    with Journal.of("literature", chosen, budget, fresh=fresh) as journal:
+        verdicts = measure_literature(chosen, budget, Workers(workers, cluster), journal)
+    click.echo(literature_table(verdicts, budget))
+
+
+@command.command()
+@click.option("--deals", type=_DEALS, default=10_000, show_default=True)
+@_budget
 @click.option(
     "--chart",
     type=click.Path(dir_okay=False, path_type=Path),

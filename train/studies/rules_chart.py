@@ -17,7 +17,7 @@ def rules_chart(measured: Mapping[str, Measured]) -> Figure:
     # A gap sets the changed rules apart from the named games.
     heights = [-row - 0.8 * (name not in GAMES) for row, name in enumerate(measured)]
     evaluations = [each.evaluation for each in measured.values()]
-    proved, at_most = zip(*(each["solver"]["win_rate"] for each in evaluations), strict=True)
+    proved, at_most = zip(*(each.solver["win_rate"] for each in measured.values()), strict=True)
     axes.barh(heights, at_most, color="#e3e3e3", label="unknown")
     axes.barh(heights, proved, color="#a9d3ee", label="winnable")
     for place, agent in enumerate(evaluations[0]["agents"]):

@@ -8,7 +8,7 @@ from typing import Annotated, Protocol
 
 import numpy as np
 
-from trigon_env.engine.card_sets import ACES, ALL_CARDS, CARDS, KINGS, NO_CARD, one_lower
+from trigon_env.engine.card_sets import ACES, CARDS, KINGS, NO_CARD, one_lower
 from trigon_env.engine.state import (
     COLUMNS,
     DEALT,
@@ -127,7 +127,7 @@ def _vacate(line: Line, column: int, rules: PackedRules, deck: Table) -> None:
 def _make_safe_moves(line: Line, rules: PackedRules, deck: Table) -> None:
     moved = True
     while moved:
-        line.banked = _spread_up(line.shown | line.stock)
+        line.banked = spread_up(line.shown | line.stock)
         line.shown = _spread_down(line.shown, line.stock) | line.banked
         can_leave = line.banked | one_lower(line.shown)
         moved = False
@@ -150,18 +150,15 @@ def _kings_that_can_move(line: Line, rules: PackedRules) -> int:
 
 
 @kernel(inline=True)
-def _spread_up(available: int) -> int:
-    """The available cards joined to their Ace by available cards, found by doubling the reach."""
-    joined, links = available & ACES, available & ~ACES
-    for reach in (1, 2, 4, 8):
-        joined |= links & joined << reach
-        links &= links << reach
-    return joined & ALL_CARDS
+def spread_up(available: int) -> int:
+    """The available cards joined to their Ace by others: adding the Ace carries through them."""
+    below_kings = available & ~KINGS
+    return (below_kings + ACES ^ below_kings) & available
 
 
 @kernel(inline=True)
 def _spread_down(shown: int, stock: int) -> int:
-    """`shown`, and the stock cards that build down from it."""
+    """`shown`, and the stock cards that build down from it, found by doubling the reach."""
     links = stock & ~KINGS
     for reach in (1, 2, 4, 8):
         shown |= links & shown >> reach

@@ -1,92 +1,89 @@
-"""What the search may skip, and why that loses no win."""
+"""The moves that the search may skip, and why that loses no win."""
 
-from trigon_env.engine.card_sets import NO_CARD, next_to_bank
-from trigon_env.engine.decisions import safe_move
-from trigon_env.engine.legal import fitting, legal_cards
-from trigon_env.engine.rearranging import card_beneath, hash_columns, uncovered_by_split
-from trigon_env.engine.state import (
-    FOUNDATION,
-    NO_MOVE,
-    PackedRules,
-    Position,
-    action_for,
-)
-from trigon_env.engine.streams import random_bits
+from trigon_env.engine.card_sets import ALL_CARDS, NO_CARD, next_to_bank, one_higher
+from trigon_env.engine.legal import carrying, fitting
+from trigon_env.engine.state import NO_MOVE, PackedRules
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import lowest_bit
+from trigon_env.solver.kings import spread_up
+from trigon_env.solver.outline import (
+    BANK,
+    PLACE,
+    Dealt,
+    Outline,
+    all_slots,
+    card_and_kind,
+    cards_in,
+    move_for,
+)
 
 
 @kernel(inline=True)
-def twins_are_alike(rules: PackedRules) -> bool:
-    """Whether cards that take the same card take all the same cards, as the two red eights do.
+def settled_cards(rules: PackedRules, banked: int) -> int:
+    """The cards that need never lie in a column again, since they are banked or can be next.
 
-    Then it never matters which of them a run lies on, since it can cross over whenever one is free.
+    All that could be built on one is settled too, and is banked instead. With returns that must
+    hold of every card beneath it on its foundation, since those could come back.
     """
-    return rules.parents != 3 and not rules.any_card_in_space and not rules.fill_from_right
-
-
-@kernel()
-def dominant_move(position: Position) -> int:
-    """A move so harmless that no other need be tried, or NO_MOVE.
-
-    Beyond the safe moves: a card can be banked if all that could be built on it could as
-    harmlessly be banked instead.
-    """
-    rules = position.rules
-    move = safe_move(position)
-    if move != NO_MOVE or rules.trigon_like or rules.fill_from_right:
-        return move
-    reserve = position.known_stock if rules.stock_is_reserve else 0
-    bankable = legal_cards(position, FOUNDATION, reserve)
-    never_built = position.banked | next_to_bank(position.banked)
-    while bankable:
-        card = lowest_bit(bankable)
-        bankable &= bankable - 1
-        dependants = fitting(rules, 1 << card) & ~position.banked
-        while dependants and not dependants & ~never_built:
-            dependants = fitting(rules, dependants) & ~position.banked
-        if not dependants:
-            return action_for(FOUNDATION, card)
-    return NO_MOVE
+    settled = banked | next_to_bank(banked)
+    while True:
+        fewer = settled & ~carrying(rules, ALL_CARDS & ~settled)
+        fewer = spread_up(fewer) if rules.returns else fewer | banked
+        if fewer == settled:
+            return settled
+        settled = fewer
 
 
 @kernel(inline=True)
-def is_pointless_split(position: Position, card: int) -> bool:
-    """Where twins are alike, a run is split only to bank the card beneath (Blake and Gent).
+def forced_move(dealt: Dealt, outline: Outline, settled: int, clearable: int) -> int:
+    """A move so harmless that no other need be tried, or NO_MOVE."""
+    rules = dealt.rules
+    # With filling from the right, it may matter when a head leaves.
+    heads = outline.heads if rules.trigon_like or not rules.fill_from_right else 0
+    at_hand = (outline.loose | heads) & clearable | outline.reserve
+    if rules.draw == 1:
+        # The top of the waste and the card after it leave without any other card being passed.
+        at_hand |= cards_in(outline, 0b11 << outline.waste_size >> 1 & all_slots(outline))
+    if at_hand & settled:
+        return move_for(lowest_bit(at_hand & settled), BANK)
+    if rules.parents > 1:
+        return NO_MOVE
+    # No other card fits there, and the card beneath cannot be banked before this one.
+    cards = (heads | outline.reserve) & fitting(rules, outline.loose | outline.heads)
+    return move_for(lowest_bit(cards), PLACE) if cards else NO_MOVE
 
-    Anything else that this card could take, the run's new place could have taken.
+
+@kernel(inline=True)
+def cards_that_can_wait(rules: PackedRules, outline: Outline, settled: int) -> int:
+    """The cards that are as much at hand where they are, and in a column only make room.
+
+    They are the reserve, and each banked card that covers no card that might come back.
     """
-    if not twins_are_alike(position.rules) or not (position.runs & ~position.heads) >> card & 1:
+    if rules.any_card_in_space:
+        return 0
+    return outline.reserve | outline.banked & one_higher(settled)
+
+
+@kernel(inline=True)
+def only_makes_room(dealt: Dealt, outline: Outline, settled: int, move: int) -> bool:
+    """Whether a move can wait until just before the first move that needs the room it makes.
+
+    No move needs more than one new place, so such moves form a chain in which each allows the
+    next. That fails where a space takes any card, since a card can then be parked for another.
+    """
+    card, kind = card_and_kind(move)
+    if kind == BANK:
         return False
-    return not next_to_bank(position.banked) >> card_beneath(position, card) & 1
+    if outline.heads >> card & 1:
+        return dealt.next_head[card] == NO_CARD and not dealt.rules.fill_from_right
+    return cards_that_can_wait(dealt.rules, outline, settled) >> card & 1 != 0
 
 
 @kernel(inline=True)
-def card_to_use_next(position: Position, block: int, card: int) -> int:
-    """The card that the move after this one must bank or build on, or NO_CARD.
-
-    A card that is always at hand in the stock need not enter a column until it is built on.
-    """
-    rules = position.rules
-    if block == FOUNDATION or rules.trigon_like or rules.fill_from_right:
-        return NO_CARD
-    if rules.stock_is_reserve and position.known_stock >> card & 1:
-        return card
-    return uncovered_by_split(position, card)
-
-
-@kernel()
-def position_key(position: Position, must_use: int) -> tuple[int, int]:
-    """Two words that positions of one deal share only if they are equally winnable."""
-    rules = position.rules
-    waste = position.waste_size
-    if rules.passes == 0 and (waste % rules.draw == 0 or waste == position.stock_size):
-        waste = 0  # Drawing reaches the same cards as from the start of a pass.
-    first = position.known_stock << 11 | waste << 6 | must_use + 1
-    if twins_are_alike(rules):
-        # The stock, the foundations and the heads tell which cards are buried and which built.
-        second = random_bits(position.banked, 0) ^ random_bits(position.heads, 1)
-        second += random_bits(position.runs, 2)
-    else:
-        second = hash_columns(position)
-    return first, second + position.redeals
+def leading_somewhere(rules: PackedRules, waiting: int, placeable: int, wanted: int) -> int:
+    """The `waiting` cards from which a chain of them could lead down to a `wanted` card."""
+    found = newest = waiting & wanted
+    while newest:
+        newest = waiting & carrying(rules, newest & ~placeable) & ~found
+        found |= newest
+    return found

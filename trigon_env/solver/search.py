@@ -1,160 +1,172 @@
-"""The solver for any rules: a depth-first search whose moves may name any reachable stock card."""
+"""The solver for any rules: depth-first tries that share a table, and can pause at any point.
+
+One early mistake can hide an easy win beneath millions of positions, so each try is short and has
+its own order of moves. What a try proves lost stays in the table, so together they are one whole
+search. Every other try plays an easier game, in which the end of the stock is at hand: a loss
+there is a loss, and is often proved far sooner.
+"""
 
 from typing import Annotated, Protocol
 
-import numpy as np
-
-from trigon_env.engine.card_sets import ALL_CARDS, NO_CARD, RANKS
-from trigon_env.engine.legal import reachable_stock
-from trigon_env.engine.play import play, see_stock_to
-from trigon_env.engine.rearranging import legal_cards_using
+from trigon_env.engine.card_sets import ALL_CARDS
 from trigon_env.engine.state import (
-    FOUNDATION,
-    IN_COLUMN,
     NO_MOVE,
-    POSITION,
-    POSITION_SIZE,
+    RULES,
+    STOCK,
     Array,
     Large,
     Position,
-    Table,
-    action_for,
-    block_and_card,
     record_dtype,
 )
-from trigon_env.engine.streams import random_below, random_bits
 from trigon_env.jit.compiler import kernel
-from trigon_env.jit.intrinsics import copy_bytes, count_bits, lowest_bit
-from trigon_env.solver.pruning import (
-    card_to_use_next,
-    dominant_move,
-    is_pointless_split,
-    position_key,
+from trigon_env.jit.intrinsics import copy_bytes, count_bits
+from trigon_env.solver.dead_ends import is_dead_end
+from trigon_env.solver.moves import Frame, last_tried, list_moves
+from trigon_env.solver.outline import (
+    DEALT_CARDS,
+    OUTLINE,
+    OUTLINE_SIZE,
+    Dealt,
+    Outline,
+    make_move,
+    put_at_hand,
+    read_position,
 )
-from trigon_env.solver.transpositions import FIRST_SLOTS, MAX_SLOTS, grown, insert
+from trigon_env.solver.pruning import forced_move, only_makes_room, settled_cards
+from trigon_env.solver.room import room_for
+from trigon_env.solver.transpositions import USAGE, Usage, clear, enter, forget, size_wanted
 
-LOST, WON, UNKNOWN = range(3)
-MAX_DEPTH = 400
-_MAX_MOVES = 96  # At most 4 to the foundations, 4 onto each top card, and 52 into a space.
-_ACTION_BITS = 9
-_SHORT_TRY, _SHORT_TRIES_IN_ALL = 400, 250_000  # Positions.
-_NOISE = 100
+LOST, WON, UNKNOWN, PAUSED = range(4)
+MAX_DEPTH = 400  # Only returns can make a line this long.
+
+_FIRST_TRY = 400  # Positions. A try gets one more for every _LENGTHENING of all before it.
+_LENGTHENING = 50
+_PLAIN_TRIES = 2  # Before the first easier game.
+# The easier games keep 0, 6 and 12 cards in the stock, each once the one before is won.
+_MORE_KEPT, _MOST_KEPT = 6, 12
+_NO_TRY = -1
+_RULES_SIZE = RULES.itemsize
 
 
-class _Frame(Protocol):
-    position: Annotated[Position, POSITION]
-    untried: Large
-    played: Large
-    moves: Annotated[Table, np.int32, (_MAX_MOVES,)]  # Promise, then action; the best last.
+class Search(Protocol):
+    dealt: Annotated[Dealt, DEALT_CARDS]
+    root: Annotated[Outline, OUTLINE]
+    usage: Annotated[Usage, USAGE]
+    budget: Large
+    visited: Large
+    patience: Large  # Positions until the next pause.
+    most_banked: Large
+    easier_keeps: Large
+    tries: Large
+    # The try under way.
+    kept: Large  # Cards in its stock; STOCK in the real game.
+    end: Large  # A value of `visited`.
+    depth: Large
 
 
-_FRAME = record_dtype(_Frame)
+SEARCH = record_dtype(Search)
 
 
 @kernel()
-def search(position: Position, budget: int, solution: Array) -> tuple[int, int, int]:
-    """Look at up to `budget` positions. Returns a verdict, the most cards banked, and the count.
+def begin(search: Search, table: Array, position: Position) -> None:
+    copy_bytes(search.dealt.rules, position.rules, _RULES_SIZE)
+    read_position(search.dealt, search.root, position)
+    clear(table, search.usage)
+    search.visited = search.tries = search.easier_keeps = 0
+    search.most_banked, search.depth = count_bits(position.banked), _NO_TRY
 
-    A win is written to `solution`, which holds MAX_DEPTH actions, and ends with NO_MOVE.
-    One early mistake can hide an easy win beneath millions of positions, so after a first try it
-    makes many short ones in random orders, before one long one. Any that finishes is a proof.
+
+@kernel()
+def go_on(search: Search, frames: Array, table: Array) -> int:
+    """Search on to a verdict, or until PAUSED: patience has run out, or the table must grow.
+
+    After a win, `frames[: search.depth]` are its line.
     """
-    most_banked = visited = tries = 0
     while True:
-        short = tries == 0 or visited < min(budget // 2, _SHORT_TRIES_IN_ALL)
-        allowed = min(_SHORT_TRY, budget - visited) if short else budget - visited
-        verdict, banked, used = _depth_first(position, allowed, tries if short else 0, solution)
-        most_banked, visited, tries = max(most_banked, banked), visited + used, tries + 1
-        if verdict != UNKNOWN or not short or visited == budget:
-            return verdict, most_banked, visited
-
-
-@kernel(allocates=True)
-def _depth_first(
-    position: Position, budget: int, seed: int, solution: Array
-) -> tuple[int, int, int]:
-    """Any `seed` but 0 adds noise to the order of the moves."""
-    frames = np.empty(MAX_DEPTH, _FRAME)
-    table = np.zeros((FIRST_SLOTS, 2), np.int64)
-    copy_bytes(frames[0].position, position, POSITION_SIZE)
-    see_stock_to(frames[0].position, position.stock_size)
-    _list_moves(frames[0], NO_CARD, seed)
-    verdict, depth, visited, stored = LOST, 0, 0, 0
-    most_banked = count_bits(position.banked)
-
-    while depth >= 0 and frames[depth].position.banked != ALL_CARDS:
-        frame = frames[depth]
-        if depth == MAX_DEPTH - 1:
-            verdict, frame.untried = UNKNOWN, 0
-        if frame.untried == 0:
-            depth -= 1
-            continue
-        if visited == budget:
-            return UNKNOWN, most_banked, visited
-        visited += 1
-        frame.untried -= 1
-        frame.played = frame.moves[frame.untried] & (1 << _ACTION_BITS) - 1
-        block, card = block_and_card(frame.played)
-        must_use = card_to_use_next(frame.position, block, card)
-        after = frames[depth + 1]
-        copy_bytes(after.position, frame.position, POSITION_SIZE)
-        play(after.position, frame.played)
-        most_banked = max(most_banked, count_bits(after.position.banked))
-
-        crowded = 2 * stored > len(table)
-        if crowded and len(table) < MAX_SLOTS:
-            table, crowded = grown(table), False
-        first, second = position_key(after.position, must_use)
-        if insert(table, first, second, crowded):
-            stored += 1
-            _list_moves(after, must_use, seed)
-            depth += 1
-
-    if depth < 0:
-        return verdict, most_banked, visited
-    for index in range(depth):
-        solution[index] = frames[index].played
-    solution[depth] = NO_MOVE
-    return WON, most_banked, visited
-
-
-@kernel()
-def _list_moves(frame: _Frame, must_use: int, seed: int) -> None:
-    position = frame.position
-    forced = dominant_move(position) if must_use == NO_CARD else NO_MOVE
-    if forced != NO_MOVE:
-        frame.moves[0], frame.untried = forced, 1
-        return
-    frame.untried = 0
-    offered = reachable_stock(position)
-    for block in range(position.rules.blocks):
-        cards = legal_cards_using(position, block, offered, must_use)
-        while cards:
-            card = lowest_bit(cards)
-            cards &= cards - 1
-            if block != FOUNDATION and is_pointless_split(position, card):
-                continue
-            action = action_for(block, card)
-            noise = random_below(random_bits(seed << _ACTION_BITS, action), _NOISE) if seed else 0
-            move = _promise(position, block, card) + noise << _ACTION_BITS | action
-            index = frame.untried
-            while index and frame.moves[index - 1] > move:
-                frame.moves[index] = frame.moves[index - 1]
-                index -= 1
-            frame.moves[index] = move
-            frame.untried += 1
+        if search.depth == _NO_TRY:
+            if search.patience <= 0:
+                return PAUSED
+            _begin_try(search, frames[0])
+            _open(search, frames[0], table)
+        outcome = _depth_first(search, frames, table)
+        if outcome == WON and search.kept < STOCK:
+            search.easier_keeps += _MORE_KEPT
+        elif outcome != UNKNOWN or search.visited == search.budget:
+            return outcome
+        else:
+            for frame in frames[: search.depth + 1]:
+                forget(table, search.usage, _game(search), search.dealt, frame.outline, frame.noted)
+        search.depth = _NO_TRY
+        search.tries += 1
 
 
 @kernel(inline=True)
-def _promise(position: Position, block: int, card: int) -> int:
-    """Orders the moves, and so changes only how soon a win is found."""
-    if (position.heads & ~position.bottoms) >> card & 1:
-        return 200 + position.face_down[position.cards[card] - IN_COLUMN]
-    if position.known_stock >> card & 1:
-        index = 0
-        while position.stock[index] != card:
-            index += 1
-        return 100 - index if position.rules.passes else 50 + index
-    if block == FOUNDATION:
-        return 150 - card % RANKS
-    return 120 if position.heads >> card & 1 else 10
+def _game(search: Search) -> int:
+    return search.kept + 1
+
+
+@kernel(inline=True)
+def _begin_try(search: Search, root: Frame) -> None:
+    copy_bytes(root.outline, search.root, OUTLINE_SIZE)
+    root.settled = settled_cards(search.dealt.rules, search.root.banked)
+    root.can_place = root.can_bank = search.depth = 0
+    search.kept, keeps = STOCK, search.easier_keeps
+    easier_is_due = search.tries >= _PLAIN_TRIES and search.tries % 2 == 0
+    if easier_is_due and keeps <= _MOST_KEPT and keeps < count_bits(search.root.stock):
+        search.kept = keeps
+        put_at_hand(root.outline, keeps)
+    length = _FIRST_TRY + search.visited // _LENGTHENING
+    search.end = min(search.visited + length, search.budget)
+
+
+@kernel(inline=True)
+def _depth_first(search: Search, frames: Array, table: Array) -> int:
+    """UNKNOWN is the end of the try."""
+    dealt = search.dealt
+    while search.depth >= 0:
+        frame = frames[search.depth]
+        if frame.outline.banked == ALL_CARDS:
+            return WON
+        if frame.untried == 0:
+            search.depth -= 1
+            continue
+        if search.visited == search.end or search.depth == MAX_DEPTH - 1:
+            return UNKNOWN
+        if search.patience <= 0 or size_wanted(search.usage) > search.usage.size:
+            return PAUSED
+        search.visited += 1
+        search.patience -= 1
+        frame.untried -= 1
+        search.depth += 1
+        move, after = last_tried(frame), frames[search.depth]
+        copy_bytes(after.outline, frame.outline, OUTLINE_SIZE)
+        make_move(dealt, after.outline, move)
+        after.settled = frame.settled
+        if after.outline.banked != frame.outline.banked:
+            after.settled = settled_cards(dealt.rules, after.outline.banked)
+            if search.kept == STOCK:
+                search.most_banked = max(search.most_banked, count_bits(after.outline.banked))
+        after.can_place = after.can_bank = 0
+        if only_makes_room(dealt, frame.outline, frame.settled, move):
+            after.can_place, after.can_bank = frame.can_place, frame.can_bank
+        _open(search, after, table)
+    return LOST
+
+
+@kernel()
+def _open(search: Search, frame: Frame, table: Array) -> None:
+    """List a new frame's moves. Within a chain only some are tried, so the table is left out."""
+    dealt, outline = search.dealt, frame.outline
+    shown = outline.loose | outline.heads
+    placeable, clearable = room_for(dealt.rules, outline.loose, shown, outline.free_columns)
+    frame.untried = frame.noted = 0
+    in_chain = frame.can_place != 0
+    if not in_chain:
+        forced = forced_move(dealt, outline, frame.settled, clearable)
+        if forced != NO_MOVE:
+            frame.moves[0], frame.untried = forced, 1
+            return
+        frame.noted = enter(table, search.usage, _game(search), dealt, outline)
+        if not frame.noted or is_dead_end(dealt, outline):
+            return
+    list_moves(dealt, frame, placeable, clearable, search.tries)

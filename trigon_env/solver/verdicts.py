@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import takewhile
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
@@ -11,15 +10,15 @@ from trigon_env.checks import whole_number
 from trigon_env.engine.card_sets import CARDS
 from trigon_env.engine.deal import lay_out, shuffle_deck
 from trigon_env.engine.play import play
-from trigon_env.engine.state import NO_MOVE, Array
+from trigon_env.engine.state import Array
 from trigon_env.history import opening_position, plain_moves
 from trigon_env.jit.compiler import kernel
-from trigon_env.jit.intrinsics import copy_bytes
 from trigon_env.layouts import deck_of
 from trigon_env.notation import parse_action
 from trigon_env.rules import Rules, blank_positions, get_rules
+from trigon_env.solver.batch import search_positions
 from trigon_env.solver.kings import most_bankable
-from trigon_env.solver.search import LOST, MAX_DEPTH, UNKNOWN, WON, search
+from trigon_env.solver.search import LOST, UNKNOWN, WON
 
 if TYPE_CHECKING:
     from trigon_env.records import GameRecord
@@ -28,6 +27,8 @@ __all__ = ["DEFAULT_BUDGET", "LOST", "UNKNOWN", "VERDICTS", "WON", "Solution", "
 
 DEFAULT_BUDGET = 2_000_000
 VERDICTS: tuple[Literal["lost", "won", "unknown"], ...] = ("lost", "won", "unknown")
+
+_DECKS_AT_ONCE = 1 << 15  # Few enough for the King search to hear Ctrl-C between them.
 
 
 @dataclass(frozen=True)
@@ -76,17 +77,14 @@ def position_after(record: "GameRecord") -> Array:
 
 
 def solve_position(rules: Rules, positions: Array, budget: int = DEFAULT_BUDGET) -> Solution:
-    actions = np.empty(MAX_DEPTH, np.int64)
-    verdict, _, visited = _search_one(positions, checked_budget(budget), actions)
-    if verdict != WON:
-        return Solution(VERDICTS[verdict], [], visited)
-    line = takewhile(lambda action: action != NO_MOVE, actions.tolist())
-    return Solution("won", plain_moves(rules, positions, line), visited)
+    found = search_positions(positions[:1], checked_budget(budget), with_lines=True)
+    moves = plain_moves(rules, positions, found.lines[0])
+    return Solution(VERDICTS[found.verdicts[0]], moves, int(found.visited[0]))
 
 
 def solve_positions(rules: Rules, positions: Array, budget: int = DEFAULT_BUDGET) -> Array:
     """LOST, WON or UNKNOWN for each position, which may be from any point of a game."""
-    return winning_lines(rules, positions, budget)[0]
+    return search_positions(positions, checked_budget(budget)).verdicts
 
 
 def winning_lines(
@@ -96,14 +94,8 @@ def winning_lines(
 
     No action is a draw: one that names a stock card stands for the draws that reach it too.
     """
-    verdicts, lines = np.empty(len(positions), np.int8), []
-    actions, budget = np.empty(MAX_DEPTH, np.int64), checked_budget(budget)
-    for row in range(len(positions)):
-        verdicts[row] = _search_one(positions[row : row + 1], budget, actions)[0]
-        lines.append(
-            actions[: np.argmax(actions == NO_MOVE)].tolist() if verdicts[row] == WON else []
-        )
-    return verdicts, lines
+    found = search_positions(positions, checked_budget(budget), with_lines=True)
+    return found.verdicts, found.lines
 
 
 def numbered_decks(first: int, count: int) -> Array:
@@ -118,17 +110,21 @@ def solve_decks(rules: Rules, decks: Array, budget: int = DEFAULT_BUDGET) -> tup
     Trigon-like games need no budget, and only for them is the number of cards exact.
     """
     verdicts, banked = np.empty((2, len(decks)), np.int8)
-    if rules.trigon_like:
-        _solve_by_kings(blank_positions(rules), decks, verdicts, banked)
-    else:
-        actions = np.empty(MAX_DEPTH, np.int64)
-        _solve_by_search(blank_positions(rules), decks, budget, actions, verdicts, banked)
+    for start in range(0, len(decks), _DECKS_AT_ONCE):
+        rows = slice(start, start + _DECKS_AT_ONCE)
+        if rules.trigon_like:
+            _solve_by_kings(blank_positions(rules), decks[rows], verdicts[rows], banked[rows])
+        else:
+            found = search_positions(opening_positions(rules, decks[rows]), budget)
+            verdicts[rows], banked[rows] = found.verdicts, found.most_banked
     return verdicts, banked
 
 
-@kernel(entry=True)
-def _search_one(positions: Array, budget: int, actions: Array) -> tuple[int, int, int]:
-    return search(positions[0], budget, actions)
+def opening_positions(rules: Rules, decks: Array) -> Array:
+    positions = blank_positions(rules, len(decks))
+    positions["deck"] = decks
+    _lay_out(positions)
+    return positions
 
 
 @kernel(entry=True)
@@ -151,11 +147,6 @@ def _solve_by_kings(positions: Array, decks: Array, verdicts: Array, banked: Arr
 
 
 @kernel(entry=True)
-def _solve_by_search(
-    positions: Array, decks: Array, budget: int, actions: Array, verdicts: Array, banked: Array
-) -> None:
-    position = positions[0]
-    for row in range(len(decks)):
-        copy_bytes(position.deck, decks[row], CARDS)
+def _lay_out(positions: Array) -> None:
+    for position in positions:
         lay_out(position)
-        verdicts[row], banked[row], _ = search(position, budget, actions)
