@@ -6,7 +6,6 @@ import numpy as np
 from gymnasium import spaces
 
 from trigon_env.engine.card_sets import (
-    ALL_CARDS,
     CARDS,
     NO_CARD,
     RANKS,
@@ -28,7 +27,7 @@ from trigon_env.engine.state import (
     Position,
 )
 from trigon_env.jit.compiler import kernel
-from trigon_env.jit.intrinsics import lowest_bit
+from trigon_env.jit.intrinsics import copy_bytes
 from trigon_env.observation import observation_views, positions_from
 from trigon_env.rules import Rules, get_rules
 
@@ -56,6 +55,10 @@ SHAPE = (PLANES, SUITS, RANKS)
 _STOCK_SIZE, _UNSEEN_STOCK, _WASTE_SIZE, _REDEALS = range(COLUMNS, COLUMNS + 4)
 _MOST_BURIED = COLUMNS - 1
 _MOST_ABOVE = MAX_HEIGHT - 1
+_PLACES = (np.arange(1, STOCK + 1) / STOCK).astype(np.float32)
+_BITS_OF_BYTE = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.float32)
+_BITS_OF_BYTE_SIZE = _BITS_OF_BYTE[0].nbytes
+_FIRSTS_OF_EIGHT = (*range(0, CARDS - 8, 8), CARDS - 8)  # The last eight overlap.
 
 
 def planes(observations: Any, game: str | Rules = "trigon") -> Array:
@@ -129,55 +132,58 @@ def _compact(values: Array, rules: Rules) -> Array:
 def _write_all(positions: Array, values: Array) -> None:
     for row in range(len(positions)):
         position, out = positions[row], values[row]
-        for plane in range(PLANES):
-            for card in range(CARDS):
-                out[plane, card] = 0
-        for card in range(CARDS):
-            out[UNTURNED, card] = position.cards[card] == NOT_SEEN
-            out[BANKED_CARD, card] = position.cards[card] == BANKED
-        _mark(out, TOP, position.tops | waste_top(position))
-        _mark(out, HEAD_OVER_CARDS, position.heads & ~position.bottoms)
-        _mark(out, HEAD_OF_COLUMN, position.bottoms)
-        _mark(out, NEXT_TO_BANK, next_to_bank(position.banked))
+        for plane in (STOCK_PLACE, BURIED_BENEATH, CARDS_ABOVE, COUNTS):
+            _write_set(out[plane], 0)
+        face_up = _write_columns(position, out)
         _write_stock(position, out)
-        for column in range(COLUMNS):
-            _write_column(position, column, out)
+        _write_set(out[UNTURNED], ~(face_up | position.known_stock | position.banked))
+        _write_set(out[BANKED_CARD], position.banked)
+        _write_set(out[COLUMN_CARD], face_up)
+        _write_set(out[TOP], position.tops | waste_top(position))
+        _write_set(out[HEAD_OVER_CARDS], position.heads & ~position.bottoms)
+        _write_set(out[HEAD_OF_COLUMN], position.bottoms)
+        _write_set(out[NEXT_TO_BANK], next_to_bank(position.banked))
         _write_counts(position, out)
 
 
 @kernel(inline=True)
-def _mark(out: Array, plane: int, cards: int) -> None:
-    cards &= ALL_CARDS
-    while cards:
-        out[plane, lowest_bit(cards)] = 1
-        cards &= cards - 1
+def _write_set(plane: Array, cards: int) -> None:
+    """Eight cards at a time, since a branch for each card would take most of a step's time."""
+    for first in _FIRSTS_OF_EIGHT:
+        copy_bytes(plane[first:], _BITS_OF_BYTE[cards >> first & 255], _BITS_OF_BYTE_SIZE)
 
 
 @kernel(inline=True)
 def _write_stock(position: Position, out: Array) -> None:
     size, draw = position.stock_size, position.rules.draw
     for index in range(size - position.unseen_stock):
-        card = position.stock[index]
-        out[STOCK_CARD, card] = 1
-        out[STOCK_PLACE, card] = (index + 1) * (1 / STOCK)
-    this_pass = waste_top(position)
-    for drawn in range(position.waste_size + draw, size + draw, draw):
-        this_pass |= 1 << position.stock[min(drawn, size) - 1]
-    _mark(out, REACHABLE_THIS_PASS, this_pass)
-    _mark(out, REACHABLE, reachable_stock(position))
+        out[STOCK_PLACE, np.uint8(position.stock[index])] = _PLACES[index]
+    this_pass, drawn = waste_top(position), position.waste_size
+    while drawn < size:
+        drawn = min(drawn + draw, size)
+        this_pass |= 1 << position.stock[drawn - 1]
+    _write_set(out[STOCK_CARD], position.known_stock)
+    _write_set(out[REACHABLE_THIS_PASS], this_pass)
+    _write_set(out[REACHABLE], reachable_stock(position))
 
 
 @kernel(inline=True)
-def _write_column(position: Position, column: int, out: Array) -> None:
-    height, buried = position.heights[column], 0
-    for index in range(height):
-        card = position.columns[column, index]
-        if card != UNSEEN:
-            out[UNTURNED if index < position.face_down[column] else COLUMN_CARD, card] = 1
-            out[COLUMN_NUMBER, card] = (column + 1) * (1 / COLUMNS)
+def _write_columns(position: Position, out: Array) -> int:
+    """Returns the face-up cards."""
+    for card in range(CARDS):
+        number = np.int32(max(position.cards[card] - IN_COLUMN + 1, 0))
+        out[COLUMN_NUMBER, card] = np.float32(number) / np.float32(COLUMNS)
+    face_up = 0
+    for column in range(COLUMNS):
+        height, face_down = position.heights[column], position.face_down[column]
+        buried = 0 if position.rules.all_known else face_down
+        for index in range(buried, height):
+            card = np.uint8(position.columns[column, index])
             out[CARDS_ABOVE, card] = (height - 1 - index) * (1 / _MOST_ABOVE)
             out[BURIED_BENEATH, card] = buried * (1 / _MOST_BURIED)
-        buried += ~position.runs >> card & 1
+            face_up |= (index >= face_down) << np.int64(card)
+            buried += ~position.runs >> np.int64(card) & 1
+    return face_up
 
 
 @kernel(inline=True)
