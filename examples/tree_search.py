@@ -11,8 +11,8 @@ from trigon_env import Positions, observation_views
 
 GAME = "klondike_draw3"
 DEPTH = 2
-GUESSES = 16
-DEALS = 100
+GUESSES = 32
+DEALS = 200
 
 
 def unseen_cards(batch):
@@ -52,6 +52,6 @@ class TreeSearch:
 
 if __name__ == "__main__":
     agents = {"tree search": TreeSearch(), "heuristic": "heuristic"}
-    result = trigon_agents.evaluate(agents, GAME, deals=DEALS, solver_budget=0)
+    result = trigon_agents.evaluate(agents, GAME, deals=DEALS, solver_budget=0, workers=1)
     for agent in result["agents"]:
         print(f"{agent['name']} won {agent['wins']} of {DEALS} games")

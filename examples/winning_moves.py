@@ -18,10 +18,10 @@ planes, masks, labels, wins = [], [], [], 0
 while len(batch):
     verdicts = batch.solve_moves(budget=BUDGET)  # 1 keeps the win, 0 loses it, -1 is unknown.
     keeps = verdicts == 1
-    useful = keeps.any(axis=1) & (verdicts != -1).all(axis=1) & ~batch.over()
-    planes.append(batch.observations()[useful])
-    masks.append(batch.masks()[useful] == 1)
-    labels.append(keeps[useful])
+    labelled = keeps.any(axis=1) & (verdicts != -1).all(axis=1) & ~batch.over()
+    planes.append(batch.observations()[labelled])
+    masks.append(batch.masks()[labelled] == 1)
+    labels.append(keeps[labelled])
 
     # Go on by any move that keeps the win, and leave the games that have none.
     actions = (keeps * (1 + generator.random(keeps.shape))).argmax(axis=1)

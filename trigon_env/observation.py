@@ -1,5 +1,6 @@
 """The observation: its space, its named views, and the position it describes."""
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -69,15 +70,25 @@ def positions_from(observations: Any, rules: Rules) -> Array:
         raise ValueError(f"observations need one row a game, not the shape {observations.shape}")
     if observations.dtype.kind not in "iuf":
         raise TypeError(f"observations must be numbers, not {observations.dtype}")
-    with np.errstate(invalid="ignore"):
-        as_bytes = np.require(observations, np.uint8, ["C", "W"])
-    if observations.dtype != np.uint8 and not np.array_equal(as_bytes, observations):
-        raise ValueError("observations must hold whole numbers from 0 to 255")
-    positions = blank_positions(rules, len(observations))
-    row, fault = _rebuild_all(positions, as_bytes)
+    positions = _blank_position(rules).repeat(len(observations))
+    row, fault = _rebuild_all(positions, _as_bytes(observations))
     if fault != SOUND:
         raise ValueError(f"no {rules.name} position gives observation {row}: {FAULTS[fault]}")
     return positions
+
+
+# Repeating a record is many times quicker than filling in its fields.
+_blank_position = cache(blank_positions)
+
+
+def _as_bytes(observations: Array) -> Array:
+    if observations.dtype == np.uint8:
+        return observations if observations.flags.carray else observations.copy()
+    with np.errstate(invalid="ignore"):
+        as_bytes = observations.astype(np.uint8, order="C")
+    if not np.array_equal(as_bytes, observations):
+        raise ValueError("observations must hold whole numbers from 0 to 255")
+    return as_bytes
 
 
 def _check_width(observation: Array) -> None:

@@ -122,6 +122,7 @@ def test_call_get_attr_and_set_attr_work_game_by_game(mode):
 @pytest.mark.parametrize("autoreset_mode", [AutoresetMode.SAME_STEP, AutoresetMode.DISABLED])
 def test_torchrl_steps_ours_as_it_does_gymnasiums(autoreset_mode):
     require("torchrl")
+    from tensordict.nn import TensorDictModule
     from torchrl.envs import GymWrapper
 
     keywords = {"max_episode_steps": 3, "deals": [5]}
@@ -130,10 +131,7 @@ def test_torchrl_steps_ours_as_it_does_gymnasiums(autoreset_mode):
     rollouts = []
     for envs in (ours, SyncVectorEnv(makers, autoreset_mode=autoreset_mode)):
         wrapped = GymWrapper(envs, categorical_action_encoding=True)
-
-        def draw(step, wrapped=wrapped):
-            return step.set("action", wrapped.action_spec.zero())
-
+        draw = TensorDictModule(wrapped.action_spec.zero, in_keys=[], out_keys=["action"])
         steps = wrapped.rollout(7, draw, break_when_any_done=False)
         rollouts.append([steps["observation"], steps["next", "observation"], steps["next", "done"]])
     assert same(*rollouts)

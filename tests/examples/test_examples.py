@@ -42,7 +42,7 @@ def python_output(*arguments, folder):
 
 def test_every_example_is_tested_and_documented():
     names = {path.name for path in EXAMPLES.glob("*.py")}
-    assert names == {*SCRIPTS, "own_agent.py"}
+    assert names == {*SCRIPTS, "own_agent.py", "tree_search.py", "winning_moves.py"}
     page = (ROOT / "docs" / "libraries.md").read_text(encoding="utf-8")
     assert [name for name in names if name not in page] == []
 

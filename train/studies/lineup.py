@@ -6,6 +6,7 @@ docs/bound.md shows why that can only overrate blind play.
 """
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 
@@ -30,8 +31,18 @@ LARGEST_LINEUP = ONE_SUIT  # What a counter of votes holds.
 
 def lineup_wins(decks: Array, seeds: Array, sizes: Sequence[int]) -> Array:
     """Whether it wins each deck, making one blind choice for each size and the rest seeing all."""
-    won = np.empty(len(decks), np.bool_)
-    _play_all(blank_positions(GAMES["trigon"]), decks, seeds, np.array([*sizes, 0], np.int64), won)
+    won, lineups = np.empty(len(decks), np.bool_), np.array([*sizes, 0], np.int64)
+    rules = blank_positions(GAMES["trigon"])
+    _play_all(rules, decks[:0], seeds, lineups, won)  # Compiles it.
+    # One deal can take minutes, so this thread stays free to hear Ctrl-C.
+    with ThreadPoolExecutor(1) as player:
+        try:
+            playing = player.submit(_play_all, rules, decks, seeds, lineups, won)
+            while wait([playing], timeout=0.1).not_done:
+                pass
+            playing.result()
+        finally:
+            lineups[:] = 0  # With no line-ups left to play, the kernel is soon done.
     return won
 
 

@@ -103,7 +103,7 @@ def are_planes(observations: Array) -> bool:
 
 def _bytes_of(records: Array) -> Array:
     """NumPy copies records field by field, and bytes all at once. A position comes first."""
-    return records.view(np.uint8).reshape(len(records), records.itemsize)
+    return np.ndarray((len(records), records.itemsize), np.uint8, records)
 
 
 @kernel(entry=True)
