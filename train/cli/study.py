@@ -32,7 +32,7 @@ def command() -> None:
 
 
 @command.command()
-@click.option("--deals", type=_DEALS, default=100_000, show_default=True)
+@click.option("--deals", type=_DEALS, default=50_000, show_default=True)
 @_budget
 @fresh_option
 @options.workers
@@ -48,7 +48,7 @@ def literature(
 
 
 @command.command()
-@click.option("--deals", type=_DEALS, default=10_000, show_default=True)
+@click.option("--deals", type=_DEALS, default=5_000, show_default=True)
 @_budget
 @click.option(
     "--chart",
