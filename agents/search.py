@@ -111,7 +111,8 @@ def _start_race(positions: Array, races: Array, budget: int) -> int:
 @kernel(entry=True)
 def _race_on(positions: Array, races: Array, seed: int) -> int:
     """The best move, or NO_MOVE after one round if the race is not over."""
-    position, race = positions[0], races[0]
+    position: Position = positions[0]
+    race: _Race = races[0]
     while race.alive > 1 and race.budget >= race.alive:
         if race.unseen_count <= 1 and race.deals:
             break

@@ -178,11 +178,11 @@ def _write_columns(position: Position, out: Array) -> int:
         height, face_down = position.heights[column], position.face_down[column]
         buried = 0 if position.rules.all_known else face_down
         for index in range(buried, height):
-            card = np.uint8(position.columns[column, index])
+            card = position.columns[column, index]
             out[CARDS_ABOVE, card] = (height - 1 - index) * (1 / _MOST_ABOVE)
             out[BURIED_BENEATH, card] = buried * (1 / _MOST_BURIED)
-            face_up |= (index >= face_down) << np.int64(card)
-            buried += ~position.runs >> np.int64(card) & 1
+            face_up |= (index >= face_down) << card
+            buried += ~position.runs >> card & 1
     return face_up
 
 

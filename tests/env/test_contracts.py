@@ -109,6 +109,7 @@ def test_call_get_attr_and_set_attr_work_game_by_game(mode):
     assert ours.render() == theirs.render()
     for name in ("action_masks", "layout", "level", "rules", "mode", "action_space", "render"):
         assert same(ours.get_attr(name), theirs.get_attr(name))
+    assert [game.layout() for game in ours.get_attr("unwrapped")] == [*theirs.call("layout")]
     for call in [("action_name", 1), ("reshuffle_unseen", 5), ("layout",), ("reset",)]:
         assert same(ours.call(*call), theirs.call(*call))
     assert all(same(*pair) for pair in play_together([ours, theirs], ours.action_masks(), 4))

@@ -59,7 +59,8 @@ def _best_play(batch: Positions, histories: Array) -> Array:
 
     `histories` is the same for games that looked alike at every earlier choice.
     """
-    best, most_wins = batch.foundation() == CARDS, np.zeros(len(batch))
+    best: Array = batch.foundation() == CARDS
+    most_wins = np.zeros(len(batch))
     if batch.over().all():
         return best
     seen = np.hstack([histories[:, None].view(np.uint8), batch.observations()])

@@ -129,4 +129,4 @@ def require_one_a_game(name: str, values: Any, count: int) -> None:
 def _are_deal_numbers(values: object) -> bool:
     """A quick yes for the usual case, where checking each number would be slow."""
     is_signed = isinstance(values, np.ndarray) and values.dtype.kind == "i" and values.ndim == 1
-    return is_signed and np.min(values) >= 0  # type: ignore[call-overload,no-any-return]
+    return is_signed and bool(np.min(values) >= 0)  # type: ignore[call-overload]

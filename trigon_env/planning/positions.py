@@ -98,7 +98,8 @@ class Positions:
 
     def over(self) -> Array:
         """Whether each game is won or stuck."""
-        return np.not_equal(self.in_play.episodes["phase"], PLAYING)
+        over: Array = self.in_play.episodes["phase"] != PLAYING
+        return over
 
     def foundation(self) -> Array:
         """The cards banked in each game; 52 is a win."""
@@ -137,7 +138,7 @@ class Positions:
     def solve(self, budget: int = DEFAULT_BUDGET) -> Array:
         """For a player who sees every card: 1 won, 0 lost, -1 unknown within `budget` a row."""
         budget, going = checked_budget(budget), ~self.over()
-        verdicts = (self.foundation() == CARDS).astype(np.int8)
+        verdicts: Array = (self.foundation() == CARDS).astype(np.int8)
         if going.any():
             found = solve_positions(self.rules, self.in_play.true_positions[going], budget)
             verdicts[going] = np.where(found == UNKNOWN, -1, found != LOST)

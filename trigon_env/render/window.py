@@ -35,15 +35,16 @@ class Window:
         if self._window is None:
             pygame.display.init()
             self._window = pygame.Window(self._title, picture.size)
+        window: pygame.Window = self._window
         # The queue is the whole program's, so every other event stays in it.
         for event in pygame.event.get(pygame.WINDOWCLOSE):
-            if getattr(event, "window", None) is self._window:
-                self._window.hide()
+            if getattr(event, "window", None) is window:
+                window.hide()
             else:
                 pygame.event.post(event)
         frame = pygame.image.frombytes(picture.tobytes(), picture.size, "RGB")
-        self._window.get_surface().blit(frame, (0, 0))
-        self._window.flip()
+        window.get_surface().blit(frame, (0, 0))
+        window.flip()
         self._clock.tick(frames_per_second)
 
     def close(self) -> None:

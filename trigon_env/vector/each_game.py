@@ -1,7 +1,7 @@
 """A vector environment's games one by one, as SyncVectorEnv and DummyVecEnv offer theirs."""
 
 import inspect
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +31,18 @@ class _OneOfMany(TrigonEnv):
         raise ValueError("a vector environment keeps no list of moves: use a single environment")
 
 
+class _Unwrapped:
+    """Stays with its game, whichever row the single environment is turned to next."""
+
+    def __init__(self, get: Callable[[str], Any]) -> None:
+        self._get = get
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return self._get(name)
+
+
 class EachGame:
     def __init__(self, envs: "TrigonVectorEnv") -> None:
         self._envs = envs
@@ -41,6 +53,8 @@ class EachGame:
     def get(self, name: str, row: int) -> Any:
         if (name, row) in self._users_own:
             return self._users_own[name, row]
+        if name == "unwrapped":
+            return _Unwrapped(partial(self.get, row=row))
         if name == "np_random_seed":
             seeds = self._envs.np_random_seed
             return seeds[row] if isinstance(seeds, tuple) else seeds
