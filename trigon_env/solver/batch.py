@@ -54,7 +54,7 @@ def search_positions(positions: Array, budget: int, *, with_lines: bool = False)
         if with_lines:
             replay = batches["replay"][0]
             lines.append(replay["actions"][: replay["length"]].tolist())
-    return Searched(*(outcomes[name].copy() for name in _OUTCOME.names or ()), lines)
+    return Searched(outcomes["verdict"].copy(), outcomes["most_banked"], outcomes["visited"], lines)
 
 
 def _grown(batches: Array, table: Array, size: int) -> Array:

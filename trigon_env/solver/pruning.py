@@ -41,8 +41,9 @@ def forced_move(dealt: Dealt, outline: Outline, settled: int, clearable: int) ->
     # With filling from the right, it may matter when a head leaves.
     heads = outline.heads if rules.trigon_like or not rules.fill_from_right else 0
     at_hand = (outline.loose | heads) & clearable | outline.reserve
-    if rules.draw == 1:
-        # The top of the waste and the card after it leave without any other card being passed.
+    # The top of the waste and the card after it leave without any other card being passed. But
+    # where lines can loop, positions that share an entry in the table must share their moves.
+    if rules.draw == 1 and not rules.returns:
         at_hand |= cards_in(outline, 0b11 << outline.waste_size >> 1 & all_slots(outline))
     if at_hand & settled:
         return move_for(lowest_bit(at_hand & settled), BANK)

@@ -55,12 +55,12 @@ def solve(
     from trigon_env.records import GameRecord  # Records need the environment, which needs this.
 
     if isinstance(layout, GameRecord):
-        return solve_position(rules_of_record(layout, game), position_after(layout), budget)
+        return solve_position(_rules_of_record(layout, game), position_after(layout), budget)
     rules = get_rules("trigon" if game is None else game)
     return solve_position(rules, opening_position(rules, deck_of(layout)), budget)
 
 
-def rules_of_record(record: "GameRecord", game: str | Rules | None) -> Rules:
+def _rules_of_record(record: "GameRecord", game: str | Rules | None) -> Rules:
     if game is not None and get_rules(game) != record.rules:
         raise ValueError(
             f"the record is a game of {record.rules.name}, not of {get_rules(game).name}: "
