@@ -17,6 +17,7 @@ from trigon_env.engine.streams import random_bits
 from trigon_env.jit import linking, pipeline
 from trigon_env.jit.cache_folders import UNUSED_DAYS, cache_folder, remove_unused_folders
 from trigon_env.jit.compiler import kernel
+from trigon_env.jit.on_demand import on_demand, prepare
 
 
 @pytest.fixture
@@ -120,7 +121,6 @@ def test_an_inner_kernel_cannot_be_called_from_python_even_once_it_is_compiled()
         "del numba.core.codegen.JITCodeLibrary",
         "del numba.core.environment.lookup_environment",
         "del llvmlite.binding.ObjectFileRef",
-        "del numba.types.signed_domain",
     ],
 )
 def test_a_numba_that_a_patch_does_not_fit_still_deals(package, tmp_path, change):
@@ -210,3 +210,33 @@ def test_only_our_folders_that_are_long_unused_are_removed(tmp_path, monkeypatch
     remove_unused_folders(root)
     assert set(root.iterdir()) == kept
     assert (elsewhere / "inner" / "kernel.nbc").exists()
+
+
+@kernel(entry=True)
+def _halved(numbers, index: int) -> int:
+    if numbers[index] % 2:
+        raise ValueError("odd")
+    return numbers[index] // 2
+
+
+@kernel(entry=True)
+def _not_as_annotated(number: int) -> int:
+    return number / 2
+
+
+def test_a_call_on_demand_is_compiled_when_it_is_first_made_or_prepared():
+    @kernel(entry=True)
+    def caller(numbers, case):
+        if case == 1:
+            prepare(_halved, numbers, 0)
+        if case == 2:
+            return on_demand(_not_as_annotated, case)
+        return on_demand(_halved, numbers, 0) if case == 3 else -1
+
+    assert (caller(np.array([8]), 0), len(_halved.overloads)) == (-1, 0)
+    assert (caller(np.array([8]), 1), len(_halved.overloads)) == (-1, 1)
+    assert (caller(np.array([8]), 3), len(_halved.overloads)) == (4, 1)
+    with pytest.raises(ValueError, match="odd"):
+        caller(np.array([7]), 3)
+    with pytest.raises(TypeError, match="_not_as_annotated returns float64"):
+        caller(np.array([8]), 2)

@@ -35,10 +35,10 @@ def kernel(
 ) -> Callable[[Function], Function]:
     """Compile a function on first use.
 
-    Only an `entry` kernel can be called from Python. Only one that `allocates` counts array
-    references, which costs an atomic operation for each array on each call. A small kernel is
-    `inline` for speed, and `paste` does the same for a thin one above large ones. `fastmath` lets
-    sums be reordered, so their last digits may differ between processors.
+    Only an `entry` kernel can be called from Python, or `on_demand`. Only one that `allocates`
+    counts array references, which costs an atomic operation for each array on each call. A small
+    kernel is `inline` for speed. `fastmath` lets sums be reordered, so their last digits may
+    differ between processors.
     """
 
     def decorate(function: Function) -> Function:
@@ -91,15 +91,14 @@ def _refuse_calls_from_python(compiled: Any) -> None:
     compiled._compile_for_args = refuse
 
 
+def widened(argument: Any) -> Any:
+    """One version is compiled for int64, not one more for each narrow type and each constant."""
+    plain: Any = numba.types.unliteral(argument)
+    return numba.int64 if isinstance(plain, numba.types.Integer) and plain.signed else plain
+
+
 def _widen_integer_arguments(compiled: Any) -> None:
-    """Compile one version for int64, not one more for each narrow type and each constant."""
     template_for = compiled.get_call_template
-    unliteral, signed = numba.types.unliteral, numba.types.signed_domain
-
-    def widened(argument: Any) -> Any:
-        plain: Any = unliteral(argument)
-        return numba.int64 if plain in signed else plain
-
     compiled.get_call_template = lambda arguments, keywords: template_for(
         tuple(map(widened, arguments)), keywords
     )

@@ -83,7 +83,8 @@ class Library(codegen.JITCodeLibrary):  # type: ignore[misc]
         wrapper = None
         if self._wrapper_module is not None:
             numbas = [callee for callee in callees if callee.is_numbas]
-            wrapper = self._with_machine_code(_piece(self._wrapper_module, [function, *numbas]))
+            wrapper = _piece(self._wrapper_module, [function, *numbas])
+            wrapper = self._with_machine_code(wrapper, function.symbol)
         self.hold(function, wrapper)
 
     def hold(self, function: Piece, wrapper: Piece | None) -> None:
@@ -91,7 +92,7 @@ class Library(codegen.JITCodeLibrary):  # type: ignore[misc]
 
     def get_pointer_to_function(self, name: str) -> int:
         self._ensure_finalized()
-        if self.wrapper is None or name != self.wrapper.symbol:
+        if self.wrapper is None:
             return 0
         engine = self._codegen._engine
         pieces = _reach(self.wrapper, lambda piece: True)
@@ -113,9 +114,10 @@ class Library(codegen.JITCodeLibrary):  # type: ignore[misc]
         """Everything as bitcode, for a caller that Numba compiles in its own way."""
         return _link(_reach(self.function, lambda piece: True), "linkonce_odr")
 
-    def _with_machine_code(self, piece: Piece) -> Piece:
+    def _with_machine_code(self, piece: Piece, *also_exported: str) -> Piece:
         module = _link(_reach(piece, lambda callee: not callee.machine_code), "internal")
-        module.get_function(piece.symbol).linkage = "external"
+        for symbol in (piece.symbol, *also_exported):
+            module.get_function(symbol).linkage = "external"
         made = self._codegen._module_pass_manager()
         passes, *builder = made if isinstance(made, tuple) else [made]  # Numba 0.61 has none.
         passes.run(module, *builder)
