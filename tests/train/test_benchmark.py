@@ -52,12 +52,12 @@ def clone(tmp_path, monkeypatch):
 
 @pytest.mark.ci_only
 def test_the_command_prints_every_path(stand_ins, monkeypatch):
-    require("pyspiel")
+    require("pyspiel", "torch")
     step_rates = speed.step_rates
     monkeypatch.setattr(speed, "step_rates", lambda paths, *_: step_rates(paths, 0.001, 1, None))
     printed = output_of("study", "benchmark", "--quick")
     paths = [f"{game}, {size}" for game in GAMES for size in ("one game", "1,024 games")]
-    others = ("useful mode, planes", "1,024 positions", "CartPole", "every core busy")
+    others = ("useful mode, planes", "1,024 positions", "CartPole", "every core busy", "Own loop")
     for words in (*paths, *others, speed.PEER, "0.5 s", "40.0 s", "86.00%", "12.5%", "345"):
         assert words in printed
 

@@ -7,7 +7,7 @@ from tabulate import tabulate
 
 from trigon_train.studies.versions import RELEASE_COMMIT, release_from_git
 
-_PARTS = ("batches", "others", "threads", "start", "train", "ppo", "deals")
+_PARTS = ("batches", "others", "threads", "start", "train", "ppo", "evaluate", "deals")
 
 
 @click.command("benchmark")
@@ -23,13 +23,14 @@ def command(parts: tuple[str, ...], release: bool, quick: bool) -> None:
 
     \b
     PART is one of these; without any, all of them run.
-      batches  steps a second for 1,024 games or positions
-      others   the same for one game, the solver and CartPole
-      threads  8,192 games on one thread and on two
-      start    import and first step
-      train    `trigon train` on an empty compile cache
-      ppo      the environment's share of PPO's time
-      deals    time and memory for millions of deals
+      batches   steps a second for 1,024 games or positions
+      others    the same for one game, the solver and CartPole
+      threads   8,192 games on one thread and on two
+      start     import and first step
+      train     `trigon train` on an empty compile cache
+      ppo       the environment's share of PPO's time
+      evaluate  `evaluate` beside a loop written by hand
+      deals     time and memory for millions of deals
     """
     from trigon_train.studies.benchmark import Benchmark
 

@@ -55,6 +55,11 @@ class Benchmark:
         share = costs.environment_share(self._rounds)
         return [["`trigon train full`", "Time"], ["Environment and adapter", f"{share:.1%}"]]
 
+    def evaluate(self) -> Table:
+        from trigon_train.studies.own_loop import own_loop_rows  # Needs torch.
+
+        return own_loop_rows(self._scale, min(self._rounds, 3))
+
     def deals(self) -> Table:
         table = [["Command", "Seconds", "Peak MB, all processes"]]
         for words in (["solve"], ["eval", "heuristic"]):
