@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trigon_agents.useful_moves import MAX_MOVES, list_useful_moves
+from trigon_agents.shortlist import write_shortlist
 from trigon_env.engine.card_sets import ALL_CARDS, CARDS, RANKS
 from trigon_env.engine.decisions import safe_move, turn_through_stock
 from trigon_env.engine.legal import fitting
@@ -19,6 +19,7 @@ from trigon_env.engine.state import (
     Table,
     block_and_card,
 )
+from trigon_env.engine.useful import MAX_MOVES
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import lowest_bit
 
@@ -89,12 +90,12 @@ def heuristic_score(position: Position, action: int) -> int:
 
 @kernel()
 def advise(position: Position, style: int, moves: Table) -> int:
-    """The safe move, or else the useful move that scores best; NO_MOVE at the end."""
+    """The safe move, or else the shortlisted move that scores best; NO_MOVE at the end."""
     best = safe_move(position)
     if best != NO_MOVE:
         return best
     best_score = -1
-    for index in range(list_useful_moves(position, moves)):
+    for index in range(write_shortlist(position, moves)):
         move = moves[index]
         score = greedy_score(position, move) if style == GREEDY else heuristic_score(position, move)
         if score > best_score:

@@ -10,12 +10,12 @@ from trigon_agents.answers import ask, new_games
 from trigon_agents.baselines import GreedyAgent, HeuristicAgent
 from trigon_agents.loading import load
 from trigon_agents.protocol import Agent
-from trigon_agents.useful_moves import MAX_MOVES
 from trigon_env.checks import brief, seed_number
 from trigon_env.engine.card_sets import ALL_CARDS, CARDS
 from trigon_env.engine.decisions import turn_through_stock
 from trigon_env.engine.play import play
 from trigon_env.engine.state import NO_MOVE, Array
+from trigon_env.engine.useful import MAX_MOVES
 from trigon_env.jit.compiler import kernel
 from trigon_env.options import MODES, STEP_LIMIT
 from trigon_env.planning.positions import Positions, checked_batch, in_mode

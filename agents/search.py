@@ -7,7 +7,7 @@ import numpy as np
 
 from trigon_agents.advice import HEURISTIC, advise, play_out
 from trigon_agents.protocol import checked_batch, within_masks
-from trigon_agents.useful_moves import MAX_MOVES, list_useful_moves
+from trigon_agents.shortlist import write_shortlist
 from trigon_env.checks import whole_number
 from trigon_env.engine.card_sets import CARDS
 from trigon_env.engine.decisions import safe_move
@@ -25,6 +25,7 @@ from trigon_env.engine.state import (
     record_dtype,
 )
 from trigon_env.engine.streams import random_bits, shuffle
+from trigon_env.engine.useful import MAX_MOVES
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import copy_bytes
 from trigon_env.options import streams_for
@@ -63,7 +64,7 @@ _RACE = record_dtype(_Race)
 
 
 class SearchAgent:
-    """Flat Monte Carlo over the useful moves. `budget` is the most rollouts for one choice."""
+    """Flat Monte Carlo over the shortlist. `budget` is the most rollouts for one choice."""
 
     mode = "decisions"
 
@@ -93,7 +94,7 @@ def _start_race(positions: Array, races: Array, budget: int) -> int:
     """The move if it needs no race, or NO_MOVE."""
     position, race = positions[0], races[0]
     advised = advise(position, HEURISTIC, race.moves)
-    count = list_useful_moves(position, race.moves)
+    count = write_shortlist(position, race.moves)
     if count < 2 or safe_move(position) != NO_MOVE:
         return max(advised, DRAW)
     for index in range(count):

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Protocol, TypeAlias
 from trigon_env.engine.card_sets import ALL_CARDS, CARDS
 from trigon_env.engine.deal import lay_out, shuffle_deck
 from trigon_env.engine.decisions import draw_is_offered, offered_stock, play_to_next_choice
-from trigon_env.engine.endings import is_over
+from trigon_env.engine.endings import is_over, is_stuck, way_forward
 from trigon_env.engine.legal import legal_cards
 from trigon_env.engine.play import play
 from trigon_env.engine.state import (
@@ -25,7 +25,9 @@ from trigon_env.engine.state import (
 from trigon_env.engine.streams import random_bits
 from trigon_env.engine.useful import has_useful_move, is_useful, mark_useful_moves
 from trigon_env.jit.compiler import kernel
-from trigon_env.jit.intrinsics import copy_bytes, count_bits, lowest_bit
+from trigon_env.jit.deferred import prepare
+from trigon_env.jit.intrinsics import copy_bytes, count_bits, spread_bits
+from trigon_env.rules import Rules
 from trigon_env.solver.kings import most_bankable
 
 # DECIDED: the game ended during reset, and waits for the step that says so.
@@ -55,6 +57,16 @@ class Episode(Protocol):
 
 
 EPISODE = record_dtype(Episode)
+
+
+def prepare_kernels(rules: Rules, mode: int) -> None:
+    """Load the deferred kernels that such games call, so that no step has to stop for them."""
+    if not rules.trigon_like:
+        prepare(is_stuck, way_forward)
+    if mode != FULL:
+        prepare(play_to_next_choice)
+    if mode == USEFUL:
+        prepare(has_useful_move, is_useful, mark_useful_moves)
 
 
 @kernel()
@@ -135,10 +147,11 @@ def is_success(episode: Episode) -> bool:
 
 @kernel(inline=True)
 def show(episode: Episode, observation: Array, mask: Array) -> None:
-    """Write the observation, and set the legal actions in a mask of zeros."""
+    """Write the observation and the mask."""
     if _only_draw(episode):
         copy_bytes(observation, episode.position, OBSERVATION_SIZE)
-        mask[DRAW] = 1
+        for action in range(len(mask)):
+            mask[action] = action == DRAW
     else:
         show_position(episode.position, episode.mode, observation, mask)
 
@@ -152,10 +165,7 @@ def show_position(position: Position, mode: int, observation: Array, mask: Array
     mask[DRAW] = draw_is_offered(position, mode)
     offered = offered_stock(position, mode)
     for block in range(position.rules.blocks):
-        cards = legal_cards(position, block, offered)
-        while cards:
-            mask[action_for(block, lowest_bit(cards))] = 1
-            cards &= cards - 1
+        spread_bits(mask, action_for(block, 0), legal_cards(position, block, offered), CARDS)
 
 
 @kernel(entry=True)

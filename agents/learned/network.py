@@ -13,7 +13,7 @@ from trigon_agents.learned.own_network import NamedModule, OwnScorer
 from trigon_agents.learned.policy_file import NetworkSettings
 from trigon_agents.learned.suit_features import SUIT_FEATURES, suit_features
 from trigon_agents.learned.tensors import for_module
-from trigon_agents.useful_moves import useful_masks
+from trigon_agents.shortlist import shortlisted_masks
 from trigon_env.engine.card_sets import CARDS, RANKS, SUITS
 from trigon_env.engine.state import DRAW, Array
 from trigon_env.rules import Rules
@@ -62,7 +62,7 @@ class PolicyNetwork(nn.Module):
 
     def forward(self, positions: Array, masks: Array) -> Tensor:
         if self.settings.useful_moves_only:
-            masks = useful_masks(positions, masks)
+            masks = shortlisted_masks(positions, masks)
         # A lone action has probability 1 whatever its score, and most in full mode are lone.
         rows = np.flatnonzero(masks.sum(axis=1) > 1)
         scores = torch.zeros(masks.shape).index_put(

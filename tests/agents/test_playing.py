@@ -12,8 +12,8 @@ from trigon_agents.advice import play_out
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.outcomes import play_deals
 from trigon_agents.full_mode import InFullMode
-from trigon_agents.useful_moves import MAX_MOVES
 from trigon_env import GAMES, TrigonVectorEnv
+from trigon_env.engine.useful import MAX_MOVES
 from trigon_env.rules import get_rules
 
 NETWORKS = {

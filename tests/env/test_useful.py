@@ -62,7 +62,7 @@ def stall(rules, games, seed=0):
 def longest_stall(positions):
     """The most moves in a row, by any choices, that leave the stock and buried cards alone."""
     stack, depths = np.empty(ENDLESS * MAX_MOVES, POSITION), np.zeros(ENDLESS * MAX_MOVES, np.int64)
-    before, moves, longest = np.empty(1, POSITION)[0], np.empty(MAX_MOVES, np.int64), 0
+    before, moves, longest = stack[-1], np.empty(MAX_MOVES, np.int64), 0
     for row in range(len(positions)):
         copy_bytes(stack[0], positions[row], POSITION_SIZE)
         depths[0], waiting, budget = 0, 1, 2 * ENDLESS

@@ -33,8 +33,6 @@ def _search(stack, scratch, keys, words, mask):
         waiting -= 1
         copy_bytes(before, stack[waiting], POSITION_SIZE)
         most = max(most, count_bits(before.banked))
-        for action in range(len(mask)):
-            mask[action] = 0
         show_position(before, FULL, words, mask)
         # The moves to the foundations go on the stack late, so that they are tried early.
         for turn in range(len(mask)):

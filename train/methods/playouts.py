@@ -8,10 +8,10 @@ from torch import Tensor
 
 from trigon_agents.advice import HEURISTIC, advised_actions, play_out
 from trigon_agents.learned.network import PolicyNetwork
-from trigon_agents.useful_moves import MAX_MOVES
 from trigon_env.engine.knowledge import reshuffle
 from trigon_env.engine.state import POSITION, POSITION_SIZE, Array
 from trigon_env.engine.streams import random_bits
+from trigon_env.engine.useful import MAX_MOVES
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import copy_bytes
 from trigon_env.observation import positions_from

@@ -110,7 +110,7 @@ def way_to_advance(position: Position, wanted: int) -> int:
                 play(after.position, action)
                 if is_new(queue, found, hash_columns(after.position)):
                     if _is_on_course(after.position, wanted, scratch[0]):
-                        return int(after.first_move)
+                        return int(queue[found].first_move)
                     if count_bits(after.position.banked) > most_banked:
                         best_move, most_banked = after.first_move, count_bits(after.position.banked)
                     found += 1

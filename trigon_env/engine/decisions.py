@@ -17,11 +17,13 @@ from trigon_env.engine.state import (
     FOUNDATION,
     FULL,
     NO_MOVE,
+    POSITION,
     UNLIMITED,
     Position,
     action_for,
 )
 from trigon_env.jit.compiler import kernel
+from trigon_env.jit.deferred import deferred
 from trigon_env.jit.intrinsics import count_bits, lowest_bit
 
 
@@ -84,7 +86,7 @@ def automatic_move(position: Position) -> int:
     return move if count == 1 else NO_MOVE
 
 
-@kernel(inline=True)
+@deferred(POSITION)
 def play_to_next_choice(position: Position) -> None:
     turn_through_stock(position)
     move = automatic_move(position)

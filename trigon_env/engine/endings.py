@@ -24,12 +24,14 @@ from trigon_env.engine.state import (
     COLUMNS,
     FOUNDATION,
     NO_MOVE,
+    POSITION,
     POSITION_SIZE,
     Position,
     action_for,
 )
 from trigon_env.engine.streams import random_bits
 from trigon_env.jit.compiler import kernel
+from trigon_env.jit.deferred import deferred
 from trigon_env.jit.intrinsics import copy_bytes, count_bits, lowest_bit
 
 UNDECIDED = -2  # In place of a move: the search ran out of moves to try.
@@ -46,7 +48,7 @@ def is_over(position: Position) -> bool:
     return position.banked == ALL_CARDS or is_stuck(position)
 
 
-@kernel()
+@deferred(POSITION)
 def is_stuck(position: Position) -> bool:
     """Whether it is proved that no moves lead to progress."""
     offered = reachable_stock(position)
@@ -107,7 +109,7 @@ def may_move_or_bank(position: Position, goals: int) -> bool:
                     break
 
 
-@kernel(allocates=True)
+@deferred(POSITION, int, allocates=True)
 def way_forward(position: Position, offered: int) -> int:
     """The first move of a shortest rearrangement that allows progress, NO_MOVE or UNDECIDED.
 
@@ -142,7 +144,7 @@ def way_forward(position: Position, offered: int) -> int:
                 tried += 1
                 owed = count_bits(position.banked) - count_bits(after.position.banked)
                 if _can_progress(after.position, offered, owed):
-                    return int(after.first_move)
+                    return int(queue[found].first_move)  # `after` would not keep the queue alive.
                 found += is_new(queue, found, _arrangement_key(after.position) + after.must_use)
         done += 1
     return NO_MOVE

@@ -32,6 +32,7 @@ from trigon_env.engine.state import (
     DRAW,
     FOUNDATION,
     NO_MOVE,
+    POSITION,
     STOCK,
     USEFUL,
     Array,
@@ -40,6 +41,7 @@ from trigon_env.engine.state import (
     action_for,
 )
 from trigon_env.jit.compiler import kernel
+from trigon_env.jit.deferred import deferred
 from trigon_env.jit.intrinsics import lowest_bit
 
 MAX_MOVES = 96  # At most 4 to the foundations, 4 onto each top card, and 56 into a space.
@@ -119,15 +121,16 @@ def _may_draw_freely(position: Position) -> bool:
     return position.redeals < _SPARE_PASSES or passes_made <= earned
 
 
-@kernel(allocates=True)
+@deferred(POSITION, [np.int8], allocates=True)
 def mark_useful_moves(position: Position, mask: Array) -> None:
-    """Set the useful moves in a mask of zeros."""
+    for action in range(len(mask)):
+        mask[action] = 0
     moves = np.empty(MAX_MOVES, np.int64)
     for index in range(list_useful_moves(position, moves)):
         mask[moves[index]] = 1
 
 
-@kernel(allocates=True)
+@deferred(POSITION, int, allocates=True)
 def is_useful(position: Position, action: int) -> bool:
     moves = np.empty(MAX_MOVES, np.int64)
     count = list_useful_moves(position, moves)
@@ -136,6 +139,6 @@ def is_useful(position: Position, action: int) -> bool:
     return count > 0
 
 
-@kernel(allocates=True)
+@deferred(POSITION, allocates=True)
 def has_useful_move(position: Position) -> bool:
     return list_useful_moves(position, np.empty(MAX_MOVES, np.int64)) > 0

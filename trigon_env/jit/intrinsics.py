@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
@@ -47,9 +48,23 @@ def _fetch_add(typing_context: Any, counters: Any, index: Any, amount: Any) -> A
     return types.int64(counters, types.int64, types.int64), generate
 
 
+def _spread_bits(typing_context: Any, target: Any, start: Any, bits: Any, count: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        flags = builder.bitcast(arguments[2], ir.VectorType(cgutils.bool_t, 64))
+        spread = builder.zext(flags, ir.VectorType(cgutils.int8_t, 64))
+        into = builder.gep(_address(context, builder, target, arguments[0]), [arguments[1]])
+        out_of = builder.bitcast(cgutils.alloca_once_value(builder, spread), cgutils.voidptr_t)
+        cgutils.raw_memcpy(builder, into, out_of, arguments[3], 1)
+        return context.get_dummy_value()
+
+    return types.void(target, types.int64, types.int64, types.int64), generate
+
+
 lowest_bit: Callable[[int], int] = intrinsic(_lowest_bit)
 count_bits: Callable[[int], int] = intrinsic(_count_bits)
 # (target, source, count): each is a record or a contiguous array.
 copy_bytes: Callable[[Any, Any, int], None] = intrinsic(_copy_bytes)
+# (target, start, bits, count): writes the lowest `count` bits as bytes of 0 or 1.
+spread_bits: Callable[[Any, int, int, int], None] = intrinsic(_spread_bits)
 # (counters, index, amount): adds atomically and returns the value before.
 fetch_add: Callable[[Any, int, int], int] = intrinsic(_fetch_add)

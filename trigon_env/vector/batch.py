@@ -1,6 +1,6 @@
 """The kernels behind the vector environment."""
 
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,14 +24,19 @@ NEXT_STEP, SAME_STEP, NO_AUTORESET = range(3)
 KEEP = -3  # In place of a deal number: leave this game as it is.
 GAMES_IN_CHUNK = 128
 
-# Observations, masks, numbers and flags. The last two have one row for each name below.
-Outputs: TypeAlias = tuple[Array, Array, Array, Array]
 DEAL, BANKED = range(2)
 SUCCESS, ILLEGAL, ENDED, CUT_OFF = range(4)
 
 
+class Outputs(NamedTuple):
+    observations: Array
+    masks: Array
+    numbers: Array  # The rows DEAL and BANKED.
+    flags: Array  # The rows SUCCESS, ILLEGAL, ENDED and CUT_OFF.
+
+
 def new_outputs(games: int, actions: int) -> Outputs:
-    return (
+    return Outputs(
         np.empty((games, OBSERVATION_SIZE), np.uint8),
         np.empty((games, actions), np.int8),
         np.zeros((2, games), np.int64),
@@ -41,14 +46,10 @@ def new_outputs(games: int, actions: int) -> Outputs:
 
 @kernel(inline=True)
 def _report(episode: Episode, row: int, outputs: Outputs) -> None:
-    observations, masks, numbers, flags = outputs
-    mask = masks[row]
-    for action in range(len(mask)):
-        mask[action] = 0
-    show(episode, observations[row], mask)
-    numbers[DEAL, row] = episode.deal
-    numbers[BANKED, row] = count_bits(episode.position.banked)
-    flags[SUCCESS, row] = is_success(episode)
+    show(episode, outputs.observations[row], outputs.masks[row])
+    outputs.numbers[DEAL, row] = episode.deal
+    outputs.numbers[BANKED, row] = count_bits(episode.position.banked)
+    outputs.flags[SUCCESS, row] = is_success(episode)
 
 
 @kernel(entry=True)
@@ -99,14 +100,14 @@ def _step_game(
         episode.steps += 1
         ended, cut_off = episode.phase == TERMINATED, episode.steps >= episode.step_limit
         if ended or cut_off:
-            outputs[3][ENDED, row], outputs[3][CUT_OFF, row] = ended, cut_off
+            outputs.flags[ENDED, row], outputs.flags[CUT_OFF, row] = ended, cut_off
             episode.phase = TERMINATED if ended else TRUNCATED
             if autoreset == SAME_STEP:
                 _report(episode, row, finals)
-                finals[3][ILLEGAL, row], illegal = illegal, False
+                finals.flags[ILLEGAL, row], illegal = illegal, False
                 start(episode, NEXT_IN_STREAM, winnable_only)
     _report(episode, row, outputs)
-    outputs[3][ILLEGAL, row] = illegal
+    outputs.flags[ILLEGAL, row] = illegal
     return reward
 
 

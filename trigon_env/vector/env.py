@@ -146,7 +146,8 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         self._started = True
         if self.render_mode == "human":
             self.render()
-        return self.in_play.planes() if self._shows_planes else outputs[0], _info(outputs, chosen)
+        observations = self.in_play.planes() if self._shows_planes else outputs.observations
+        return observations, _info(outputs, chosen)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Info]:
         self._call_off_helpers()
@@ -156,7 +157,7 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         outputs = finals = batch.new_outputs(games, self._action_count)
         if self._autoreset == batch.SAME_STEP:
             finals = batch.new_outputs(games, self._action_count)
-            finals[1].fill(0)
+            finals.masks.fill(0)
         work = partial(
             batch.step_games,
             *(self.in_play.episodes, actions, self._autoreset, self.dealer.ready()),
@@ -168,13 +169,13 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         else:
             self._share(work, chunks)
 
-        terminated, truncated = outputs[3][batch.ENDED], outputs[3][batch.CUT_OFF]
+        terminated, truncated = outputs.flags[batch.ENDED], outputs.flags[batch.CUT_OFF]
         info = _info(outputs, True)
         if self._autoreset == batch.SAME_STEP:
             info |= self._final_info(finals, terminated | truncated)
         if self.render_mode == "human":
             self.render()
-        observations = self.in_play.planes() if self._shows_planes else outputs[0]
+        observations = self.in_play.planes() if self._shows_planes else outputs.observations
         return observations, rewards, terminated, truncated, info
 
     def action_masks(self) -> Array:
@@ -255,7 +256,7 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         (rows,) = ended.nonzero()
         if not len(rows):
             return {}
-        last = finals[0].take(rows, axis=0)
+        last = finals.observations.take(rows, axis=0)
         if self._shows_planes:
             last = planes(last, self.rules)
         observations = np.empty(len(ended), object)
