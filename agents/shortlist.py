@@ -16,7 +16,6 @@ from trigon_env.engine.state import (
     DECISIONS,
     DRAW,
     FOUNDATION,
-    POSITION,
     Array,
     Position,
     Table,
@@ -24,8 +23,8 @@ from trigon_env.engine.state import (
 )
 from trigon_env.engine.useful import MAX_MOVES, list_useful_moves
 from trigon_env.jit.compiler import kernel
-from trigon_env.jit.deferred import deferred
 from trigon_env.jit.intrinsics import lowest_bit
+from trigon_env.jit.on_demand import on_demand
 
 
 def shortlisted_masks(positions: Array, masks: Array) -> Array:
@@ -44,7 +43,7 @@ def _mark_shortlists(positions: Array, listed: Array) -> None:
             listed[row, moves[index]] = True
 
 
-@deferred(POSITION, [np.int64])
+@kernel(entry=True)
 def _write_useful_moves(position: Position, moves: Table) -> int:
     return list_useful_moves(position, moves)
 
@@ -54,7 +53,7 @@ def write_shortlist(position: Position, moves: Table) -> int:
     """Write these moves of decisions mode, and return their number: 0 at the end."""
     rules = position.rules
     if rules.returns:
-        return _write_useful_moves(position, moves)
+        return on_demand(_write_useful_moves, position, moves)
     offered = offered_stock(position, DECISIONS)
     uncovering = uncovering_heads(position)
     movable = placeable_cards(position, 0)
@@ -85,6 +84,6 @@ def write_shortlist(position: Position, moves: Table) -> int:
         moves[count] = DRAW
         return count + 1
     if count == 0 and movable:
-        moves[0] = way_forward(position, offered)
+        moves[0] = on_demand(way_forward, position, offered)
         return int(moves[0] > DRAW)
     return count

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Protocol, TypeAlias
 from trigon_env.engine.card_sets import ALL_CARDS, CARDS
 from trigon_env.engine.deal import lay_out, shuffle_deck
 from trigon_env.engine.decisions import draw_is_offered, offered_stock, play_to_next_choice
-from trigon_env.engine.endings import is_over, is_stuck, way_forward
+from trigon_env.engine.endings import cannot_end_game, is_over, is_stuck
 from trigon_env.engine.legal import legal_cards
 from trigon_env.engine.play import play
 from trigon_env.engine.state import (
@@ -25,9 +25,8 @@ from trigon_env.engine.state import (
 from trigon_env.engine.streams import random_bits
 from trigon_env.engine.useful import has_useful_move, is_useful, mark_useful_moves
 from trigon_env.jit.compiler import kernel
-from trigon_env.jit.deferred import prepare
 from trigon_env.jit.intrinsics import copy_bytes, count_bits, spread_bits
-from trigon_env.rules import Rules
+from trigon_env.jit.on_demand import on_demand, prepare
 from trigon_env.solver.kings import most_bankable
 
 # DECIDED: the game ended during reset, and waits for the step that says so.
@@ -59,16 +58,6 @@ class Episode(Protocol):
 EPISODE = record_dtype(Episode)
 
 
-def prepare_kernels(rules: Rules, mode: int) -> None:
-    """Load the deferred kernels that such games call, so that no step has to stop for them."""
-    if not rules.trigon_like:
-        prepare(is_stuck, way_forward)
-    if mode != FULL:
-        prepare(play_to_next_choice)
-    if mode == USEFUL:
-        prepare(has_useful_move, is_useful, mark_useful_moves)
-
-
 @kernel()
 def _draw_deal(episode: Episode, winnable_only: WinnableOnly) -> int:
     position = episode.position
@@ -86,7 +75,16 @@ def _draw_deal(episode: Episode, winnable_only: WinnableOnly) -> int:
 @kernel(inline=True)
 def has_ended(position: Position, mode: int) -> bool:
     """Useful mode also ends a game whose way forward, if it has one, is too long to be found."""
-    return not has_useful_move(position) if mode == USEFUL else is_over(position)
+    return not on_demand(has_useful_move, position) if mode == USEFUL else is_over(position)
+
+
+@kernel(inline=True)
+def _prepare_for_steps(episode: Episode) -> None:
+    """Compile now what this game may call on demand, so that no step stops for it."""
+    if not episode.position.rules.trigon_like:
+        prepare(is_stuck, episode.position)
+    if episode.mode == USEFUL:
+        prepare(is_useful, episode.position, DRAW)
 
 
 @kernel(inline=True)
@@ -97,9 +95,10 @@ def start(episode: Episode, deal: int, winnable_only: WinnableOnly) -> None:
     elif deal != GIVEN_DECK:
         shuffle_deck(position.deck, deal)
     lay_out(position)
+    _prepare_for_steps(episode)
     episode.deal, episode.steps, episode.paid, episode.phase = deal, 0, 0, PLAYING
     if episode.mode != FULL:
-        play_to_next_choice(position)
+        on_demand(play_to_next_choice, position)
         if has_ended(position, episode.mode):
             episode.phase = DECIDED
 
@@ -114,24 +113,25 @@ def is_legal(episode: Episode, action: int) -> bool:
     if _only_draw(episode):
         return action == DRAW
     position = episode.position
-    if episode.mode == USEFUL:
-        return is_useful(position, action)
     if action == DRAW:
-        return draw_is_offered(position, episode.mode)
-    block, card = block_and_card(action)
-    offered = offered_stock(position, episode.mode)
-    return legal_cards(position, block, offered) >> card & 1 != 0
+        legal = draw_is_offered(position, episode.mode)
+    else:
+        block, card = block_and_card(action)
+        legal = legal_cards(position, block, offered_stock(position, episode.mode)) >> card & 1 != 0
+    return legal and (episode.mode != USEFUL or on_demand(is_useful, position, action))
 
 
 @kernel(inline=True)
 def advance(episode: Episode, action: int) -> float:
     """Take a legal action, and return its reward."""
     position = episode.position
+    goes_on = False
     if episode.phase == PLAYING:
+        goes_on = episode.mode == FULL and cannot_end_game(position, action)
         play(position, action)
         if episode.mode != FULL:
-            play_to_next_choice(position)
-    if has_ended(position, episode.mode):
+            on_demand(play_to_next_choice, position)
+    if not goes_on and has_ended(position, episode.mode):
         episode.phase = TERMINATED
     banked = count_bits(position.banked)
     gain, episode.paid = banked - episode.paid, banked
@@ -160,7 +160,7 @@ def show(episode: Episode, observation: Array, mask: Array) -> None:
 def show_position(position: Position, mode: int, observation: Array, mask: Array) -> None:
     copy_bytes(observation, position, OBSERVATION_SIZE)
     if mode == USEFUL:
-        mark_useful_moves(position, mask)
+        on_demand(mark_useful_moves, position, mask)
         return
     mask[DRAW] = draw_is_offered(position, mode)
     offered = offered_stock(position, mode)
@@ -178,8 +178,9 @@ def resume_one(episodes: Array) -> None:
     """Begin an episode from the position in the record, whose banked cards are not paid."""
     episode = episodes[0]
     episode.deal, episode.paid = GIVEN_DECK, count_bits(episode.position.banked)
+    _prepare_for_steps(episode)
     if episode.mode != FULL:
-        play_to_next_choice(episode.position)
+        on_demand(play_to_next_choice, episode.position)
     episode.phase = DECIDED if has_ended(episode.position, episode.mode) else PLAYING
 
 

@@ -15,11 +15,11 @@ from trigon_env.files.atomic import write_atomically
 from trigon_env.files.json_files import json_values
 from trigon_env.files.text_files import source_name
 from trigon_env.layouts import Layout, deal_layout, deck_of, layout_of
-from trigon_env.pysol import pysol_layout
+from trigon_env.pysol import pysol_layout, pysol_number
 from trigon_env.rules import Rules, get_rules
 
 FORMAT = "trigon-record"
-FORMAT_VERSION = 2  # Version 1 had neither returns nor known visibility.
+FORMAT_VERSION = 2  # Version 1 had no returns, known visibility or numbers such as "ms40000".
 MAX_MOVES = 100_000
 MAX_FILE_BYTES = 8 * 2**20
 
@@ -34,7 +34,7 @@ class GameRecord:
     layout: Layout
     moves: Sequence[str] = ()  # Plain moves: every draw, and those that the environment made.
     deal: int | None = None
-    pysol: int | None = None
+    pysol: int | str | None = None
 
     def __post_init__(self) -> None:
         """Check that the game can be played, and write its cards and moves in the standard way."""
@@ -48,7 +48,9 @@ class GameRecord:
             if (number := getattr(self, key)) is not None:
                 if numbered_layout(number) != self.layout:
                     raise ValueError(f"the layout is not that of {key} {number}")
-                object.__setattr__(self, key, int(number))
+                object.__setattr__(
+                    self, key, pysol_number(number) if key == "pysol" else int(number)
+                )
         object.__setattr__(self, "moves", tuple(move for _, move in self.positions() if move))
 
     @classmethod
@@ -78,10 +80,11 @@ class GameRecord:
             yield observation, env.action_name(action)
 
     def save(self, path: str | Path) -> None:
-        """Write the oldest version that holds the rules, so that older programs can read it."""
+        """Write the oldest version that holds the game, so that older programs can read it."""
         # Rule by rule, so that a record does not depend on what a game's name stands for.
         rules, version = dataclasses.asdict(self.rules), FORMAT_VERSION
-        if not self.rules.returns and self.rules.visibility != "known":
+        new_rule = self.rules.returns or self.rules.visibility == "known"
+        if not new_rule and not isinstance(self.pysol, str):
             del rules["returns"]
             version = 1
         fields = {

@@ -17,13 +17,11 @@ from trigon_env.engine.state import (
     FOUNDATION,
     FULL,
     NO_MOVE,
-    POSITION,
     UNLIMITED,
     Position,
     action_for,
 )
 from trigon_env.jit.compiler import kernel
-from trigon_env.jit.deferred import deferred
 from trigon_env.jit.intrinsics import count_bits, lowest_bit
 
 
@@ -74,19 +72,18 @@ def safe_move(position: Position) -> int:
 def automatic_move(position: Position) -> int:
     """The safe or only move, or NO_MOVE at a real choice and at the end."""
     move = safe_move(position)
-    if move != NO_MOVE or is_over(position):
+    if move != NO_MOVE:
         return move
     offered = offered_stock(position, DECISIONS)
     count, move = int(draw_is_offered(position, DECISIONS)), DRAW
     for block in range(position.rules.blocks):
         cards = legal_cards(position, block, offered)
-        if cards:
-            count += count_bits(cards)
-            move = action_for(block, lowest_bit(cards))
-    return move if count == 1 else NO_MOVE
+        count += count_bits(cards)
+        move = action_for(block, lowest_bit(cards)) if cards else move
+    return move if count == 1 and not is_over(position) else NO_MOVE
 
 
-@deferred(POSITION)
+@kernel(entry=True)
 def play_to_next_choice(position: Position) -> None:
     turn_through_stock(position)
     move = automatic_move(position)

@@ -22,17 +22,19 @@ from trigon_env.engine.rearranging import (
 )
 from trigon_env.engine.state import (
     COLUMNS,
+    DRAW,
     FOUNDATION,
     NO_MOVE,
-    POSITION,
     POSITION_SIZE,
+    UNLIMITED,
     Position,
     action_for,
+    block_and_card,
 )
 from trigon_env.engine.streams import random_bits
 from trigon_env.jit.compiler import kernel
-from trigon_env.jit.deferred import deferred
 from trigon_env.jit.intrinsics import copy_bytes, count_bits, lowest_bit
+from trigon_env.jit.on_demand import on_demand
 
 UNDECIDED = -2  # In place of a move: the search ran out of moves to try.
 _MOST_MOVES_TRIED = 20_000  # A few milliseconds.
@@ -45,10 +47,29 @@ def is_over(position: Position) -> bool:
     if position.rules.trigon_like:
         offered = position.known_stock
         return not legal_cards(position, FOUNDATION, offered) | placeable_cards(position, offered)
-    return position.banked == ALL_CARDS or is_stuck(position)
+    return position.banked == ALL_CARDS or on_demand(is_stuck, position)
 
 
-@deferred(POSITION)
+@kernel(inline=True)
+def cannot_end_game(position: Position, action: int) -> bool:
+    """Whether a legal move changes none of the prospects, which spares the test after it.
+
+    A game that is stuck as dealt has yet to meet that test.
+    """
+    rules = position.rules
+    if position.unseen_stock or not position.moves_made:
+        return False
+    if action == DRAW:
+        in_step = rules.draw == 1 or position.waste_size % rules.draw == 0
+        return rules.passes == UNLIMITED and (in_step or position.waste_size == position.stock_size)
+    can_go_back = position.runs & ~position.heads
+    if rules.any_card_in_space and not rules.fill_from_right:
+        can_go_back |= position.bottoms
+    block, card = block_and_card(action)
+    return block != FOUNDATION and can_go_back >> card & 1 != 0
+
+
+@kernel(entry=True)
 def is_stuck(position: Position) -> bool:
     """Whether it is proved that no moves lead to progress."""
     offered = reachable_stock(position)
@@ -109,7 +130,7 @@ def may_move_or_bank(position: Position, goals: int) -> bool:
                     break
 
 
-@deferred(POSITION, int, allocates=True)
+@kernel(entry=True, allocates=True)
 def way_forward(position: Position, offered: int) -> int:
     """The first move of a shortest rearrangement that allows progress, NO_MOVE or UNDECIDED.
 

@@ -18,6 +18,7 @@ from trigon_env.engine.state import (
     COLUMNS,
     FIRST_BUILD,
     FOUNDATION,
+    STOCK,
     UNLIMITED,
     PackedRules,
     Position,
@@ -138,13 +139,17 @@ def waste_top(position: Position) -> int:
 @kernel()
 def reachable_stock(position: Position) -> int:
     """The known stock cards that are on top of the waste, or that drawing can put there."""
-    draw, size = position.rules.draw, position.stock_size
-    if size == 0 or (draw == 1 and can_redeal(position)):
+    if position.stock_size == 0 or (position.rules.draw == 1 and can_redeal(position)):
         return position.known_stock
-    cards = waste_top(position) | 1 << position.stock[size - 1]
-    for index in range(position.waste_size + draw - 1, size, draw):
-        cards |= 1 << position.stock[index]
-    if can_redeal(position):
-        for index in range(draw - 1, size, draw):
-            cards |= 1 << position.stock[index]
+    cards = waste_top(position) | turned_up_from(position, position.waste_size)
+    return cards | turned_up_from(position, 0) if can_redeal(position) else cards
+
+
+@kernel(inline=True)
+def turned_up_from(position: Position, waste_size: int) -> int:
+    """The known cards that come to the top in the rest of a pass, and the last card in any case."""
+    cards = drawn = 0
+    while drawn < STOCK:  # Always as many rounds, which a processor can foresee.
+        drawn += position.rules.draw
+        cards |= 1 << position.stock[min(waste_size + drawn, position.stock_size) - 1]
     return cards & ALL_CARDS

@@ -26,7 +26,12 @@ def play(position: Position, action: int) -> None:
     position.last_move = action
     if action == DRAW:
         draw(position)
-        return
+    else:
+        _move_card(position, action)
+
+
+@kernel()
+def _move_card(position: Position, action: int) -> None:
     block, card = block_and_card(action)
     source = position.cards[card] - IN_COLUMN
     from_column = source >= 0

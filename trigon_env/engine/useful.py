@@ -9,8 +9,6 @@ A trade that gains makes an advance possible. Where there is neither, the one mo
 first of a shortest way to an advance, and so the way gets shorter.
 """
 
-import numpy as np
-
 from trigon_env.engine.advances import (
     advancing_cards,
     keep_moves_on_course,
@@ -20,6 +18,7 @@ from trigon_env.engine.card_sets import ALL_CARDS, CARDS, next_to_bank, one_lowe
 from trigon_env.engine.decisions import draw_is_offered, offered_stock
 from trigon_env.engine.endings import can_progress_at_once, is_over
 from trigon_env.engine.legal import (
+    carrying,
     fitting,
     goes_to_space,
     in_demand,
@@ -32,17 +31,16 @@ from trigon_env.engine.state import (
     DRAW,
     FOUNDATION,
     NO_MOVE,
-    POSITION,
     STOCK,
     USEFUL,
     Array,
     Position,
     Table,
     action_for,
+    block_and_card,
 )
 from trigon_env.jit.compiler import kernel
-from trigon_env.jit.deferred import deferred
-from trigon_env.jit.intrinsics import lowest_bit
+from trigon_env.jit.intrinsics import lowest_bit, spread_bits, stack_array
 
 MAX_MOVES = 96  # At most 4 to the foundations, 4 onto each top card, and 56 into a space.
 
@@ -65,7 +63,11 @@ def list_useful_moves(position: Position, moves: Table) -> int:
         return 0
 
     advancing = ALL_CARDS if rules.trigon_like else advancing_cards(position, wanted)
-    trading = position.runs & ~position.heads | position.banked & in_demand(position)
+    covered = position.runs & ~position.tops
+    of_worth = next_to_bank(position.banked) | carrying(rules, advancing)
+    trading = position.runs & ~position.heads & fitting(rules, of_worth & covered)
+    if rules.returns:
+        trading |= position.banked & in_demand(position)
     if rules.any_card_in_space and space_is_wanted(position, wanted):
         trading |= position.bottoms & ~advancing
     count = 0
@@ -121,24 +123,31 @@ def _may_draw_freely(position: Position) -> bool:
     return position.redeals < _SPARE_PASSES or passes_made <= earned
 
 
-@deferred(POSITION, [np.int8], allocates=True)
+@kernel(entry=True)
 def mark_useful_moves(position: Position, mask: Array) -> None:
-    for action in range(len(mask)):
-        mask[action] = 0
-    moves = np.empty(MAX_MOVES, np.int64)
+    for block in range(position.rules.blocks):
+        spread_bits(mask, action_for(block, 0), 0, CARDS)
+    mask[DRAW], moves = 0, stack_array(MAX_MOVES)
     for index in range(list_useful_moves(position, moves)):
         mask[moves[index]] = 1
 
 
-@deferred(POSITION, int, allocates=True)
+@kernel(entry=True)
 def is_useful(position: Position, action: int) -> bool:
-    moves = np.empty(MAX_MOVES, np.int64)
+    """For a legal move of decisions mode, in a game that is not over."""
+    if action != DRAW and not position.rules.returns:
+        block, card = block_and_card(action)
+        if block == FOUNDATION or not position.runs >> card & 1:
+            return True
+    moves = stack_array(MAX_MOVES)
     count = list_useful_moves(position, moves)
     while count and moves[count - 1] != action:
         count -= 1
     return count > 0
 
 
-@deferred(POSITION, allocates=True)
+@kernel(entry=True)
 def has_useful_move(position: Position) -> bool:
-    return list_useful_moves(position, np.empty(MAX_MOVES, np.int64)) > 0
+    if can_progress_at_once(position, offered_stock(position, USEFUL)):
+        return True
+    return list_useful_moves(position, stack_array(MAX_MOVES)) > 0

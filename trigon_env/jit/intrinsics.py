@@ -7,6 +7,8 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
+_LANES = 32
+
 
 def _lowest_bit(typing_context: Any, bits: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -50,21 +52,40 @@ def _fetch_add(typing_context: Any, counters: Any, index: Any, amount: Any) -> A
 
 def _spread_bits(typing_context: Any, target: Any, start: Any, bits: Any, count: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        flags = builder.bitcast(arguments[2], ir.VectorType(cgutils.bool_t, 64))
-        spread = builder.zext(flags, ir.VectorType(cgutils.int8_t, 64))
-        into = builder.gep(_address(context, builder, target, arguments[0]), [arguments[1]])
-        out_of = builder.bitcast(cgutils.alloca_once_value(builder, spread), cgutils.voidptr_t)
-        cgutils.raw_memcpy(builder, into, out_of, arguments[3], 1)
+        first = builder.gep(_address(context, builder, target, arguments[0]), [arguments[1]])
+        for offset in map(cgutils.intp_t, (0, count.literal_value - _LANES)):
+            some = builder.trunc(builder.lshr(arguments[2], offset), ir.IntType(_LANES))
+            flags = builder.bitcast(some, ir.VectorType(cgutils.bool_t, _LANES))
+            spread = builder.zext(flags, ir.VectorType(cgutils.int8_t, _LANES))
+            into = builder.bitcast(builder.gep(first, [offset]), spread.type.as_pointer())
+            builder.store(spread, into, align=1)
         return context.get_dummy_value()
 
-    return types.void(target, types.int64, types.int64, types.int64), generate
+    return types.void(target, types.int64, types.int64, count), generate
+
+
+def _stack_array(typing_context: Any, length: Any) -> Any:
+    kind = types.int64[::1]
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array, item = context.make_array(kind)(context, builder), ir.IntType(64)
+        data = cgutils.alloca_once(builder, item, length.literal_value)
+        shape, size = cgutils.intp_t(length.literal_value), cgutils.intp_t(8)
+        context.populate_array(
+            array, data=data, shape=[shape], strides=[size], itemsize=size, meminfo=None
+        )
+        return array._getvalue()
+
+    return kind(length), generate
 
 
 lowest_bit: Callable[[int], int] = intrinsic(_lowest_bit)
 count_bits: Callable[[int], int] = intrinsic(_count_bits)
 # (target, source, count): each is a record or a contiguous array.
 copy_bytes: Callable[[Any, Any, int], None] = intrinsic(_copy_bytes)
-# (target, start, bits, count): writes the lowest `count` bits as bytes of 0 or 1.
-spread_bits: Callable[[Any, int, int, int], None] = intrinsic(_spread_bits)
+# (target, start, bits, count): writes the low `count` bits, a constant from 32 to 64, as bytes.
+spread_bits: Callable[[Any, int, int, int], None] = intrinsic(prefer_literal=True)(_spread_bits)
+# (length): room for a constant number of int64s, until the kernel that asked for it returns.
+stack_array: Callable[[int], Any] = intrinsic(prefer_literal=True)(_stack_array)
 # (counters, index, amount): adds atomically and returns the value before.
 fetch_add: Callable[[Any, int, int], int] = intrinsic(_fetch_add)
