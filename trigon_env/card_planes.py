@@ -13,7 +13,7 @@ from trigon_env.engine.card_sets import (
     UNSEEN,
     next_to_bank,
 )
-from trigon_env.engine.legal import reachable_stock, waste_top
+from trigon_env.engine.legal import places_left_in_pass, reachable_stock, stock_cards_at, waste_top
 from trigon_env.engine.state import (
     BANKED,
     COLUMNS,
@@ -27,7 +27,7 @@ from trigon_env.engine.state import (
     Position,
 )
 from trigon_env.jit.compiler import kernel
-from trigon_env.jit.intrinsics import copy_bytes
+from trigon_env.jit.intrinsics import copy_bytes, spread_bits
 from trigon_env.observation import observation_views, positions_from
 from trigon_env.rules import Rules, get_rules
 
@@ -56,9 +56,8 @@ _STOCK_SIZE, _UNSEEN_STOCK, _WASTE_SIZE, _REDEALS = range(COLUMNS, COLUMNS + 4)
 _MOST_BURIED = COLUMNS - 1
 _MOST_ABOVE = MAX_HEIGHT - 1
 _PLACES = (np.arange(1, STOCK + 1) / STOCK).astype(np.float32)
-_BITS_OF_BYTE = (np.arange(256)[:, None] >> np.arange(8) & 1).astype(np.float32)
-_BITS_OF_BYTE_SIZE = _BITS_OF_BYTE[0].nbytes
-_FIRSTS_OF_EIGHT = (*range(0, CARDS - 8, 8), CARDS - 8)  # The last eight overlap.
+_ABOVE = (np.arange(MAX_HEIGHT) * (1 / _MOST_ABOVE)).astype(np.float32)
+_BURIED = (np.arange(MAX_HEIGHT + 1) * (1 / _MOST_BURIED)).astype(np.float32)
 
 
 def planes(observations: Any, game: str | Rules = "trigon") -> Array:
@@ -133,38 +132,32 @@ def _write_all(positions: Array, values: Array) -> None:
     for row in range(len(positions)):
         position, out = positions[row], values[row]
         for plane in (STOCK_PLACE, BURIED_BENEATH, CARDS_ABOVE, COUNTS):
-            _write_set(out[plane], 0)
+            _write_set(out, plane, 0)
         face_up = _write_columns(position, out)
         _write_stock(position, out)
-        _write_set(out[UNTURNED], ~(face_up | position.known_stock | position.banked))
-        _write_set(out[BANKED_CARD], position.banked)
-        _write_set(out[COLUMN_CARD], face_up)
-        _write_set(out[TOP], position.tops | waste_top(position))
-        _write_set(out[HEAD_OVER_CARDS], position.heads & ~position.bottoms)
-        _write_set(out[HEAD_OF_COLUMN], position.bottoms)
-        _write_set(out[NEXT_TO_BANK], next_to_bank(position.banked))
+        _write_set(out, UNTURNED, ~(face_up | position.known_stock | position.banked))
+        _write_set(out, BANKED_CARD, position.banked)
+        _write_set(out, COLUMN_CARD, face_up)
+        _write_set(out, TOP, position.tops | waste_top(position))
+        _write_set(out, HEAD_OVER_CARDS, position.heads & ~position.bottoms)
+        _write_set(out, HEAD_OF_COLUMN, position.bottoms)
+        _write_set(out, NEXT_TO_BANK, next_to_bank(position.banked))
         _write_counts(position, out)
 
 
 @kernel(inline=True)
-def _write_set(plane: Array, cards: int) -> None:
-    """Eight cards at a time, since a branch for each card would take most of a step's time."""
-    for first in _FIRSTS_OF_EIGHT:
-        copy_bytes(plane[first:], _BITS_OF_BYTE[cards >> first & 255], _BITS_OF_BYTE_SIZE)
+def _write_set(out: Array, plane: int, cards: int) -> None:
+    spread_bits(out, plane * CARDS, cards, CARDS)
 
 
 @kernel(inline=True)
 def _write_stock(position: Position, out: Array) -> None:
-    size, draw = position.stock_size, position.rules.draw
-    for index in range(size - position.unseen_stock):
+    for index in range(position.stock_size - position.unseen_stock):
         out[STOCK_PLACE, np.uint8(position.stock[index])] = _PLACES[index]
-    this_pass, drawn = waste_top(position), position.waste_size
-    while drawn < size:
-        drawn = min(drawn + draw, size)
-        this_pass |= 1 << position.stock[drawn - 1]
-    _write_set(out[STOCK_CARD], position.known_stock)
-    _write_set(out[REACHABLE_THIS_PASS], this_pass)
-    _write_set(out[REACHABLE], reachable_stock(position))
+    this_pass = stock_cards_at(position, places_left_in_pass(position))
+    _write_set(out, STOCK_CARD, position.known_stock)
+    _write_set(out, REACHABLE_THIS_PASS, this_pass)
+    _write_set(out, REACHABLE, reachable_stock(position))
 
 
 @kernel(inline=True)
@@ -179,8 +172,8 @@ def _write_columns(position: Position, out: Array) -> int:
         buried = 0 if position.rules.all_known else face_down
         for index in range(buried, height):
             card = position.columns[column, index]
-            out[CARDS_ABOVE, card] = (height - 1 - index) * (1 / _MOST_ABOVE)
-            out[BURIED_BENEATH, card] = buried * (1 / _MOST_BURIED)
+            out[CARDS_ABOVE, card] = _ABOVE[height - 1 - index]
+            out[BURIED_BENEATH, card] = _BURIED[buried]
             face_up |= (index >= face_down) << card
             buried += ~position.runs >> card & 1
     return face_up
@@ -189,11 +182,10 @@ def _write_columns(position: Position, out: Array) -> int:
 @kernel(inline=True)
 def _write_counts(position: Position, out: Array) -> None:
     for column in range(COLUMNS):
-        out[COUNTS, column] = position.face_down[column] * (1 / _MOST_BURIED)
+        out[COUNTS, column] = _BURIED[position.face_down[column]]
     out[COUNTS, _STOCK_SIZE] = position.stock_size * (1 / STOCK)
     out[COUNTS, _UNSEEN_STOCK] = position.unseen_stock * (1 / STOCK)
     out[COUNTS, _WASTE_SIZE] = position.waste_size * (1 / STOCK)
     out[COUNTS, _REDEALS] = position.redeals / max(position.rules.passes - 1, 1)
     for suit in range(1, SUITS):
-        for rank in range(RANKS):
-            out[COUNTS, suit * RANKS + rank] = out[COUNTS, rank]
+        copy_bytes(out[COUNTS, suit * RANKS :], out[COUNTS], RANKS * out.itemsize)

@@ -2,6 +2,8 @@
 
 from typing import Annotated, Literal, Protocol, TypeAlias
 
+import numpy as np
+
 from trigon_env.engine.card_sets import ALL_CARDS, CARDS
 from trigon_env.engine.deal import lay_out, shuffle_deck
 from trigon_env.engine.decisions import draw_is_offered, offered_stock, play_to_next_choice
@@ -35,6 +37,8 @@ NOT_STARTED, PLAYING, DECIDED, TERMINATED, TRUNCATED = range(5)
 # What `start` takes in place of a deal number.
 GIVEN_DECK = -1
 NEXT_IN_STREAM = -2
+
+_REWARDS = np.arange(-CARDS, CARDS + 1) / CARDS  # A division would take a tenth of a step.
 
 # None, unlike False, lets Numba leave the solver out, which shortens the first compilation.
 WinnableOnly: TypeAlias = Literal[True] | None
@@ -137,7 +141,7 @@ def advance(episode: Episode, action: int) -> float:
     gain, episode.paid = banked - episode.paid, banked
     if episode.pays_for_win:
         return 1.0 if banked == CARDS else 0.0
-    return gain / CARDS
+    return float(_REWARDS[CARDS + gain])
 
 
 @kernel(inline=True)

@@ -147,6 +147,7 @@ def _packed(rules: Rules) -> Array:
         "twins_take_alike": rules.build != "other_suit",
         "stock_is_reserve": rules.draw == 1 and rules.passes is None,
         "trigon_like": rules.trigon_like,
+        "draw_ends": sum(1 << place for place in range(rules.draw - 1, STOCK, rules.draw)),
     }
     record = POSITION["rules"]
     return np.array(tuple(fields[name] for name in record.names or ()), record)

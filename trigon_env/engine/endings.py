@@ -60,8 +60,8 @@ def cannot_end_game(position: Position, action: int) -> bool:
     if position.unseen_stock or not position.moves_made:
         return False
     if action == DRAW:
-        in_step = rules.draw == 1 or position.waste_size % rules.draw == 0
-        return rules.passes == UNLIMITED and (in_step or position.waste_size == position.stock_size)
+        as_in_every_pass = rules.draw_ends << 1 | 1 | 1 << position.stock_size
+        return rules.passes == UNLIMITED and as_in_every_pass >> position.waste_size & 1 != 0
     can_go_back = position.runs & ~position.heads
     if rules.any_card_in_space and not rules.fill_from_right:
         can_go_back |= position.bottoms

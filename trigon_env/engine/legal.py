@@ -137,19 +137,25 @@ def waste_top(position: Position) -> int:
 
 
 @kernel()
-def reachable_stock(position: Position) -> int:
-    """The known stock cards that are on top of the waste, or that drawing can put there."""
-    if position.stock_size == 0 or (position.rules.draw == 1 and can_redeal(position)):
-        return position.known_stock
-    cards = waste_top(position) | turned_up_from(position, position.waste_size)
-    return cards | turned_up_from(position, 0) if can_redeal(position) else cards
+def stock_cards_at(position: Position, places: int) -> int:
+    """The known cards at a set of places in the stock."""
+    cards = 0
+    for place in range(STOCK):
+        cards |= (places >> place & 1) << position.stock[place]
+    return cards & ALL_CARDS
 
 
 @kernel(inline=True)
-def turned_up_from(position: Position, waste_size: int) -> int:
-    """The known cards that come to the top in the rest of a pass, and the last card in any case."""
-    cards = drawn = 0
-    while drawn < STOCK:  # Always as many rounds, which a processor can foresee.
-        drawn += position.rules.draw
-        cards |= 1 << position.stock[min(waste_size + drawn, position.stock_size) - 1]
-    return cards & ALL_CARDS
+def places_left_in_pass(position: Position) -> int:
+    """The top of the waste, and the places where the draws of this pass will end."""
+    waste_top_and_last = (1 << position.waste_size | 1 << position.stock_size) >> 1
+    return waste_top_and_last | position.rules.draw_ends << position.waste_size
+
+
+@kernel(inline=True)
+def reachable_stock(position: Position) -> int:
+    """The known stock cards that are on top of the waste, or that drawing can put there."""
+    if position.rules.draw == 1 and can_redeal(position):
+        return position.known_stock
+    later_passes = position.rules.draw_ends if can_redeal(position) else 0
+    return stock_cards_at(position, places_left_in_pass(position) | later_passes)

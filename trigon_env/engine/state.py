@@ -63,6 +63,7 @@ class PackedRules(Protocol):
     twins_take_alike: Small  # Cards that take one same card take all the same cards.
     stock_is_reserve: Small  # A draw of one and unlimited passes: any stock card is at hand.
     trigon_like: Small
+    draw_ends: Annotated[int, np.int32]  # A bit for each place in the stock where a draw ends.
 
 
 RULES = record_dtype(PackedRules)
@@ -114,4 +115,5 @@ def action_for(block: int, card: int) -> int:
 @kernel(inline=True)
 def block_and_card(action: int) -> tuple[int, int]:
     """The parts of any action but DRAW."""
-    return (action - 1) // CARDS, (action - 1) % CARDS
+    block = np.int64(np.uint64(action - 1) // np.uint64(CARDS))  # Signed division takes longer.
+    return int(block), int(action - 1 - block * CARDS)

@@ -7,7 +7,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-_LANES = 32
+_REGISTER_BYTES = 32
 
 
 def _lowest_bit(typing_context: Any, bits: Any) -> Any:
@@ -52,13 +52,16 @@ def _fetch_add(typing_context: Any, counters: Any, index: Any, amount: Any) -> A
 
 def _spread_bits(typing_context: Any, target: Any, start: Any, bits: Any, count: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = builder.gep(_address(context, builder, target, arguments[0]), [arguments[1]])
-        for offset in map(cgutils.intp_t, (0, count.literal_value - _LANES)):
-            some = builder.trunc(builder.lshr(arguments[2], offset), ir.IntType(_LANES))
-            flags = builder.bitcast(some, ir.VectorType(cgutils.bool_t, _LANES))
-            spread = builder.zext(flags, ir.VectorType(cgutils.int8_t, _LANES))
-            into = builder.bitcast(builder.gep(first, [offset]), spread.type.as_pointer())
-            builder.store(spread, into, align=1)
+        array = context.make_array(target)(context, builder, arguments[0])
+        first, item = builder.gep(array.data, [arguments[1]]), context.get_data_type(target.dtype)
+        lanes = _REGISTER_BYTES // context.get_abi_sizeof(item)
+        vector, last = ir.VectorType(item, lanes), count.literal_value - lanes
+        for offset in map(cgutils.intp_t, [*range(0, last, lanes), last]):
+            some = builder.trunc(builder.lshr(arguments[2], offset), ir.IntType(lanes))
+            flags = builder.bitcast(some, ir.VectorType(cgutils.bool_t, lanes))
+            values = builder.select(flags, vector([1] * lanes), vector([0] * lanes))
+            into = builder.bitcast(builder.gep(first, [offset]), vector.as_pointer())
+            builder.store(values, into, align=1)
         return context.get_dummy_value()
 
     return types.void(target, types.int64, types.int64, count), generate
@@ -83,7 +86,7 @@ lowest_bit: Callable[[int], int] = intrinsic(_lowest_bit)
 count_bits: Callable[[int], int] = intrinsic(_count_bits)
 # (target, source, count): each is a record or a contiguous array.
 copy_bytes: Callable[[Any, Any, int], None] = intrinsic(_copy_bytes)
-# (target, start, bits, count): writes the low `count` bits, a constant from 32 to 64, as bytes.
+# (target, start, bits, count): writes the low `count` bits, a constant from 32 up, as 0s and 1s.
 spread_bits: Callable[[Any, int, int, int], None] = intrinsic(prefer_literal=True)(_spread_bits)
 # (length): room for a constant number of int64s, until the kernel that asked for it returns.
 stack_array: Callable[[int], Any] = intrinsic(prefer_literal=True)(_stack_array)

@@ -1,6 +1,6 @@
 """The kernels behind the vector environment."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -85,10 +85,9 @@ def _step_game(
     episode: Episode,
     row: int,
     action: int,
-    autoreset: int,
     winnable_only: WinnableOnly,
     outputs: Outputs,
-    finals: Outputs,
+    finals: Outputs | None,
 ) -> float:
     reward, illegal = 0.0, False
     if episode.phase >= TERMINATED:
@@ -102,7 +101,7 @@ def _step_game(
         if ended or cut_off:
             outputs.flags[ENDED, row], outputs.flags[CUT_OFF, row] = ended, cut_off
             episode.phase = TERMINATED if ended else TRUNCATED
-            if autoreset == SAME_STEP:
+            if finals is not None:
                 _report(episode, row, finals)
                 finals.flags[ILLEGAL, row], illegal = illegal, False
                 start(episode, NEXT_IN_STREAM, winnable_only)
@@ -115,16 +114,16 @@ def _step_game(
 def step_games(
     episodes: Array,
     actions: Array,
-    autoreset: int,
     winnable_only: WinnableOnly,
     rewards: Array,
     outputs: Outputs,
-    finals: Outputs,
+    finals: Outputs | None,
     claims: Array,
     first_chunk: int,
 ) -> None:
     """Step each chunk of games that no other thread has claimed.
 
+    With `finals`, a game that ends shows its end there and starts again at once.
     `claims` has a counter for each chunk, and a last one for the chunks that are done.
     """
     chunks = len(claims) - 1
@@ -132,9 +131,10 @@ def step_games(
         chunk = (first_chunk + turn) % chunks
         if fetch_add(claims, chunk, 1) == 0:
             first = chunk * GAMES_IN_CHUNK
-            for row in range(first, min(first + GAMES_IN_CHUNK, len(episodes))):
+            for index in range(first, min(first + GAMES_IN_CHUNK, len(episodes))):
+                row: Any = np.uint64(index)  # Spares every array a test for a negative index.
                 rewards[row] = _step_game(
-                    episodes[row], row, actions[row], autoreset, winnable_only, outputs, finals
+                    episodes[row], row, actions[row], winnable_only, outputs, finals
                 )
             fetch_add(claims, chunks, 1)
 

@@ -154,24 +154,20 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         actions = self._checked(actions)
         games = len(actions)
         rewards = np.empty(games)
-        outputs = finals = batch.new_outputs(games, self._action_count)
+        outputs, finals = batch.new_outputs(games, self._action_count), None
         if self._autoreset == batch.SAME_STEP:
             finals = batch.new_outputs(games, self._action_count)
             finals.masks.fill(0)
-        work = partial(
-            batch.step_games,
-            *(self.in_play.episodes, actions, self._autoreset, self.dealer.ready()),
-            *(rewards, outputs, finals),
-        )
+        arguments = self.in_play.episodes, actions, self.dealer.ready(), rewards, outputs, finals
         chunks = -(-games // batch.GAMES_IN_CHUNK)
         if self._threads == 1 or chunks == 1:
-            work(np.zeros(chunks + 1, np.int64), 0)
+            batch.step_games(*arguments, np.zeros(chunks + 1, np.int64), 0)
         else:
-            self._share(work, chunks)
+            self._share(partial(batch.step_games, *arguments), chunks)
 
         terminated, truncated = outputs.flags[batch.ENDED], outputs.flags[batch.CUT_OFF]
         info = _info(outputs, True)
-        if self._autoreset == batch.SAME_STEP:
+        if finals is not None:
             info |= self._final_info(finals, terminated | truncated)
         if self.render_mode == "human":
             self.render()
