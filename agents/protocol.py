@@ -4,9 +4,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from trigon_env.engine.decisions import draw_is_offered, offered_stock
-from trigon_env.engine.legal import legal_cards
-from trigon_env.engine.state import DRAW, Array, block_and_card
+from trigon_env.engine.state import DRAW, OBSERVATION_SIZE, Array
+from trigon_env.episode import show_position
 from trigon_env.jit.compiler import kernel
 from trigon_env.observation import positions_from
 from trigon_env.options import MODES
@@ -14,11 +13,15 @@ from trigon_env.rules import Rules
 
 
 class Agent(Protocol):
-    """Plays many games at once. Rows come and go between calls, so it keeps no state for one."""
+    """Plays many games at once. Rows come and go between calls.
+
+    To keep state, `act` may take a parameter `games`: one integer a row, the same throughout a
+    game. An attribute `games_at_once` asks an evaluation for smaller batches.
+    """
 
     @property
     def mode(self) -> str:
-        """The environment mode that it plays in: "full" or "decisions"."""
+        """The environment mode that it plays in: "full", "decisions" or "useful"."""
 
     def act(self, observations: Array, masks: Array) -> Array:
         """One action for each row."""
@@ -47,7 +50,8 @@ def checked_batch(observations: Any, masks: Any, rules: Rules) -> tuple[Array, A
 
 def require_legal(positions: Array, masks: Array, mode: str) -> None:
     """For an agent that trusts the masks: refuse any that its own mode would never give."""
-    row = _first_foreign_mask(positions, masks, MODES.index(mode))
+    room = np.empty(OBSERVATION_SIZE, np.uint8), np.empty(masks.shape[1], np.int8)
+    row = _first_foreign_mask(positions, masks, MODES.index(mode), *room)
     if row >= 0:
         raise ValueError(
             f"this policy was made for {mode} mode, and mask {row} allows an action that "
@@ -56,18 +60,18 @@ def require_legal(positions: Array, masks: Array, mode: str) -> None:
 
 
 @kernel(entry=True)
-def _first_foreign_mask(positions: Array, masks: Array, mode: int) -> int:
+def _first_foreign_mask(
+    positions: Array, masks: Array, mode: int, observation: Array, own_mask: Array
+) -> int:
+    """The last two are room to work in. `draw` alone is the mask of a finished game in any mode."""
     for row in range(len(positions)):
-        position = positions[row]
-        offered = offered_stock(position, mode)
-        for action in range(DRAW + 1, masks.shape[1]):
-            if masks[row, action]:
-                block, card = block_and_card(action)
-                if not legal_cards(position, block, offered) >> card & 1:
-                    return row
-                # `draw` alone is the mask of a finished game in either mode.
-                if masks[row, DRAW] and not draw_is_offered(position, mode):
-                    return row
+        show_position(positions[row], mode, observation, own_mask)
+        allowed = foreign = 0
+        for action in range(len(own_mask)):
+            allowed += masks[row, action]
+            foreign += masks[row, action] > own_mask[action]
+        if foreign and allowed > masks[row, DRAW]:
+            return row
     return -1
 
 

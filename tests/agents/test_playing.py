@@ -12,7 +12,7 @@ from trigon_agents.advice import play_out
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.outcomes import play_deals
 from trigon_agents.full_mode import InFullMode
-from trigon_env import GAMES, TrigonVectorEnv
+from trigon_env import GAMES, TrigonVectorEnv, observation_views
 from trigon_env.engine.useful import MAX_MOVES
 from trigon_env.rules import get_rules
 
@@ -135,3 +135,28 @@ def test_a_playout_wins_when_the_heuristic_does(game):
     won = play_deals(agent, "heuristic", get_rules(game), deals).won[rows]
     assert len(won) > 20, "too few deals begin with a choice"
     assert np.array_equal(values == 1, won)
+
+
+class _Fickle:
+    """Wants the last stock card that the mask offers in the order of drawing from here."""
+
+    def __init__(self, mode):
+        self.mode, self.games = mode, set()
+
+    def act(self, observations, masks, games):
+        self.games.update(games.tolist())
+        views = observation_views(observations)
+        places = (views.stock[:, :, None] == np.arange(52)).argmax(axis=1)
+        ahead = (places + 1 - views.waste_size[:, None].astype(int)) % 25
+        liking = np.tile(ahead * (views.cards.reshape(-1, 52) == 1), masks.shape[1] // 52)
+        return ((np.hstack([np.zeros((len(masks), 1)), liking]) + 1) * masks).argmax(axis=1)
+
+
+@pytest.mark.parametrize("game", ["klondike_draw3", "klondike_draw3,returns=true", "chinaman"])
+def test_in_full_mode_a_choice_of_useful_mode_stands_until_it_is_played(game):
+    rules, deals, agent = get_rules(game), Deals(0, 60), _Fickle("useful")
+    direct = play_deals(_Fickle("useful"), "direct", rules, deals)
+    full = play_deals(InFullMode(agent, rules), "full", rules, deals)
+    assert not (full.illegal | full.cut_off).any()
+    assert np.array_equal(full.banked, direct.banked)
+    assert 1 < len(agent.games) <= deals.count

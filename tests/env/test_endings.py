@@ -1,5 +1,8 @@
 """A game is declared stuck exactly when the plain search finds no progress."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -104,3 +107,14 @@ def test_a_deal_that_is_stuck_as_dealt_shows_its_mask_until_the_first_step():
     observation, _, terminated, _, _ = env.step(0)
     assert terminated
     assert np.array_equal(observation_views(observation).waste_size, 1)
+
+
+MANY_ARRANGEMENTS = json.loads(
+    (Path(__file__).parents[1] / "samples" / "many-arrangements.json").read_text()
+)
+
+
+def test_a_stuck_game_with_millions_of_arrangements_ends_at_once():
+    env = TrigonEnv("saratoga,build=other_suit")
+    env.reset(options={"layout": MANY_ARRANGEMENTS})
+    assert env.step(0)[2]

@@ -47,6 +47,16 @@ def test_the_format_has_not_changed_without_a_new_version(tmp_path):
     assert json.loads((tmp_path / "again.json").read_text()) == FIELDS
 
 
+def test_a_version_2_record_opens_with_its_returns_and_is_saved_alike(tmp_path):
+    sample = SAMPLE.with_name("record-v2.json")
+    record = GameRecord.load(sample)
+    assert record.rules.name == "klondike_draw3,visibility=known,returns=true"
+    banked = [(observation_views(shown).cards == 2).sum() for shown, _ in record.positions()]
+    assert (min(np.diff(banked)), banked[-1]) == (-1, 52)
+    record.save(tmp_path / "again.json")
+    assert (tmp_path / "again.json").read_text() == sample.read_text()
+
+
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("game", SPREAD)
 def test_a_saved_game_replays_to_the_same_position(game, mode, tmp_path):

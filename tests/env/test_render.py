@@ -121,7 +121,11 @@ def test_every_card_can_be_told_by_the_part_that_shows():
 
 @pytest.mark.parametrize(
     ("game", "buried"),
-    [("trigon", "KC QC JC KD QD JD /"), ("trigon,visibility=open", "KC QC JC KD QD JD")],
+    [
+        ("trigon", "KC QC JC KD QD JD /"),
+        ("trigon,visibility=known", "KC QC JC KD QD JD /"),
+        ("trigon,visibility=open", "KC QC JC KD QD JD"),
+    ],
 )
 def test_the_longest_column_fits(game, buried):
     frame = pixels(board(game, [*[""] * 6, f"{buried} {SPADES}"]))
@@ -265,3 +269,12 @@ def test_text_needs_no_graphics_library():
     )
     output = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
     assert output.stdout.strip() == b"set()"
+
+
+def test_a_known_card_that_is_face_down_looks_different():
+    known = board("klondike,visibility=known", ["KS", "QH / KH"])
+    face_up = board("klondike,visibility=open", ["KS", "QH KH"])
+    assert " KS  (QH)" in board_text(known)
+    assert "(" not in board_text(face_up)
+    assert count_of(cards.BURIED_PAPER, pixels(known)) > 500
+    assert count_of(cards.BURIED_PAPER, pixels(face_up)) == 0

@@ -17,7 +17,7 @@ from trigon_train.studies.soak import DEFAULT_STEPS, BrokenInvariantError, soak
     "--seed", type=click.IntRange(0, 2**64 - 1), default=0, help="Seeds the deals and the moves."
 )
 def command(steps: int, seed: int) -> None:
-    """Play the seven games at random, checking the invariants at every step."""
+    """Play the seven games and some mixes at random, checking the invariants at every step."""
     try:
         tallies = soak(steps, seed, progress=True)
     except BrokenInvariantError as error:

@@ -5,7 +5,6 @@ from typing import Any
 
 from trigon_env.engine.card_sets import UNSEEN
 from trigon_env.notation import CARD_NAMES
-from trigon_env.observation import observation_views
 from trigon_env.render.board import board_of
 from trigon_train.report.games import Game, Mark
 from trigon_train.report.losses import Loss
@@ -57,14 +56,13 @@ def _game(game: Game) -> dict[str, Any]:
 def _frame(mark: Mark) -> dict[str, Any]:
     observation = mark.game.observations[mark.shown]
     board = board_of(mark.game.record.rules, observation)
-    face_down = observation_views(observation).face_down.tolist()
     return {
         "number": mark.move + 1,
         "move": mark.game.move(mark.move),
         "draws": mark.move - mark.shown,
         "score": board.score,
         "passes": board.passes,
-        "columns": list(map(_pile, board.columns, face_down)),
+        "columns": list(map(_pile, board.columns, board.face_down)),
         "foundations": [_pile([] if top is None else [top]) for top in board.foundations],
         "fan": _pile(board.fan),
         "waste": _pile(board.waste),

@@ -1,4 +1,4 @@
-"""Random play in all seven games and both modes, with the invariants checked at every step."""
+"""Random play in every mode of the seven games and of some mixes, checked at every step."""
 
 import itertools
 from dataclasses import dataclass
@@ -9,9 +9,8 @@ from trigon_agents.baselines import random_actions
 from trigon_agents.parallel.progress import progress_bar
 from trigon_env.checks import seed_number, whole_number
 from trigon_env.engine.card_sets import CARDS
-from trigon_env.engine.endings import is_over
-from trigon_env.engine.state import BANKED, DECISIONS, DRAW, FULL, NOT_SEEN, Array
-from trigon_env.episode import show_position
+from trigon_env.engine.state import BANKED, DRAW, NOT_SEEN, Array
+from trigon_env.episode import has_ended, show_position
 from trigon_env.jit.compiler import kernel
 from trigon_env.observation import observation_space, observation_views, positions_from
 from trigon_env.options import MODES
@@ -19,6 +18,13 @@ from trigon_env.rules import GAMES
 from trigon_env.vector.env import TrigonVectorEnv
 
 DEFAULT_STEPS = 100_000_000
+# Beside the seven, the rules that none of them has.
+SOAKED = (
+    *GAMES,
+    "klondike_draw3,returns=true",
+    "thumb_and_pouch,passes=100,returns=true",
+    "trigon_left,visibility=known",
+)
 _GAMES_AT_ONCE = 512
 
 
@@ -38,7 +44,7 @@ class Tally:
 
 def soak(steps: int = DEFAULT_STEPS, seed: int = 0, *, progress: bool = False) -> list[Tally]:
     """Play at least `steps` random legal steps, shared evenly among the games and modes."""
-    tallies = [Tally(game, mode) for game, mode in itertools.product(GAMES, MODES)]
+    tallies = [Tally(game, mode) for game, mode in itertools.product(SOAKED, MODES)]
     share = -(-whole_number("steps", steps, 1, 10**15) // len(tallies))
     generator = np.random.default_rng(seed_number(seed))
     with progress_bar(share * len(tallies), "soaking", progress, "steps") as bar:
@@ -71,6 +77,8 @@ class _CheckedGames:
         self._ended = terminated | truncated
         self._check_position(terminated, goes_on)
         self._check_progress(before, terminated, goes_on)
+        if self._tally.mode == "useful":
+            self._require("no game is cut off", ~truncated)
 
         moved, won = int(goes_on.sum()), int(self._info["is_success"].sum())
         self._tally.steps += moved
@@ -85,15 +93,9 @@ class _CheckedGames:
         self._require("the observation is in its space", observations <= self._highest)
         positions = self._rebuilt_positions()
         expected, over = np.zeros_like(masks), np.empty_like(terminated)
-        decisions = self._tally.mode == "decisions"
-        _judge(
-            positions,
-            DECISIONS if decisions else FULL,
-            np.empty_like(observations[0]),
-            expected,
-            over,
-        )
-        only_draw = over if decisions else terminated
+        mode = self._tally.mode
+        _judge(positions, MODES.index(mode), np.empty_like(observations[0]), expected, over)
+        only_draw = terminated if mode == "full" else over
         expected[only_draw] = np.arange(masks.shape[1]) == DRAW
         self._require("the mask is not empty", masks.any(axis=1))
         self._require("the mask follows from the observation", masks == expected)
@@ -120,9 +122,10 @@ class _CheckedGames:
         self._require(
             "a seen card stays seen", just_dealt | (before == NOT_SEEN) | (cards != NOT_SEEN)
         )
-        self._require(
-            "a banked card stays banked", just_dealt | (before != BANKED) | (cards == BANKED)
-        )
+        if not self._env.rules.returns:
+            self._require(
+                "a banked card stays banked", just_dealt | (before != BANKED) | (cards == BANKED)
+            )
         self._require("the info counts banked cards", banked == (cards == BANKED).sum(axis=(1, 2)))
         self._require(
             "the rewards add up to the banked cards",
@@ -149,4 +152,4 @@ class _CheckedGames:
 def _judge(positions: Array, mode: int, scratch: Array, masks: Array, over: Array) -> None:
     for row in range(len(positions)):
         show_position(positions[row], mode, scratch, masks[row])
-        over[row] = is_over(positions[row])
+        over[row] = has_ended(positions[row], mode)

@@ -15,8 +15,9 @@ def why_illegal(rules: Rules, board: Board, move: str) -> str:
     name, _, place = move.partition(">")
     card = parse_card(name)
     column = _column_of(board, card)
-    if column is None and board.waste[-1:] != [card]:
-        return _whereabouts(board, card)
+    can_return = rules.returns and card in board.foundations and place != "F"
+    if column is None and board.waste[-1:] != [card] and not can_return:
+        return _whereabouts(rules, board, card)
     tail = [card] if column is None else column[column.index(card) :]
     if place == "F":
         if len(tail) > 1:
@@ -60,17 +61,22 @@ def draws_to_reach(rules: Rules, board: Board, card: int) -> int:
     return draws
 
 
-def _whereabouts(board: Board, card: int) -> str:
+def _whereabouts(rules: Rules, board: Board, card: int) -> str:
     name, top = CARD_NAMES[card], board.foundations[card // RANKS]
     if card in board.waste + board.stock:
         pile = "waste" if card in board.waste else "stock"
         return f"{name} is in the {pile}, and only the top card of the waste can move"
     if top is not None and card <= top:
-        return f"{name} is on its foundation, and never comes back"
+        if not rules.returns:
+            return f"{name} is on its foundation, and never comes back"
+        return f"{name} is on its foundation" + f", under {CARD_NAMES[top]}" * (card < top)
     return f"{name} has not been turned up"
 
 
 def _column_of(board: Board, card: int) -> list[int] | None:
+    """The column in which the card lies face up."""
+    if card in board.buried:
+        return None
     return next((column for column in board.columns if card in column), None)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from trigon_env.engine.arrangements import doubled, is_new, new_queue
 from trigon_env.engine.card_sets import ALL_CARDS
 from trigon_env.engine.endings import may_move_or_bank
-from trigon_env.engine.legal import in_demand, legal_cards, placeable_cards
+from trigon_env.engine.legal import can_draw, in_demand, legal_cards, placeable_cards
 from trigon_env.engine.play import play
 from trigon_env.engine.rearranging import hash_columns, space_is_wanted, uncovering_heads
 from trigon_env.engine.state import (
@@ -43,6 +43,8 @@ def advancing_cards(position: Position, wanted: int) -> int:
 
 @kernel()
 def _is_on_course(position: Position, wanted: int, scratch: Position) -> bool:
+    if position.rules.returns and not wanted and can_draw(position):
+        return True  # With an empty waste, whatever a return could do can wait for the draw.
     copy_bytes(scratch, position, POSITION_SIZE)
     while True:
         bankable = legal_cards(scratch, FOUNDATION, wanted)

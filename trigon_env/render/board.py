@@ -1,8 +1,9 @@
 """What a player sees on the table, in the terms that text, pictures and the report all draw."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
-from trigon_env.engine.card_sets import CARDS, RANKS
+from trigon_env.engine.card_sets import CARDS, RANKS, UNSEEN
 from trigon_env.engine.state import BANKED, Array
 from trigon_env.notation import parse_card
 from trigon_env.observation import observation_views
@@ -17,6 +18,7 @@ class Board:
 
     game: str
     columns: list[list[int]]  # Bottom card first.
+    face_down: list[int]  # How many in each column. With visibility=known, they are not UNSEEN.
     foundations: list[int | None]  # The top card of each suit.
     waste: list[int]  # Top card last.
     stock: list[int]  # Next card first.
@@ -24,6 +26,12 @@ class Board:
     redeals: int | None  # None is unlimited.
     last_move: str | None
     moved: list[int]  # The cards that the last move moved or turned.
+
+    @cached_property
+    def buried(self) -> set[int]:
+        """The cards that are known, but face down."""
+        piles = zip(self.columns, self.face_down, strict=True)
+        return {card for column, count in piles for card in column[:count]} - {UNSEEN}
 
     @property
     def banked(self) -> int:
@@ -53,6 +61,7 @@ def board_of(rules: Rules, observation: Array, last_move: str | None = None) -> 
     return Board(
         game=rules.name,
         columns=columns,
+        face_down=views.face_down.tolist(),
         foundations=[
             suit * RANKS + count - 1 if count else None for suit, count in enumerate(banked)
         ],

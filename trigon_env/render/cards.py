@@ -14,7 +14,7 @@ SMALL_WIDTH, SMALL_HEIGHT = 20, 34
 
 PAPER, MARKED_PAPER, EDGE, GOLD = "#fdfcf7", "#fff0b3", "#5d6660", "#ffb81c"
 RED, BLACK, BLUE, PALE_BLUE = "#c8102e", "#16181d", "#274b8f", "#6f8fcb"
-SLOT_LINE = "#56a07a"
+BURIED_PAPER, SLOT_LINE = "#b9caea", "#56a07a"
 
 _ZOOM = 4
 _JACK = 10
@@ -56,11 +56,16 @@ def _rank_and_ink(card: int) -> tuple[str, str]:
 
 
 @cache
-def card_picture(card: int, marked: bool = False) -> Image.Image:
-    """Rank and suit show both in the top strip, for columns, and down the left, for the fan."""
+def card_picture(card: int, marked: bool = False, *, buried: bool = False) -> Image.Image:
+    """Rank and suit show both in the top strip, for columns, and down the left, for the fan.
+
+    A `buried` card is known but face down, and shows through the colours of its back.
+    """
     sketch = _Sketch(WIDTH, HEIGHT)
     if marked:
         sketch.box(0, 6, MARKED_PAPER, GOLD, 2)
+    elif buried:
+        sketch.box(0, 6, BURIED_PAPER, BLUE, 2)
     else:
         sketch.box(0, 6, PAPER, EDGE)
     if card == UNSEEN:

@@ -41,7 +41,7 @@ def board_picture(board: Board) -> Image.Image:
 def palette() -> Image.Image:
     """The table's colours, and the blends of them that smooth its edges."""
     pairs = [
-        *product((cards.RED, cards.BLACK), (cards.PAPER, cards.MARKED_PAPER)),
+        *product((cards.RED, cards.BLACK), (cards.PAPER, cards.MARKED_PAPER, cards.BURIED_PAPER)),
         (cards.BLUE, cards.PALE_BLUE),
         (cards.EDGE, cards.PAPER),
         (cards.GOLD, _DARK_FELT),
@@ -91,14 +91,14 @@ def _draw_known_stock(table: Image.Image, board: Board) -> None:
 
 
 def _drops(column: list[int]) -> list[int]:
-    """How far down each card lies. Only a long column that is all face up needs squeezing."""
+    """How far down each card lies. Only a long column of known cards needs squeezing."""
     steps = [_FACE_DOWN_STEP if card == UNSEEN else _FACE_UP_STEP for card in column]
     squeeze = min(1, _COLUMN_ROOM / max(sum(steps[:-1]), 1))
     return [round(sum(steps[:index]) * squeeze) for index in range(len(column))]
 
 
 def _face(board: Board, card: int) -> Image.Image:
-    return cards.card_picture(card, card in board.moved)
+    return cards.card_picture(card, card in board.moved, buried=card in board.buried)
 
 
 def _left_of(column: int) -> int:

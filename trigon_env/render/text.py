@@ -11,7 +11,10 @@ _FACE_DOWN, _EMPTY = "##", "--"
 
 
 def board_text(board: Board, *, colour: bool = False) -> str:
-    """Brackets mark the cards last moved. `colour` adds terminal codes for the red suits."""
+    """Square brackets mark the cards last moved, and round ones a known card that is face down.
+
+    `colour` adds terminal codes for the red suits.
+    """
 
     def name(card: int | None) -> str:
         if card is None:
@@ -21,6 +24,8 @@ def board_text(board: Board, *, colour: bool = False) -> str:
         return f"{_RED}{CARD_NAMES[card]}{_PLAIN}" if colour and is_red(card) else CARD_NAMES[card]
 
     def cell(card: int | None) -> str:
+        if card in board.buried:
+            return f"({name(card)})"
         return f"[{name(card)}]" if card in board.moved else f" {name(card)} "
 
     def pile(cards: list[int]) -> str:
