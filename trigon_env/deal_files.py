@@ -79,7 +79,7 @@ def read_entries(path: str | Path) -> Iterator[Entry]:
             if number > 1:
                 place += f" (layout {number:,} of the file)"
             try:
-                deck = deck_in(value)
+                deck = _deck_in(value)
             except (TypeError, ValueError) as error:
                 forms = "" if isinstance(value, dict) else f". {_FORMS}"
                 raise ValueError(f"{place}: {error}{forms}") from None
@@ -90,8 +90,7 @@ def read_entries(path: str | Path) -> Iterator[Entry]:
         raise ValueError(f"{source_name(path)} holds no deals")
 
 
-def deck_in(value: Any) -> Array:
-    """The checked deck in one JSON value of a deal file."""
+def _deck_in(value: Any) -> Array:
     if isinstance(value, dict) and value.get("format") == FORMAT and "layout" not in value:
         return deck_of(GameRecord.from_fields(value).layout)
     return deck_of(_layout_in(value))

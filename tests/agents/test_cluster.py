@@ -16,7 +16,7 @@ from tests.train.sample_runs import sample_run
 from tests.train.tiny import IMITATION, policy_of, tiny_config, weights_of
 from trigon_agents.parallel.workers import Workers
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.ci_only]
 
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 ON_LOOPBACK = ("--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0", "--no-dashboard")

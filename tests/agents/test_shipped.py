@@ -23,6 +23,7 @@ def test_it_is_small_and_made_by_the_config_of_its_name(name):
 @pytest.mark.parametrize(
     ("name", "mode"), [("pretrained", "decisions"), ("pretrained-full", "full")]
 )
+@pytest.mark.ci_only
 def test_it_beats_greedy_with_no_illegal_move(name, mode):
     shipped, greedy = evaluate([name, "greedy"], deals=10_000, workers=1)["agents"]
     assert (shipped["mode"], shipped["illegal_games"]) == (mode, 0)

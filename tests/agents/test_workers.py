@@ -21,6 +21,7 @@ def processes_at_once(monkeypatch):
     monkeypatch.setattr(workers, "_WORTH_STARTING_PROCESSES", 0)
 
 
+@pytest.mark.ci_only
 def test_an_evaluation_is_the_same_for_any_number_of_workers(capfd):
     users = ["Chatty", "Gambler", "Gambler,games_at_once=70", "Remembering"]
     agents = ["random", "search,budget=4", *(f"tests.agents.users:{name}" for name in users)]
@@ -52,6 +53,7 @@ def test_an_error_in_a_worker_arrives_as_it_is():
         list(Workers(2).map(int, ["1", "x"]))
 
 
+@pytest.mark.ci_only
 def test_deaths_of_workers_lose_nothing_while_the_work_goes_on(tmp_path, monkeypatch):
     def work(folder, piece):
         if piece % 20 == 15 and not (marker := folder / str(piece)).exists():
@@ -64,6 +66,7 @@ def test_deaths_of_workers_lose_nothing_while_the_work_goes_on(tmp_path, monkeyp
     assert len(list(tmp_path.iterdir())) == 2
 
 
+@pytest.mark.ci_only
 def test_a_piece_that_kills_every_worker_is_given_up(monkeypatch):
     monkeypatch.setattr(workers, "_POOL_RESTARTS", 0)
     with pytest.raises(ChildProcessError, match="keep dying"):
@@ -88,12 +91,14 @@ except KeyboardInterrupt:
 
 
 @pytest.mark.parametrize("pieces", [2, 20], ids=["as they start", "as they work"])
+@pytest.mark.ci_only
 def test_workers_say_nothing_on_ctrl_c(pieces):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with python_process("-c", INTERRUPTED, pieces, start_new_session=True, **pipes) as parent:
         assert parent.communicate(timeout=PATIENCE)[0] == "stopped\n"
 
 
+@pytest.mark.ci_only
 def test_workers_end_when_their_parent_is_killed():
     program = (
         "import time\nfrom trigon_agents.parallel.workers import Workers\n"

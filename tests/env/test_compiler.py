@@ -45,6 +45,7 @@ def deal_with(package, cache, first="", **variables):
 
 
 @pytest.mark.slow
+@pytest.mark.ci_only
 def test_the_cache_is_used_until_a_callee_in_another_file_changes(package, tmp_path):
     assert deal_with(package, tmp_path) == (first_deal(), True)
     assert deal_with(package, tmp_path) == (first_deal(), False)

@@ -121,6 +121,7 @@ def test_call_get_attr_and_set_attr_work_game_by_game(mode):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("autoreset_mode", [AutoresetMode.SAME_STEP, AutoresetMode.DISABLED])
+@pytest.mark.ci_only
 def test_torchrl_steps_ours_as_it_does_gymnasiums(autoreset_mode):
     require("torchrl")
     from tensordict.nn import TensorDictModule

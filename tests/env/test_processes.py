@@ -9,7 +9,7 @@ import pytest
 
 from tests.env.playing import play_together, same
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.ci_only]
 
 FORK_WITH_THREADS = """
 import multiprocessing, threading

@@ -31,6 +31,7 @@ def test_check_env_gives_no_warning(env_id, mode):
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.ci_only
 def test_a_worker_process_plays_as_this_one_does(method):
     if method not in multiprocessing.get_all_start_methods():
         pytest.skip(f"this platform cannot {method}")

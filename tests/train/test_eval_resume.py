@@ -132,6 +132,7 @@ def test_a_folder_that_cannot_be_written_costs_only_the_keeping(kept):
 
 
 @pytest.mark.slow
+@pytest.mark.ci_only
 def test_sigterm_leaves_no_half_written_file_and_another_process_goes_on():
     command = ("-B", "-m", "trigon_train", "eval", NAME, *OPTIONS)
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}

@@ -32,6 +32,7 @@ def html(tmp_path):
     return report_on
 
 
+@pytest.mark.ci_only
 def test_the_same_runs_give_the_same_page(run, html):
     assert html("run") == html("run", "./run")
 
@@ -53,6 +54,7 @@ def names_in(text, table):
     return [re.findall("<td>(.*)</td>", each) for each in tables]
 
 
+@pytest.mark.ci_only
 def test_a_parent_folder_gives_its_runs_at_any_depth(html, tmp_path):
     for name in ("a", "b/seed-10", "b/seed-2", "waiting", ".hidden"):
         sample_run(f"runs/{name}")
@@ -64,12 +66,14 @@ def test_a_parent_folder_gives_its_runs_at_any_depth(html, tmp_path):
     assert names_in(html("runs/b,as=mine", "--losses", 0), "runs")[0][0] == "mine/seed-2"
 
 
+@pytest.mark.ci_only
 def test_a_run_may_be_the_reference_and_the_solver_may_be_left_out(run, html):
     text = html("run", "random,as=dice", "--reference", "./run", "--solver-budget", 0)
     assert names_in(text, "comparison") == [["run", "dice", "greedy"]]
     assert "points over run" in text
 
 
+@pytest.mark.ci_only
 def test_each_game_gets_a_section_in_which_other_agents_play_too(run, html):
     left = sample_run("left", game="trigon_left")
     shutil.copy(SAMPLES / "policies-v1/trigon_left-suits.safetensors", left / "policy.safetensors")
@@ -82,6 +86,7 @@ def test_each_game_gets_a_section_in_which_other_agents_play_too(run, html):
     ]
 
 
+@pytest.mark.ci_only
 def test_a_run_with_the_users_network_is_reported_once_that_is_named(html, tmp_path):
     config = own_config(tmp_path, NET)
     output_of("train", config, "--out", "runs/own", "--workers", 1)

@@ -14,7 +14,7 @@ from tests.train.commands import output_of
 from tests.train.sample_runs import sample_run
 from trigon_agents.evaluation import summary
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.ci_only]
 
 # Two folders, so that the name holds a closing tag.
 ODD_NAME = '_<!--</script><img src=x onerror="window.ran=1">&amp; {{7*7}} $x^$ 日本'
@@ -202,7 +202,6 @@ def test_the_page_is_readable_on_a_phone_and_on_paper(page):
     check_readable(page)
 
 
-@pytest.mark.ci_only
 def test_a_sweep_has_one_band_a_config_under_names_that_differ(browser, tmp_path):
     for seed in range(12):
         sample_run(tmp_path / SWEEP.format(0.1) / f"seed-{seed}", seed=seed)

@@ -32,6 +32,7 @@ OUTCOMES = {
 }
 
 
+@pytest.mark.ci_only
 def test_a_command_works_or_names_the_extra_that_it_needs(tmp_path):
     with python_process("-c", PROGRAM, *OUTCOMES, cwd=tmp_path, stdout=subprocess.PIPE) as process:
         results = json.loads(process.communicate(timeout=PATIENCE)[0])

@@ -17,10 +17,10 @@ from trigon_agents.loading import SEARCHERS
 from trigon_agents.parallel.workers import Workers
 from trigon_env.files.atomic import atomic_file
 from trigon_train.cli import options
-from trigon_train.cli.csv_file import csv_rows
 from trigon_train.cli.resuming import fresh_option
 from trigon_train.comparing.deal_rows import HEADER, rows_of
 from trigon_train.comparing.wins import WinsRecorder, layouts_mark
+from trigon_train.csv_file import csv_rows
 
 reference_option = click.option(
     "--reference",

@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 from trigon_agents.evaluation.deals import Deals
-from trigon_env.deal_files import read_deals
 from trigon_env.layouts import LAST_DEAL, deck_of
 from trigon_env.pysol import pysol_layout, pysol_number
 from trigon_env.rules import GAMES, Rules, get_rules
@@ -51,31 +50,14 @@ def chosen_game_and_deals(
     pysol: int | str | None,
 ) -> tuple[Rules, Deals]:
     """The rules are those of --game, or else those that the file names, or else the usual ones."""
-    asked = None if game is None else get_rules(game)
-    if file is None:
-        return asked or get_rules(usual_game), chosen_deals(count, first, file, default, pysol)
-    _only_one(count, first, file, pysol)
-    decks, rules = decks_and_rules(file, asked, get_rules(usual_game))
-    return rules, Deals.of_decks(decks)
-
-
-def chosen_deals(
-    count: int | None,
-    first: int | None,
-    file: str | None,
-    default: int | None,
-    pysol: int | str | None,
-) -> Deals:
-    _only_one(count, first, file, pysol)
-    if file is not None:
-        return Deals.of_decks(read_deals(file))
-    if pysol is not None:
-        return Deals.of_decks(deck_of(pysol_layout(pysol))[None])
-    if (count := count or default) is None:
-        raise click.UsageError("give --deals N, --pysol N or a FILE of layouts")
-    return Deals(first or 0, count)
-
-
-def _only_one(count: int | None, first: int | None, file: str | None, pysol: object) -> None:
     if sum(each is not None for each in (count if first is None else first, file, pysol)) > 1:
         raise click.UsageError("give numbered deals, a file of deals or a PySolFC game: only one")
+    rules = get_rules(usual_game if game is None else game)
+    if file is not None:
+        decks, rules = decks_and_rules(file, None if game is None else rules, rules)
+        return rules, Deals.of_decks(decks)
+    if pysol is not None:
+        return rules, Deals.of_decks(deck_of(pysol_layout(pysol))[None])
+    if (count := count or default) is None:
+        raise click.UsageError("give --deals N, --pysol N or a FILE of layouts")
+    return rules, Deals(first or 0, count)

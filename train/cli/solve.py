@@ -14,12 +14,11 @@ from trigon_agents.evaluation.results import ceiling
 from trigon_agents.evaluation.summary import with_interval
 from trigon_agents.parallel.workers import Workers
 from trigon_env.engine.state import Array
-from trigon_env.rules import get_rules
 from trigon_env.solver.verdicts import DEFAULT_BUDGET, VERDICTS, opening_positions, solve_position
 from trigon_train.cli import options
-from trigon_train.cli.csv_file import WriteRows, csv_rows
 from trigon_train.cli.resuming import fresh_option
 from trigon_train.cli.solve_file import Games, games_in
+from trigon_train.csv_file import WriteRows, csv_rows
 
 FORMAT_VERSION = 1
 
@@ -62,13 +61,11 @@ def command(
     Give --deals, --pysol, or a FILE of layouts or game records. A record is solved under its own
     rules, from the position after its moves. A single deal is shown with its winning moves.
     """
-    if file is None:
-        rules = get_rules("trigon" if game is None else game)
-        games = Games(rules, options.chosen_deals(deals, first, None, None, pysol))
-    elif (deals, first, pysol) == (None, None, None):
+    if file is not None and (deals, first, pysol) == (None, None, None):
         games = games_in(file, game)
     else:
-        raise click.UsageError("give numbered deals, a file of deals or a PySolFC game: only one")
+        chosen = options.chosen_game_and_deals(game, "trigon", deals, first, file, None, pysol)
+        games = Games(*chosen)
     with (
         Journal.of("solve", games.rules, games.deals, budget, fresh=fresh) as journal,
         csv_rows(csv, ("deal", "verdict", "most_banked")) as write,

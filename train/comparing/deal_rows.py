@@ -16,8 +16,8 @@ from trigon_agents.evaluation.results import REFERENCE, Played
 from trigon_env.checks import brief
 from trigon_env.rules import GAMES, Rules, get_rules
 from trigon_env.solver.verdicts import VERDICTS
-from trigon_train.cli.csv_file import as_text_cell
 from trigon_train.comparing.wins import Wins
+from trigon_train.csv_file import as_text_cell
 
 FORMAT_VERSION = 2  # Version 1 ends at `verdict`.
 HEADER = ("deal", "agent", *Outcomes._fields, "verdict", "game", "layouts", "format")

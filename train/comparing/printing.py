@@ -11,8 +11,8 @@ import numpy as np
 from tabulate import tabulate
 
 from trigon_agents.evaluation.summary import p_text, points, with_interval
-from trigon_train.cli.csv_file import as_text_cell
 from trigon_train.comparing.tables import Table
+from trigon_train.csv_file import as_text_cell
 
 
 class Column(NamedTuple):
