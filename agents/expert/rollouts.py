@@ -56,7 +56,7 @@ def roll_out(
             )
 
 
-@kernel(paste=True)
+@kernel(inline=True)
 def _play_on(
     position: Position,
     line: Array,

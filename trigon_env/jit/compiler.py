@@ -29,7 +29,6 @@ def kernel(
     *,
     entry: bool = False,
     inline: bool = False,
-    paste: bool = False,
     allocates: bool = False,
     fastmath: bool = False,
 ) -> Callable[[Function], Function]:
@@ -48,7 +47,7 @@ def kernel(
             nogil=True,
             error_model="numpy",
             fastmath=fastmath,
-            forceinline=inline or paste,
+            forceinline=inline,
             _nrt=allocates,
             no_cpython_wrapper=not entry,
             no_cfunc_wrapper=True,

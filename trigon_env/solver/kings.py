@@ -49,7 +49,7 @@ def most_bankable(rules: PackedRules, deck: Table) -> int:
     return search_kings(lines, 0, rules, deck)
 
 
-@kernel(paste=True)
+@kernel(inline=True)
 def search_kings(lines: Array, root: int, rules: PackedRules, deck: Table) -> int:
     """The most cards that can be banked from `lines[root]`. Later lines are overwritten."""
     most = count_bits(lines[root].banked)
@@ -68,7 +68,7 @@ def search_kings(lines: Array, root: int, rules: PackedRules, deck: Table) -> in
     return most
 
 
-@kernel(paste=True)
+@kernel(inline=True)
 def open_line(line: Line, rules: PackedRules, deck: Table) -> None:
     stock = 0
     for index in range(DEALT, CARDS):
