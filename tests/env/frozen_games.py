@@ -9,7 +9,8 @@ from pathlib import Path
 
 import gymnasium as gym
 
-from tests.env.playing import IDS, MODES
+from tests.env.playing import IDS
+from trigon_env.options import MODES
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "frozen-games.jsonl"
 # Most Trigon deals offer no choice of Kings. Deal 32 has several, and 17195 in Trigon Left too.

@@ -4,8 +4,9 @@ import gymnasium as gym
 import pytest
 
 from tests.env.frozen_games import SAMPLE, record, recorded
-from tests.env.playing import IDS, MODES
+from tests.env.playing import IDS
 from trigon_env import TrigonEnv, deal_layout
+from trigon_env.options import MODES
 
 
 @pytest.mark.parametrize("mode", MODES)

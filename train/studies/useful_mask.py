@@ -4,17 +4,16 @@ from dataclasses import dataclass
 from typing import Annotated, Protocol
 
 import numpy as np
+from tabulate import tabulate
 
 from trigon_agents.advice import heuristic_score
 from trigon_agents.parallel.progress import progress_bar
-from trigon_env.checks import one_of, whole_number
-from trigon_env.engine.card_sets import ALL_CARDS
-from trigon_env.engine.deal import lay_out
+from trigon_env import Positions, TrigonEnv
+from trigon_env.engine.card_sets import ALL_CARDS, CARDS
 from trigon_env.engine.decisions import play_to_next_choice
 from trigon_env.engine.play import play
 from trigon_env.engine.rearranging import hash_columns
 from trigon_env.engine.state import (
-    NO_MOVE,
     POSITION,
     POSITION_SIZE,
     Array,
@@ -27,27 +26,25 @@ from trigon_env.engine.streams import random_below, random_bits
 from trigon_env.engine.useful import MAX_MOVES, list_useful_moves
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import copy_bytes
-from trigon_env.options import SPLITS
-from trigon_env.rules import Rules, blank_positions, get_rules
-from trigon_env.solver.verdicts import VERDICTS, numbered_decks, solve_decks
+from trigon_env.options import STEP_LIMIT
+from trigon_env.rules import Rules, get_rules
+from trigon_env.solver.verdicts import WON, numbered_decks, solve_decks
 
 SOLVER_BUDGET = 200_000
-SEARCH_BUDGET = 2_000_000
 
 _KEPT, _GIVEN_UP, _UNDECIDED = range(3)
 _DEALS_AT_ONCE = 50
-_LONGEST_GAME = 1000
-_SHORT_TRY = 500
+_QUICK_TRIES, _POSITIONS_A_TRY = 100, 500
 _NOISE = 150
+_MOST_GUIDED_POSITIONS = 2000
 
 
 @dataclass(frozen=True)
 class MaskLosses:
     game: str
-    deals: int
-    winnable: int  # Those that the solver wins.
-    given_up: list[int]  # Winnable deals that no useful moves win.
-    undecided: list[int]  # Winnable deals on which the search of useful moves ran out of budget.
+    winnable: int  # The deals that the solver wins.
+    given_up: list[int]  # Those of them that no useful moves win.
+    undecided: list[int]  # Those on which the search of useful moves was cut short.
 
     @property
     def share(self) -> float:
@@ -56,29 +53,48 @@ class MaskLosses:
 
 
 def mask_losses(
-    game: str | Rules,
-    deals: int,
-    split: str = "test",
-    *,
-    solver_budget: int = SOLVER_BUDGET,
-    budget: int = SEARCH_BUDGET,
-    progress: bool = False,
+    game: str | Rules, deals: range, budget: int = SOLVER_BUDGET, *, progress: bool = False
 ) -> MaskLosses:
-    """Search the useful moves, with every card known, on each first deal that the solver wins."""
-    rules, first = get_rules(game), SPLITS[one_of("split", split, SPLITS)].start
-    whole_number("deals", deals, 1, 10**9)
-    whole_number("budget", budget, 1, 10**8)
-    positions = blank_positions(rules)
+    """Search the useful moves, with every card known, on each deal that the solver wins."""
+    rules = get_rules(game)
+    env, frames = TrigonEnv(rules, mode="useful"), np.empty(STEP_LIMIT, _FRAME)
     found: tuple[list[int], ...] = ([], [], [])
-    with progress_bar(deals, "searching", progress, "deals") as bar:
-        for start in range(first, first + deals, _DEALS_AT_ONCE):
-            decks = numbered_decks(start, min(_DEALS_AT_ONCE, first + deals - start))
-            verdicts = solve_decks(rules, decks, solver_budget)[0]
-            for row in np.flatnonzero(verdicts == VERDICTS.index("won")).tolist():
-                positions["deck"] = decks[row]
-                found[_search(positions, budget)].append(start + row)
+    with progress_bar(len(deals), rules.name, progress, "deals") as bar:
+        for first in deals[::_DEALS_AT_ONCE]:
+            decks = numbered_decks(first, min(_DEALS_AT_ONCE, deals.stop - first))
+            verdicts = solve_decks(rules, decks, budget)[0]
+            for deal in (first + np.flatnonzero(verdicts == WON)).tolist():
+                env.reset(options={"deal": deal})
+                outcome = _try_quickly(env.in_play.true_positions.copy(), frames)
+                if outcome == _UNDECIDED:
+                    outcome = _follow_the_solver(env.positions(), budget)
+                found[outcome].append(deal)
             bar.update(len(decks))
-    return MaskLosses(rules.name, deals, sum(map(len, found)), found[_GIVEN_UP], found[_UNDECIDED])
+    return MaskLosses(rules.name, sum(map(len, found)), found[_GIVEN_UP], found[_UNDECIDED])
+
+
+def losses_table(measured: list[MaskLosses]) -> str:
+    rows = [
+        (one.game, one.winnable, len(one.given_up), len(one.undecided), f"{one.share:.2%}")
+        for one in measured
+    ]
+    headers = ["Game", "Winnable", "Given up", "Undecided", "Share, at most"]
+    return tabulate(rows, headers, "github", intfmt=",")
+
+
+def _follow_the_solver(start: Positions, budget: int) -> int:
+    """Depth first, without the positions that the solver proves lost, and its wins first."""
+    waiting, seen = [start], set()
+    while waiting and len(seen) < _MOST_GUIDED_POSITIONS:
+        children = waiting.pop().expand()[0]
+        if (children.foundation() == CARDS).any():
+            return _KEPT
+        keys = list(map(bytes, children.observations()))
+        children = children[np.array([key not in seen for key in keys], np.bool_)]
+        seen.update(keys)
+        verdicts = children.solve(budget=budget)
+        waiting += [children[[row]] for row in np.argsort(verdicts) if verdicts[row]]
+    return _UNDECIDED if waiting else _GIVEN_UP
 
 
 class _Frame(Protocol):
@@ -90,12 +106,11 @@ class _Frame(Protocol):
 _FRAME = record_dtype(_Frame)
 
 
-def _search(positions: Array, budget: int) -> int:
-    """Many short tries in random orders find most wins soonest; a long one proves a loss."""
-    frames = np.empty(_LONGEST_GAME, _FRAME)
-    for seed, allowed in enumerate([_SHORT_TRY] * (budget // 4 // _SHORT_TRY) + [budget]):
-        outcome = _depth_first(positions, frames, np.zeros(2 * allowed + 1, np.int64), seed)
-        if outcome != _UNDECIDED:
+def _try_quickly(positions: Array, frames: Array) -> int:
+    """Short searches in random orders find most wins at a fraction of the solver's cost."""
+    for seed in range(_QUICK_TRIES):
+        seen = np.zeros(2 * _POSITIONS_A_TRY + 1, np.int64)
+        if (outcome := _depth_first(positions, frames, seen, seed)) != _UNDECIDED:
             break
     return outcome
 
@@ -104,7 +119,6 @@ def _search(positions: Array, budget: int) -> int:
 def _depth_first(positions: Array, frames: Array, seen: Array, seed: int) -> int:
     """Looks at as many positions as fill half of the hash table `seen`."""
     copy_bytes(frames[0].position, positions[0], POSITION_SIZE)
-    lay_out(frames[0].position)
     depth, visited = -1, 0
     while 2 * visited < len(seen) - 1:
         reached = frames[depth + 1]
@@ -125,12 +139,10 @@ def _depth_first(positions: Array, frames: Array, seen: Array, seed: int) -> int
 
 @kernel()
 def _take_promising_move(frame: _Frame, seed: int) -> int:
-    best, best_score = NO_MOVE, -1
+    best, best_score, stream = 0, -1, random_bits(seed, frame.position.moves_made)
     for index in range(frame.untried):
         move = frame.moves[index]
-        noise = random_below(
-            random_bits(random_bits(seed, frame.position.moves_made), move), _NOISE
-        )
+        noise = random_below(random_bits(stream, move), _NOISE)
         score = heuristic_score(frame.position, move) + noise
         if score > best_score:
             best, best_score = index, score
