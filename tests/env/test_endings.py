@@ -1,6 +1,7 @@
 """A game is declared stuck exactly when the plain search finds no progress."""
 
 import json
+import random
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from tests.env.playing import (
     TABLES,
     legal_names,
     plain_game_of,
+    play_randomly,
     position,
     positions_of,
     random_actions,
@@ -112,6 +114,20 @@ def test_a_deal_that_is_stuck_as_dealt_shows_its_mask_until_the_first_step():
 MANY_ARRANGEMENTS = json.loads(
     (Path(__file__).parents[1] / "samples" / "many-arrangements.json").read_text()
 )
+
+
+@pytest.mark.parametrize("mode", ["full", "useful"])
+def test_games_among_very_many_arrangements_go_on_or_end(mode):
+    """High cards in the columns and low ones in the stock make the longest searches."""
+    env, rng = TrigonEnv("saratoga,build=other_suit,draw=24", mode=mode), random.Random(0)
+    table = [card for column in MANY_ARRANGEMENTS["columns"] for card in column]
+    stock, endings = MANY_ARRANGEMENTS["stock"][::-1], set()
+    for _ in range(40):
+        cards = iter(rng.sample(table, len(table)))
+        columns = [[next(cards) for _ in range(height)] for height in range(1, 8)]
+        env.reset(options={"layout": {"columns": columns, "stock": stock}})
+        endings.add(list(play_randomly(env, rng, 10))[-1][2])
+    assert endings == {True, False}
 
 
 def test_a_stuck_game_with_millions_of_arrangements_ends_at_once():

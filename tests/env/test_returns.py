@@ -3,13 +3,22 @@
 import random
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from tests.env.plain_game import PlainGame
-from tests.env.playing import endgame, legal_names, mixes, position, positions_of, take_up
+from tests.env.playing import (
+    endgame,
+    legal_names,
+    mixes,
+    observation_of,
+    position,
+    positions_of,
+    take_up,
+)
 from tests.env.test_endings import close_calls, is_ended
 from tests.env.test_rules import follow
-from trigon_env import Rules, TrigonEnv, deal_layout
+from trigon_env import Positions, Rules, TrigonEnv, deal_layout
 from trigon_env.rules import get_rules
 
 BUILDS = ("colour", "other_suit", "any")
@@ -67,6 +76,19 @@ def test_a_card_that_may_carry_a_returning_card_is_not_banked_for_the_player():
         observation = take_up(TrigonEnv(game), position(game, columns))[0]
         env.restore_observation(observation, seed=0)
         assert ("KH>F" not in legal_names(env, env.action_masks())) == banks
+
+
+@pytest.mark.parametrize("game", ["klondike", "klondike_draw3", "chinaman"])
+def test_the_automatic_moves_lose_no_win(game):
+    rules, rng = get_rules(f"{game},returns=true,visibility=known"), random.Random(game)
+    shown = np.array([observation_of(endgame(rules, rng, 30)) for _ in range(300)])
+    before, after = (
+        Positions.from_observations(shown, rules, mode=mode) for mode in ("full", "decisions")
+    )
+    moved = (before.observations() != after.observations()).any(axis=1)
+    winnable = moved & (before.solve(budget=2000) == 1)
+    assert winnable.sum() > 20
+    assert (after[winnable].solve(budget=20_000) != 0).all()
 
 
 def test_returns_are_refused_where_they_could_never_help():

@@ -108,13 +108,13 @@ def way_to_advance(position: Position, wanted: int) -> int:
                     queue = doubled(queue)
                 before, after = queue[done], queue[found]
                 copy_bytes(after.position, before.position, POSITION_SIZE)
-                after.first_move = before.first_move if done else action
+                first_move = after.first_move = before.first_move if done else action
                 play(after.position, action)
                 if is_new(queue, found, hash_columns(after.position)):
                     if _is_on_course(after.position, wanted, scratch[0]):
-                        return int(queue[found].first_move)
+                        return int(first_move)  # Not from `after`: Numba frees the queue first.
                     if count_bits(after.position.banked) > most_banked:
-                        best_move, most_banked = after.first_move, count_bits(after.position.banked)
+                        best_move, most_banked = first_move, count_bits(after.position.banked)
                     found += 1
         done += 1
     return best_move

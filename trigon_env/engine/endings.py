@@ -160,12 +160,12 @@ def way_forward(position: Position, offered: int) -> int:
                 if block != FOUNDATION:
                     after.must_use = uncovered_by_split(before.position, card)
                 action = action_for(block, card)
-                after.first_move = before.first_move if done else action
+                first_move = after.first_move = before.first_move if done else action
                 play(after.position, action)
                 tried += 1
                 owed = count_bits(position.banked) - count_bits(after.position.banked)
                 if _can_progress(after.position, offered, owed):
-                    return int(queue[found].first_move)  # `after` would not keep the queue alive.
+                    return int(first_move)  # Not from `after`: Numba frees the queue first.
                 found += is_new(queue, found, _arrangement_key(after.position) + after.must_use)
         done += 1
     return NO_MOVE

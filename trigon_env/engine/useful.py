@@ -50,16 +50,21 @@ _SPACE_WORTH = 1 << CARDS
 _BANKABLE_WORTH = 2 << CARDS
 
 
-@kernel()
+@kernel(inline=True)
 def list_useful_moves(position: Position, moves: Table) -> int:
     """Write the useful moves, and return their number: 0 at the end of a game."""
+    return _list_moves(position, moves, True)
+
+
+@kernel()
+def _list_moves(position: Position, moves: Table, may_be_over: bool) -> int:
     rules, offered = position.rules, offered_stock(position, USEFUL)
     # With many passes to go, a trade for each card that goes by would take too many steps.
     wanted = offered
     if position.redeals >= _SPARE_PASSES:
         wanted = reachable_stock(position)
     can_progress = can_progress_at_once(position, wanted)
-    if not can_progress and is_over(position):
+    if may_be_over and not can_progress and is_over(position):
         return 0
 
     advancing = ALL_CARDS if rules.trigon_like else advancing_cards(position, wanted)
@@ -125,10 +130,11 @@ def _may_draw_freely(position: Position) -> bool:
 
 @kernel(entry=True)
 def mark_useful_moves(position: Position, mask: Array) -> None:
+    """For a game that is not over."""
     for block in range(position.rules.blocks):
         spread_bits(mask, action_for(block, 0), 0, CARDS)
     mask[DRAW], moves = 0, stack_array(MAX_MOVES)
-    for index in range(list_useful_moves(position, moves)):
+    for index in range(_list_moves(position, moves, False)):
         mask[moves[index]] = 1
 
 
@@ -140,7 +146,7 @@ def is_useful(position: Position, action: int) -> bool:
         if block == FOUNDATION or not position.runs >> card & 1:
             return True
     moves = stack_array(MAX_MOVES)
-    count = list_useful_moves(position, moves)
+    count = _list_moves(position, moves, False)
     while count and moves[count - 1] != action:
         count -= 1
     return count > 0
