@@ -1,10 +1,10 @@
-"""Stock MaskablePPO. It finds `action_masks()` by itself, so no wrapper is needed."""
-
-import gymnasium as gym
 from sb3_contrib import MaskablePPO
-from sb3_contrib.common.maskable.evaluation import evaluate_policy
 
-env = gym.make("trigon_env:Trigon-v0", mode="decisions", reward="win", illegal="raise")
-model = MaskablePPO("MlpPolicy", env, gamma=1.0, seed=0).learn(4096)
-returns, _ = evaluate_policy(model, model.get_env(), 200, return_episode_rewards=True)
-print(f"won {sum(returns):.0f} of {len(returns)} games")
+from trigon_agents import evaluate, from_sb3
+from trigon_train import CardPolicy, TrigonVecEnv
+
+envs = TrigonVecEnv(1024, mode="useful", observation="planes", reward="win", winnable_only=True)
+model = MaskablePPO(CardPolicy, envs, n_steps=8, batch_size=1024, n_epochs=1, gamma=1.0, seed=0)
+model.learn(200_000)
+for agent in evaluate({"mine": from_sb3(model), "random": "random"}, deals=20_000)["agents"]:
+    print(f"{agent['name']} wins {agent['share_of_winnable'][0]:.1%} of the winnable deals")

@@ -4,13 +4,15 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from trigon_train.sb3.card_policy import CardPolicy
     from trigon_train.training.from_python import TrainedRun, train
     from trigon_train.vec_env import TrigonVecEnv
 
-__all__ = ["TrainedRun", "TrigonVecEnv", "train"]
+__all__ = ["CardPolicy", "TrainedRun", "TrigonVecEnv", "train"]
 
 # Each loads torch, which most commands do without.
 _MODULES = {
+    "CardPolicy": "sb3.card_policy",
     "TrainedRun": "training.from_python",
     "TrigonVecEnv": "vec_env",
     "train": "training.from_python",

@@ -18,12 +18,15 @@ EXAMPLES = ROOT / "examples"
 
 # The modules that each script needs beyond the package's own dependencies.
 SCRIPTS = {
-    "maskable_ppo.py": ["sb3_contrib"],
     "minari_dataset.py": ["minari", "h5py", "jax"],
     "rollout_search.py": [],
     "tianshou_dqn.py": ["tianshou"],
     "torchrl_ppo.py": ["torchrl"],
 }
+TESTED_APART = (
+    *("maskable_ppo.py", "sb3_baselines.py", "optuna_sweep.py"),
+    *("own_agent.py", "tree_search.py", "winning_moves.py"),
+)
 
 
 def python_output(*arguments, folder):
@@ -42,12 +45,13 @@ def python_output(*arguments, folder):
 
 def test_every_example_is_tested_and_documented():
     names = {path.name for path in EXAMPLES.glob("*.py")}
-    assert names == {*SCRIPTS, "own_agent.py", "tree_search.py", "winning_moves.py"}
+    assert names == {*SCRIPTS, *TESTED_APART}
     page = (ROOT / "docs" / "libraries.md").read_text(encoding="utf-8")
     assert [name for name in names if name not in page] == []
 
 
 @pytest.mark.parametrize("name", SCRIPTS)
+@pytest.mark.ci_only
 def test_a_script_wins_games_without_an_illegal_move(name, tmp_path):
     require(*SCRIPTS[name])
     script = EXAMPLES / name
@@ -63,6 +67,37 @@ def test_a_script_wins_games_without_an_illegal_move(name, tmp_path):
     assert 0 < wins < games
 
 
+@pytest.mark.ci_only
+def test_the_ten_lines_learn(tmp_path):
+    require("sb3_contrib")
+    script = EXAMPLES / "maskable_ppo.py"
+    assert len(script.read_text(encoding="utf-8").splitlines()) <= 10
+    mine, random = map(float, re.findall(r"([\d.]+)%", python_output(script, folder=tmp_path)))
+    assert mine > random + 7
+
+
+@pytest.mark.ci_only
+@pytest.mark.parametrize("game", ["trigon", "klondike_draw3"])
+def test_the_baselines_are_saved_with_their_result(game, tmp_path):
+    require("sb3_contrib")
+    short = ("--steps", "1", "--seeds", "2", "--deals", "200", "--out", "out")
+    printed = python_output(EXAMPLES / "sb3_baselines.py", game, *short, folder=tmp_path)
+    result = json.loads((tmp_path / "out" / f"{game}.json").read_text())
+    (group,) = result["across_seeds"]
+    assert group["runs"] == ["seed-0", "seed-1"]
+    assert f"seed-1 wins {result['agents'][1]['win_rate']:.2%}" in printed
+    assert (tmp_path / "out" / f"{game}-seed-1.zip").is_file()
+
+
+@pytest.mark.ci_only
+def test_the_sweep_finds_settings_that_learn(tmp_path):
+    require("optuna", "torch")
+    printed = python_output(EXAMPLES / "optuna_sweep.py", folder=tmp_path)
+    assert float(re.search(r"learning_rate.* wins ([\d.]+)%", printed)[1]) > 13
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.ci_only
 def test_the_users_own_agent_plays_legally_in_trigon_eval():
     factory = "examples.own_agent:make_agent"
     # -P keeps the current folder off the path, as the `trigon` script does.

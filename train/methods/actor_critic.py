@@ -3,17 +3,17 @@
 from typing import Any
 
 import numpy as np
-from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
-from trigon_agents.learned.network import PolicyNetwork, SuitTower, sample
+from trigon_agents.learned.network import PolicyNetwork, SuitTower
 from trigon_agents.learned.suit_features import MOST_FACE_DOWN, SUIT_FEATURES, suit_features
 from trigon_agents.learned.tensors import for_module
 from trigon_env.engine.card_sets import RANKS, SUITS
 from trigon_env.engine.state import OBSERVATION_SIZE, Array
 from trigon_env.observation import positions_from
 from trigon_train.methods.hindsight import IN_UNSEEN_STOCK
+from trigon_train.sb3.scoring_policy import ScoringPolicy
 
 _CRITIC_WIDTH = 32
 
@@ -36,7 +36,7 @@ class _Critic(nn.Module):
         return values.cpu()
 
 
-class ActorCritic(MaskableActorCriticPolicy):
+class ActorCritic(ScoringPolicy):
     """The network gets the player's observation; whatever follows it goes to the critic alone."""
 
     def __init__(
@@ -48,28 +48,14 @@ class ActorCritic(MaskableActorCriticPolicy):
     def _build(self, lr_schedule: Schedule) -> None:
         """None of the stock layers is used."""
 
-    def forward(
-        self, obs: Tensor, deterministic: bool = False, action_masks: Array | None = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        values, log_chances = self._evaluate(obs, action_masks)
-        actions = log_chances.argmax(dim=1) if deterministic else sample(log_chances)
-        return actions, values, log_chances.gather(1, actions[:, None]).squeeze(1)
-
-    def evaluate_actions(
-        self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        values, log_chances = self._evaluate(obs, action_masks)
-        entropy = -(log_chances.softmax(dim=1) * log_chances).sum(dim=1)
-        return values, log_chances.gather(1, actions[:, None]).squeeze(1), entropy
-
     def predict_values(self, obs: Any) -> Tensor:
         values: Tensor = self.critic(*self._split(obs))
         return values
 
-    def _evaluate(self, observations: Tensor, masks: Any) -> tuple[Tensor, Tensor]:
+    def values_and_logits(self, observations: Tensor, masks: Any) -> tuple[Tensor, Tensor]:
         positions, hidden = self._split(observations)
         logits = self.network(positions, np.asarray(masks) != 0)
-        return self.critic(positions, hidden), logits.log_softmax(dim=1)
+        return self.critic(positions, hidden), logits
 
     def _split(self, observations: Tensor) -> tuple[Array, Array]:
         seen, hidden = np.hsplit(observations.cpu().numpy(), [OBSERVATION_SIZE])

@@ -1,0 +1,86 @@
+"""`CardPolicy` under stock MaskablePPO."""
+
+import numpy as np
+import pytest
+
+from tests.agents.positions import met_in_play
+from tests.optional import require
+from trigon_agents import evaluate, from_sb3, load
+from trigon_env import planes
+
+pytestmark = pytest.mark.slow
+
+
+def new_model(game="trigon", envs=16, observation="planes", env=None, **keywords):
+    require("sb3_contrib")
+    from sb3_contrib import MaskablePPO
+
+    from trigon_train import CardPolicy, TrigonVecEnv
+
+    env = TrigonVecEnv(envs, game, mode="useful", observation=observation, **env or {})
+    usual = {"n_steps": 4, "batch_size": 4 * envs, "n_epochs": 1, "gamma": 1.0, "seed": 0}
+    return MaskablePPO(CardPolicy, env, **usual | keywords)
+
+
+@pytest.mark.parametrize(
+    "game",
+    [
+        "trigon_left",
+        "saratoga",
+        "thumb_and_pouch",
+        "klondike,build=any,spaces=any",
+        "klondike_draw3,returns=true,visibility=known",
+    ],
+)
+def test_it_trains_and_plays_legally_in_any_game(game):
+    model = new_model(game, env={"illegal": "raise"}).learn(128)
+    (result,) = evaluate({"mine": from_sb3(model, game)}, game, deals=8, solver_budget=0)["agents"]
+    assert (result["illegal_games"], result["cut_off_games"]) == (0, 0)
+
+
+def test_it_learns_which_king_to_move():
+    model = new_model(envs=256, env={"reward": "win", "winnable_only": True}, learning_rate=1e-3)
+    agents = {"mine": from_sb3(model.learn(30_000)), "first": "tests.agents.users:First"}
+    result = evaluate(agents, deals=10_000, first=2**40, solver_budget=0, workers=1)
+    learned, unskilled = result["agents"]
+    assert learned["wins"] > unskilled["wins"] + 50
+
+
+def test_exchanging_the_colours_exchanges_its_choices():
+    import torch
+
+    policy = new_model("klondike").policy
+    observations, masks = met_in_play("klondike", "useful")
+    seen, other_suit = torch.from_numpy(planes(observations, "klondike")), [1, 0, 3, 2]
+
+    def exchanged(by_action):
+        by_suit = by_action[:, 1:].reshape(len(masks), -1, 4, 13)[:, :, other_suit]
+        return np.hstack([by_action[:, :1], by_suit.reshape(len(masks), -1)])
+
+    with torch.no_grad():
+        values, logits = policy.values_and_logits(seen, masks)
+        other_values, other = policy.values_and_logits(seen[:, :, other_suit], exchanged(masks))
+    np.testing.assert_allclose(other, exchanged(logits.numpy()), atol=1e-4)
+    np.testing.assert_allclose(other_values, values, atol=1e-4)
+    assert logits[masks != 0].std() > 0.01
+
+
+def test_it_comes_back_from_sb3s_files(tmp_path):
+    model = new_model("klondike", policy_kwargs={"width": 24}).learn(64)
+    observations, masks = met_in_play("klondike", "useful")
+    seen = planes(observations, "klondike")
+    model.save(tmp_path / "model.zip")
+    model.policy.save(tmp_path / "policy.pt")
+    expected, _ = model.predict(seen, action_masks=masks, deterministic=True)
+    again = type(model).load(tmp_path / "model.zip", model.get_env())
+    for loaded in (again, type(model.policy).load(tmp_path / "policy.pt")):
+        assert np.array_equal(loaded.predict(seen, None, None, True, masks)[0], expected)
+    named = load(f"sb3:{tmp_path / 'model.zip'}", "klondike")
+    assert np.array_equal(named.act(observations, masks), expected)
+    assert again.learn(64).predict(seen[0], action_masks=masks[0])[0] in masks[0].nonzero()[0]
+    assert again.predict(seen)[0].shape == expected.shape  # With no mask, every action is scored.
+
+
+def test_it_asks_for_planes():
+    with pytest.raises(ValueError, match='observation="planes"'):
+        new_model(observation="compact")

@@ -1,0 +1,1 @@
+"""Policies in the form that MaskablePPO trains."""

@@ -1,0 +1,80 @@
+"""`CardPolicy`: the card networks as a policy for stock MaskablePPO."""
+
+from typing import Any
+
+import torch
+from gymnasium import spaces
+from sb3_contrib.common.maskable.distributions import MaskableDistribution
+from stable_baselines3.common.type_aliases import Schedule
+from torch import Tensor
+
+from trigon_env.card_planes import SHAPE
+from trigon_env.checks import whole_number
+from trigon_env.engine.card_sets import CARDS
+from trigon_train.sb3.card_networks import CardActor, CardCritic, cards_and_table
+from trigon_train.sb3.scoring_policy import ScoringPolicy
+
+
+class CardPolicy(ScoringPolicy):
+    """Shares its weights across the cards, in any game and mode. It needs `observation="planes"`.
+
+    `policy_kwargs` may give `width`, the units in each hidden layer, and the optimiser's.
+    """
+
+    def __init__(
+        self,
+        observation_space: spaces.Space[Any],
+        action_space: spaces.Space[Any],
+        lr_schedule: Schedule,
+        width: int = 64,
+        optimizer_class: type[torch.optim.Optimizer] = torch.optim.Adam,
+        optimizer_kwargs: dict[str, Any] | None = None,
+    ) -> None:
+        if observation_space.shape != SHAPE:
+            raise ValueError(
+                f"CardPolicy needs planes of the shape {SHAPE}, not {observation_space.shape}: "
+                'make the environment with observation="planes"'
+            )
+        if not isinstance(action_space, spaces.Discrete) or action_space.n % CARDS != 1:
+            raise ValueError(f"CardPolicy needs the actions of trigon-env, not {action_space}")
+        self._width, self._actions = whole_number("width", width, 1, 4096), int(action_space.n)
+        super().__init__(
+            observation_space,
+            action_space,
+            lr_schedule,
+            optimizer_class=optimizer_class,
+            optimizer_kwargs=optimizer_kwargs,
+        )
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        self.actor, self.critic = CardActor(self._actions, self._width), CardCritic(self._width)
+        keywords = {"lr": lr_schedule(1), **self.optimizer_kwargs}
+        self.optimizer = self.optimizer_class(self.parameters(), **keywords)
+
+    def _get_constructor_parameters(self) -> dict[str, Any]:
+        return {
+            "observation_space": self.observation_space,
+            "action_space": self.action_space,
+            "lr_schedule": self._dummy_schedule,
+            "width": self._width,
+            "optimizer_class": self.optimizer_class,
+            "optimizer_kwargs": self.optimizer_kwargs,
+        }
+
+    def values_and_logits(self, observations: Tensor, masks: Any) -> tuple[Tensor, Tensor]:
+        seen = cards_and_table(observations)
+        return self.critic(*seen), self.actor(*seen, self._allowed(observations, masks))
+
+    def predict_values(self, obs: Any) -> Tensor:
+        values: Tensor = self.critic(*cards_and_table(obs))
+        return values
+
+    def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
+        logits = self.actor(*cards_and_table(obs), self._allowed(obs, action_masks))
+        return self.action_dist.proba_distribution(logits)
+
+    def _allowed(self, observations: Tensor, masks: Any) -> Tensor:
+        shape, device = (len(observations), self._actions), observations.device
+        if masks is None:
+            return torch.ones(shape, dtype=torch.bool, device=device)
+        return torch.as_tensor(masks, device=device).reshape(shape).bool()
