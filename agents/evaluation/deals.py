@@ -36,10 +36,10 @@ class Deals:
     def decks(self) -> Array:
         return numbered_decks(self.first, self.count) if self.given is None else self.given
 
-    def reset_options(self) -> dict[str, Any]:
+    def reset_options(self, rows: Array | slice = slice(None)) -> dict[str, Any]:
         if self.given is None:
-            return {"deal": self.numbers()}
-        return {"layout": [layout_of(deck) for deck in self.given]}
+            return {"deal": self.numbers()[rows]}
+        return {"layout": [layout_of(deck) for deck in self.given[rows]]}
 
     def label(self, row: int) -> str:
         return f"{'deal' if self.given is None else 'layout'} {self.first + row}"

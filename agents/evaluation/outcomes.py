@@ -37,12 +37,12 @@ def play_deals(
     outcomes = Outcomes(*(np.zeros(deals.count, kind) for kind in kinds))
     if games is None:
         games = new_games(agent, deals.count)
-    envs = TrigonVectorEnv(deals.count, rules, mode=agent.mode)
-    observations, info = envs.reset(options=deals.reset_options())
-    rows, masks, step = np.arange(deals.count), info["action_mask"], 0
-    if only is not None:
-        rows, observations, masks = rows[only], observations[only], masks[only]
-        envs.in_play.keep(rows)
+    rows = np.arange(deals.count) if only is None else np.flatnonzero(only)
+    if len(rows) == 0:
+        return outcomes
+    envs = TrigonVectorEnv(len(rows), rules, mode=agent.mode)
+    observations, info = envs.reset(options=deals.reset_options(rows))
+    masks, step = info["action_mask"], 0
 
     def deal_of(row: int) -> str:
         return deals.label(int(rows[row]))

@@ -21,6 +21,7 @@ from trigon_train.training.settings import PlayoutsStage
 # Playouts go to the moves that the network is unsure of; the others get an occasional check.
 _ALWAYS_TRIED = 0.05
 _CHECK = 0.01
+_RESHUFFLES_IN_A_CALL = 2048  # Ctrl-C is heard only between calls.
 
 
 class Playouts(Supervised):
@@ -40,13 +41,19 @@ class Playouts(Supervised):
             rows = np.arange(len(tried))
             tried[rows, advised] = choices.masks[rows, advised]
         values = np.zeros(tried.shape, np.float32)
-        _value_moves(positions, tried, advised, settings.reshuffles, settings.caution, seed, values)
+        reshuffles, caution = settings.reshuffles, settings.caution
+        size = _RESHUFFLES_IN_A_CALL // reshuffles
+        for first in range(0, len(tried), size):
+            last = min(first + size, len(tried))
+            _value_moves(positions, first, last, tried, advised, reshuffles, caution, seed, values)
         return tried, values
 
 
 @kernel(entry=True, allocates=True)
 def _value_moves(
     positions: Array,
+    first: int,
+    last: int,
     masks: Array,
     advised: Array,
     reshuffles: int,
@@ -57,7 +64,8 @@ def _value_moves(
     """Each move's mean result, less `caution` times its mean distance from the advised move's."""
     trial, room = np.empty(1, POSITION), np.empty(MAX_MOVES, np.int64)
     moves, results = np.empty(masks.shape[1], np.int64), np.zeros(masks.shape[1])
-    for row in range(len(positions)):
+    for row in range(first, last):
+        charge = caution * masks[row, advised[row]]  # Useful mode may not offer that move.
         position, count = positions[row], 0
         for action in range(masks.shape[1]):
             if masks[row, action]:
@@ -70,4 +78,4 @@ def _value_moves(
                 results[move] = play_out(trial[0], move, room)
             for move in moves[:count]:
                 risk = abs(results[move] - results[advised[row]])
-                values[row, move] += (results[move] - caution * risk) / reshuffles
+                values[row, move] += (results[move] - charge * risk) / reshuffles
