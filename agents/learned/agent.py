@@ -1,5 +1,6 @@
 """From a network's settings to the network, its agent and its policy file."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from safetensors import SafetensorError
 from torch import nn
 
 from trigon_agents.expert.planning_agent import PlanningAgent
+from trigon_agents.learned.blindfold import Blindfolded
 from trigon_agents.learned.network import PolicyNetwork, one_thread
 from trigon_agents.learned.own_network import NamedModule
 from trigon_agents.learned.policy_file import METADATA_KEY, NetworkSettings, PolicyInfo, read_info
@@ -95,7 +97,9 @@ def load_policy(
 ) -> Agent:
     """The file's own word for its module is never imported: only `network` is."""
     info = read_info(path)
-    if get_rules(info.game) != game:
+    made_for = get_rules(info.game)
+    as_known = made_for.visibility == "hidden" and game == replace(made_for, visibility="known")
+    if made_for != game and not as_known:
         raise ValueError(f"the policy {path} was made for {info.game}, not {game.name}")
     if (module := info.network.module) and network is None:
         raise ValueError(
@@ -107,10 +111,11 @@ def load_policy(
         raise ValueError(f"the policy {path} has a built-in network: leave out network")
     weights = read_weights(path, info)
     with torch.random.fork_rng(devices=[]):  # Loading must not use up a user's random numbers.
-        built = build_network(game, info.network, network)
+        built = build_network(made_for, info.network, network)
     try:
         load_weights(built, weights)
     except ValueError as error:
         fault = "does not fit that network" if module else "is damaged"
         raise ValueError(f"{path} {fault}: {error}") from None
-    return agent_for(built, info.mode, seed, budget)
+    agent = agent_for(built, info.mode, seed, budget)
+    return Blindfolded(agent, game) if as_known else agent

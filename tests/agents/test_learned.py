@@ -147,3 +147,14 @@ def test_a_sampling_policy_follows_its_seed_and_the_masks(tmp_path):
     )
     assert first.tolist() == again.tolist() != other.tolist()
     assert masks[range(len(masks)), other].all()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("game", ["trigon", "klondike_draw3"])
+def test_a_policy_plays_the_known_variant_as_it_plays_its_own_game(tmp_path, game):
+    path, known = untrained_policy(tmp_path / "policy", game), f"{game},visibility=known"
+    hidden, shown = (met_in_play(each, "decisions") for each in (game, known))
+    before = shown[0].copy()
+    assert np.array_equal(load(path, known).act(*shown), load(path, game).act(*hidden))
+    assert np.array_equal(shown[0], before)
+    assert not np.array_equal(shown[0], hidden[0])

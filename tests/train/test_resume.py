@@ -78,7 +78,7 @@ def assert_same_run(run, unbroken):
     assert list(run.rglob("*.partial")) == []
 
 
-def stop_with_a_full_disk(start, write, monkeypatch):
+def stop_with_a_full_disk(start, write):
     from trigon_train.training import trainer
 
     writes = count()
@@ -87,7 +87,7 @@ def stop_with_a_full_disk(start, write, monkeypatch):
         if next(writes) >= write:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    with monkeypatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch:
         patch.setattr(trainer, "CHECKPOINT_SECONDS", 0)
         patch.setattr(os, "fsync", fsync)
         return error_of(*start)
@@ -106,6 +106,7 @@ def test_the_logs_have_each_step_once(unbroken):
     [(signal.SIGINT, 13, 130), (signal.SIGTERM, 18, 143), (signal.SIGKILL, 30, -9)],
     ids=["SIGINT", "SIGTERM", "SIGKILL"],
 )
+@pytest.mark.ci_only
 def test_a_run_goes_on_exactly_after_a_signal(
     start, unbroken, train, tmp_path, stop, write, status
 ):
@@ -123,9 +124,12 @@ def test_a_run_goes_on_exactly_after_a_signal(
 
 
 # The record, the first checkpoint, the first policy, the ends of stages, and the last files.
-@pytest.mark.parametrize("write", [0, 2, 3, 13, 14, 20, 27, 36, 37, 40])
-def test_a_full_disk_is_named_and_loses_nothing(start, unbroken, tmp_path, monkeypatch, write):
-    error = stop_with_a_full_disk(start, write, monkeypatch)
+@pytest.mark.parametrize(
+    "write",
+    [3, 14, 37, *(pytest.param(n, marks=pytest.mark.ci_only) for n in (0, 2, 13, 20, 27, 36, 40))],
+)
+def test_a_full_disk_is_named_and_loses_nothing(start, unbroken, tmp_path, write):
+    error = stop_with_a_full_disk(start, write)
     assert "Error: run/" in error
     assert "No space left on device" in error
     if write > 3:
@@ -134,15 +138,22 @@ def test_a_full_disk_is_named_and_loses_nothing(start, unbroken, tmp_path, monke
     assert_same_run(tmp_path / "run", unbroken)
 
 
+@pytest.fixture(scope="module")
+def stopped(unbroken):
+    """The same run, stopped in its last stage."""
+    run = unbroken.with_name("stopped")
+    start = "train", unbroken.with_name("tiny.toml"), "--out", run, "--seed", 3, "--workers", 1
+    stop_with_a_full_disk(start, 31)
+    return run
+
+
 @pytest.mark.parametrize(
     "damage",
     [lambda data: b"", lambda data: data[:-9] + bytes([data[-9] ^ 1]) + data[-8:]],
     ids=["emptied", "one bit"],
 )
-def test_the_checkpoint_before_a_damaged_one_is_used(
-    start, unbroken, tmp_path, monkeypatch, damage
-):
-    stop_with_a_full_disk(start, 31, monkeypatch)
+def test_the_checkpoint_before_a_damaged_one_is_used(start, unbroken, stopped, tmp_path, damage):
+    shutil.copytree(stopped, tmp_path / "run")
     file = RunFolder("run").checkpoint_file
     file.write_bytes(damage(file.read_bytes()))
     result = result_of(*start, "--resume")

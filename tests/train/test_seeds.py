@@ -10,6 +10,7 @@ from tests.train.tiny import PPO, policy_of, tiny_config, weights_of
 pytestmark = pytest.mark.slow
 
 
+@pytest.mark.ci_only
 def test_seeds_on_processes_are_the_single_runs_and_get_a_mean(train, tmp_path):
     config = tiny_config(tmp_path)
     printed = output_of("train", config, "--out", "all", "--seed", 9, "--seeds", 2, "--workers", 2)

@@ -1,4 +1,4 @@
-"""What version 1 stored must open in every later version. Never write these samples again."""
+"""What a version stored must open in every later version. Never write these samples again."""
 
 import json
 import shutil
@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from tests.train.commands import output_of
-from trigon_agents import evaluate
+from trigon_agents import evaluate, load
 from trigon_agents.evaluation.summary import as_text
 from trigon_env import rules
 from trigon_train.training.choosing import chosen_settings
@@ -72,6 +72,22 @@ def test_a_checkpoint_of_version_1_keeps_its_games_in_play(tmp_path):
     }
 
 
+@pytest.mark.slow
+def test_a_run_of_version_2_plays_and_goes_on(tmp_path):
+    """In useful mode, with a user's network."""
+    from trigon_train.training.validation import validation_wins
+
+    folder = RunFolder(shutil.copytree(SAMPLES / "run-v2-unfinished", tmp_path / "run"))
+    settings, before = folder.record().settings, folder.curve()
+    agent = load(folder.path, network="tests.train.networks:Net")
+    assert (agent.mode, settings.device) == ("useful", "auto")
+    best = max(point.wins for point in before)
+    assert validation_wins(agent, settings.rules, settings.validation.deals) == best
+    output_of("train", "--out", folder.path, "--resume", "--workers", 1)
+    assert folder.curve()[:-1] == before
+    assert folder.curve()[-1].steps == 512
+
+
 def test_a_fingerprint_outlasts_a_new_named_game(monkeypatch):
     stages = [{"method": "ppo", "steps": 1}]
     before = Settings(game="klondike,draw=2", stages=stages)
@@ -93,7 +109,6 @@ def test_the_command_of_an_old_run_resumes_it_though_its_shipped_config_has_chan
 def test_a_policy_gives_the_scores_that_it_gave(kind, game):
     """Holds the features still, since stored weights mean nothing without them."""
     from tests.agents.positions import met_in_play
-    from trigon_agents import load
     from trigon_env.observation import positions_from
     from trigon_env.rules import get_rules
 

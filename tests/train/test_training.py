@@ -8,6 +8,7 @@ import pytest
 from tests.train.commands import error_of, output_of
 from tests.train.tiny import IMITATION, PLAYOUTS, PPO, policy_of, tiny_config, weights_of
 from trigon_agents import evaluate, load
+from trigon_agents.evaluation import outcomes
 from trigon_env import GAMES
 from trigon_train.training.run_folder import RunFolder
 from trigon_train.training.validation import validation_wins
@@ -15,6 +16,14 @@ from trigon_train.training.validation import validation_wins
 pytestmark = pytest.mark.slow
 
 USERS = "tests.agents.users"
+QUICK_END = ("--set", "evaluation.deals=1")  # The solver is slow outside Trigon.
+
+
+@pytest.fixture
+def short_games(monkeypatch):
+    """An untrained policy draws until it is cut off, which need not take a thousand steps."""
+    limited = partial(outcomes.TrigonVectorEnv, max_episode_steps=30)
+    monkeypatch.setattr(outcomes, "TrigonVectorEnv", limited)
 
 
 def test_a_short_run_learns_and_keeps_its_best_policy(smoke_run):
@@ -49,6 +58,7 @@ def test_the_folder_keeps_what_the_run_was_and_its_result(smoke_run):
     ],
     ids=["ppo", "hindsight", "imitation", "rounds with no choice", "playouts"],
 )
+@pytest.mark.usefixtures("short_games")
 def test_each_method_gives_the_same_policy_again(train, tmp_path, stage, settings):
     config = tiny_config(tmp_path, stage, **settings)
     assert train(config, "--out", "a").replace("in a.", "in b.") == train(config, "--out", "b")
@@ -58,6 +68,35 @@ def test_each_method_gives_the_same_policy_again(train, tmp_path, stage, setting
     printed = json.loads(output_of("eval", "a", "--deals", 1, "--solver-budget", 1, "--json"))
     assert printed["game"] == settings.get("game", "trigon")
     assert printed["agents"][0]["mode"] == settings.get("mode", "decisions")
+
+
+@pytest.mark.parametrize(
+    ("game", "mode"),
+    [("klondike_draw3,returns=true", "useful"), ("chinaman,visibility=known", "decisions")],
+)
+@pytest.mark.usefixtures("short_games")
+def test_each_method_trains_under_the_other_rules_and_modes(train, tmp_path, game, mode):
+    stages = IMITATION, PLAYOUTS | {"caution": 0.1}, PPO | {"critic_sees_all": True}
+    train(tiny_config(tmp_path, *stages, game=game, mode=mode), "--out", "run", *QUICK_END)
+    trained = RunFolder("run").evaluation()["agents"][0]
+    assert (trained["mode"], trained["illegal_games"]) == (mode, 0)
+
+
+@pytest.mark.parametrize("mode", ["useful", "decisions", "full"])
+@pytest.mark.usefixtures("short_games")
+def test_a_useful_teacher_is_shown_only_its_own_moves(train, tmp_path, mode):
+    stage = IMITATION | {"teacher": "tests.train.teachers:Useful", "steps_per_env": 16}
+    config = tiny_config(tmp_path, stage, game="klondike", mode=mode)
+    assert "trained" in train(config, "--out", "run", *QUICK_END)
+
+
+def test_a_teacher_that_keeps_state_meets_each_game_in_order(train, tmp_path):
+    from tests.train.teachers import Remembering
+
+    stage = IMITATION | {"teacher": "tests.train.teachers:Remembering", "steps": 128}
+    train(tiny_config(tmp_path, stage, game="klondike"), "--out", "run", *QUICK_END)
+    assert max(map(len, Remembering.stock_sizes.values())) == 4
+    assert all(sizes == sorted(sizes)[::-1] for sizes in Remembering.stock_sizes.values())
 
 
 @pytest.mark.parametrize("stage", [IMITATION, PLAYOUTS], ids=["imitation", "playouts"])
@@ -72,6 +111,7 @@ def test_the_other_methods_learn_too(train, tmp_path, stage):
 
 
 @pytest.mark.parametrize("sees_all", [False, True])
+@pytest.mark.usefixtures("short_games")
 def test_ppo_copes_with_games_that_are_cut_off(train, tmp_path, monkeypatch, sees_all):
     from trigon_train.methods import ppo
 
@@ -98,6 +138,7 @@ def test_any_seed_works_and_each_gives_its_own_policy(train, tmp_path):
         ("Silent", "returned the shape ()"),
     ],
 )
+@pytest.mark.usefixtures("short_games")
 def test_a_faulty_teacher_is_named_with_the_deal(train, tmp_path, teacher, fault, mode):
     stage = IMITATION | {"teacher": f"{USERS}:{teacher}", "steps_per_env": 400, "steps": 1}
     error = error_of("train", tiny_config(tmp_path, stage, mode=mode), "--out", "run")

@@ -21,6 +21,7 @@ class Choices(NamedTuple):
     observations: Array
     masks: Array
     deals: Array
+    steps: Array  # Of the round, at which each was met.
     chances: Array  # The network's, of each action.
 
 
@@ -69,14 +70,15 @@ class Supervised(OnGames, ABC):
 
     def _play(self) -> Choices:
         met, in_play = [], self.games.in_play
-        for _ in range(self._stage.steps_per_env):
+        for step in range(self._stage.steps_per_env):
             observations, masks = in_play.observations(), self.games.action_masks()
             actions = masks.argmax(axis=1)
             rows = np.flatnonzero(masks.sum(axis=1) > 1)
             observations, masks = observations[rows], masks[rows]
             with torch.no_grad():
                 logits = self.model(positions_from(observations, self.model.rules), masks)
-            met.append((observations, masks, in_play.deals[rows], logits.softmax(1).numpy()))
+            steps, chances = np.full(len(rows), step), logits.softmax(1).numpy()
+            met.append((observations, masks, in_play.deals[rows], steps, chances))
             actions[rows] = sample(logits).numpy()
             self.games.step(actions)
         return Choices(*map(np.concatenate, zip(*met, strict=True)))

@@ -56,7 +56,7 @@ def config_path(name: str) -> Path:
 
 
 def is_shipped(name: str) -> bool:
-    return config_path(name) in _SHIPPED.values()
+    return config_path(name).resolve().parent == _CONFIGS.resolve()
 
 
 def parse_change(text: str) -> tuple[str, Any]:
