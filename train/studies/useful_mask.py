@@ -84,7 +84,7 @@ def losses_table(measured: list[MaskLosses]) -> str:
 
 def _follow_the_solver(start: Positions, budget: int) -> int:
     """Depth first, without the positions that the solver proves lost, and its wins first."""
-    waiting, seen = [start], set()
+    waiting, seen = [start], set[bytes]()
     while waiting and len(seen) < _MOST_GUIDED_POSITIONS:
         children = waiting.pop().expand()[0]
         if (children.foundation() == CARDS).any():

@@ -11,9 +11,9 @@ never take turns. `wanted` is the set of stock cards that count as being at hand
 import numpy as np
 
 from trigon_env.engine.arrangements import doubled, is_new, new_queue
-from trigon_env.engine.card_sets import ALL_CARDS
+from trigon_env.engine.card_sets import ALL_CARDS, next_to_bank
 from trigon_env.engine.endings import may_move_or_bank
-from trigon_env.engine.legal import can_draw, in_demand, legal_cards, placeable_cards
+from trigon_env.engine.legal import can_draw, fitting, in_demand, legal_cards, placeable_cards
 from trigon_env.engine.play import play
 from trigon_env.engine.rearranging import hash_columns, space_is_wanted, uncovering_heads
 from trigon_env.engine.state import (
@@ -29,7 +29,8 @@ from trigon_env.engine.state import (
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import copy_bytes, count_bits, lowest_bit
 
-_MOST_ARRANGEMENTS = 600
+# Where twins take alike, each arrangement has fewer moves to try.
+_MOST_ARRANGEMENTS, _MOST_AMONG_TWINS = 600, 3000
 
 
 @kernel()
@@ -81,26 +82,39 @@ def keep_moves_on_course(
     return kept, on_course
 
 
+@kernel(inline=True)
+def _idle_splits(position: Position) -> int:
+    """Where twins take alike, a split that frees no bankable card covers as much as it frees."""
+    rules = position.rules
+    if rules.any_card_in_space or not rules.twins_take_alike:
+        return 0
+    to_bank = next_to_bank(position.banked) & position.runs & ~position.tops
+    return position.runs & ~position.heads & ~fitting(rules, to_bank)
+
+
 @kernel(allocates=True)
 def way_to_advance(position: Position, wanted: int) -> int:
     """The first move of a shortest way back on course, or else to the most banked cards.
 
-    The search skips nothing, and gives up only between two depths. So after this move it sees at
-    least as good a goal, and a nearer one. NO_MOVE if it sees none.
+    What the search skips does not depend on where it began, and it gives up only between two
+    depths. So after this move it sees as good a goal, and a nearer one. NO_MOVE if it sees none.
     """
     if not may_move_or_bank(position, wanted | uncovering_heads(position)):
         return NO_MOVE
     queue, scratch = new_queue(position, hash_columns(position)), np.empty(1, POSITION)
     could_help = ALL_CARDS & ~position.banked | in_demand(position)
     best_move, most_banked = NO_MOVE, count_bits(position.banked)
+    most = _MOST_AMONG_TWINS if position.rules.twins_take_alike else _MOST_ARRANGEMENTS
     done, found, end_of_depth = 0, 1, 1
     while done < found:
         if done == end_of_depth:
-            if found > _MOST_ARRANGEMENTS:
+            if found > most:
                 break
             end_of_depth = found
         for block in range(position.rules.blocks):
             cards = legal_cards(queue[done].position, block, 0) & could_help
+            if block != FOUNDATION:
+                cards &= ~_idle_splits(queue[done].position)
             while cards:
                 action = action_for(block, lowest_bit(cards))
                 cards &= cards - 1
