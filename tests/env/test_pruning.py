@@ -16,10 +16,10 @@ from trigon_env.jit.compiler import kernel
 from trigon_env.rules import blank_positions, get_rules
 from trigon_env.solver.dead_ends import is_dead_end
 from trigon_env.solver.moves import FRAME
-from trigon_env.solver.outline import put_at_hand
+from trigon_env.solver.outline import put_at_hand, read_position
 from trigon_env.solver.room import room_for
 from trigon_env.solver.search import LOST, MAX_DEPTH, SEARCH, WON, begin, go_on
-from trigon_env.solver.transpositions import ENTRY, FIRST_SIZE
+from trigon_env.solver.transpositions import ENTRY, FIRST_SIZE, enter
 from trigon_env.solver.verdicts import solve_position, solve_positions
 
 # For each pruning, mixes in which it does much of the work.
@@ -101,6 +101,27 @@ def test_an_easier_game_loses_no_win(name):
     assert LOST not in verdicts
 
 
+@pytest.mark.parametrize("name", ["klondike,draw=4", "klondike_draw3,passes=2", "trigon,passes=2"])
+def test_the_table_takes_no_won_position_for_a_lost_one_with_other_draws(name):
+    rules, skipped, mixed = get_rules(name), 0, 0
+    searches, table = np.zeros(1, SEARCH), np.zeros(FIRST_SIZE, ENTRY)
+    for start in np.concatenate(tight_positions(rules, 60, 40))[:120]:
+        draws = [*itertools.product(range(rules.passes or 1), range(start["stock_size"] + 1))]
+        positions = np.array([start] * len(draws))
+        positions["redeals"], positions["waste_size"] = np.transpose(draws)
+        verdicts = solve_positions(rules, positions, 1_000)
+        lost, won = positions[verdicts == LOST][::-1], positions[verdicts == WON]
+        if len(lost) and len(won):
+            assert unpruned.most_bankable(lost, 2_000) != 52
+            for row in range(len(won)):
+                new = _enter_all(searches, table, np.concatenate([lost, won[row : row + 1]]))
+                assert new >> len(lost) & 1
+            skipped += len(lost) + 1 - new.bit_count()
+            mixed += 1
+    assert mixed >= 3
+    assert skipped
+
+
 @pytest.mark.parametrize("build", BUILDS)
 @pytest.mark.parametrize("spaces", ["king", "any"])
 def test_counting_finds_the_room_that_some_arrangement_has(build, spaces):
@@ -149,6 +170,17 @@ def _room(positions, loose, shown, free_columns):
 def _is_dead_end(searches, table, positions, row):
     begin(searches[0], table, positions[row])
     return is_dead_end(searches[0].dealt, searches[0].root)
+
+
+@kernel(entry=True)
+def _enter_all(searches, table, positions):
+    """A bit for each position that is new to the table."""
+    search, new = searches[0], 0
+    begin(search, table, positions[0])
+    for row, each in enumerate(positions):
+        read_position(search.dealt, search.root, each)
+        new |= (enter(table, search.usage, 1, search.dealt, search.root) != 0) << row
+    return new
 
 
 @kernel(entry=True)

@@ -25,6 +25,7 @@ def rows_of(table):
     }
 
 
+@pytest.mark.ci_only
 def test_the_rules_study_has_a_row_for_each_game_and_change(tmp_path):
     chart = tmp_path / "rules.png"
     options = ("--deals", 16, "--budget", 300, "--chart", chart, "--workers", 1)
