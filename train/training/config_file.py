@@ -64,7 +64,7 @@ def parse_change(text: str) -> tuple[str, Any]:
     key, equals, value = text.translate(_PLAIN).partition("=")
     if not equals:
         raise ValueError(f"write a setting as key=value, such as seed=3, not {brief(text)}")
-    for spelling in (value, value.lower(), value.strip().replace(".", "0.", 1)):
+    for spelling in (value, value.lower(), re.sub(r"^ *([-+]?)\.", r"\g<1>0.", value)):
         with suppress(ValueError, RecursionError):
             if len(parsed := _parse(f"value = {spelling}")) == 1:
                 return key, parsed["value"]

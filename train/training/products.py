@@ -58,12 +58,14 @@ def restore_products(settings: Settings, folder: RunFolder, checkpoint: Checkpoi
     """They may be damaged, or older than the checkpoint if the run stopped just after it."""
     if not checkpoint.best:  # Version 1 saved a checkpoint before the first validation.
         return
-    for path, fault in faults_in(folder).items():
-        if path.exists() or folder.evaluation_file.exists():
+    faults, finished = faults_in(folder), folder.evaluation_file.exists()
+    for path, fault in faults.items():
+        if finished or path.exists():
             print(f"{fault}; restoring it from the checkpoint", file=sys.stderr)
-        if path == folder.policy_file and path.exists():
-            set_aside(path)
-    write_policy(settings, folder, checkpoint.best)
+    if folder.policy_file in faults and folder.policy_file.exists():
+        set_aside(folder.policy_file)
+    if folder.policy_file in faults or not finished:
+        write_policy(settings, folder, checkpoint.best)
     folder.write_curve(checkpoint.progress.curve)
 
 
