@@ -125,7 +125,8 @@ def _play_all_out(positions, first_moves, values):
 
 @pytest.mark.parametrize("game", SPREAD)
 def test_a_playout_wins_when_the_heuristic_does(game):
-    deals, agent = Deals(0, 20_000 if game == "trigon_left" else 400), load("heuristic", game)
+    few_choices = get_rules(game).trigon_like and get_rules(game).fill_from_right
+    deals, agent = Deals(0, 20_000 if few_choices else 400), load("heuristic", game)
     envs = TrigonVectorEnv(deals.count, game, mode="decisions")
     observations, info = envs.reset(options=deals.reset_options())
     rows = info["action_mask"].sum(axis=1) > 1
