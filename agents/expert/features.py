@@ -54,40 +54,45 @@ _IN_STOCK = _PLACES * TIMES
 _OUT_OF_REACH, _WANTED, _EARLIER = TIMES, 2 * TIMES, 4 * TIMES
 _LOOKS = _IN_STOCK + 8 * TIMES
 
-_rows = [0]
+
+class _Rows:
+    """Hands out the rows of a table in turn."""
+
+    count = 0
+
+    def for_fact(self, values: int) -> int:
+        """The first row of a fact that has this many values."""
+        self.count += values
+        return self.count - values
 
 
-def _fact(values: int) -> int:
-    """The first of the rows for a fact with this many values."""
-    _rows.append(_rows[-1] + values)
-    return _rows[-2]
-
-
-_RANK = _fact(RANKS * _PLACES)
-_TIMES = _fact(TIMES**3)
-_TO_BANK = _fact(7 * 4 * 4)
-_USE = _fact(4 * 4 * TIMES)
-_DEPTH = _fact(STOCK * 4)  # In the stock, or else of the column.
-_PLACE_IN_PILE = _fact(4 * 4 * 6)
-_WAY_CLEAR = _fact(4 * 4 * 4)
-_LAST_DEPTH = _fact(2 * STOCK * TIMES)
-_IN_LAST_WASTE = _fact(4 * 4 * 4)
+# A line's rows are summed, so the order of its facts does not matter. Counts are capped.
+_of_card = _Rows()
+_RANK = _of_card.for_fact(RANKS * _PLACES)
+_TIMES = _of_card.for_fact(TIMES**3)  # When it is at hand, has a place, and can be banked.
+_TO_BANK = _of_card.for_fact(7 * 4 * 4)  # Lower cards of its suit: all, unseen, in the stock.
+_USE = _of_card.for_fact(4 * 4 * TIMES)  # The heads that it would carry, or let be banked.
+_DEPTH = _of_card.for_fact(STOCK * TIMES)  # In the stock, or else of the column.
+_PLACE_IN_PILE = _of_card.for_fact(4 * 4 * 6)  # In its draw, or else in its run.
+_WAY_CLEAR = _of_card.for_fact(4 * 4 * 4)  # Stock cards before it: to be taken, and playable.
+_LAST_DEPTH = _of_card.for_fact(2 * STOCK * TIMES)  # On the last pass, from the top of the waste.
+_IN_LAST_WASTE = _of_card.for_fact(4 * 4 * 4)
 _SIBLING, _PARENT, _CHILD, _LOWER, _HIGHER, _OVER, _SECOND_OVER, _UNDER = (
-    _fact(_LOOKS) for _ in range(8)
+    _of_card.for_fact(_LOOKS) for _ in range(8)
 )
-_ROWS_OF_KIND = _rows[-1]
+_ROWS_OF_KIND = _of_card.count
 ROWS = KINDS * _ROWS_OF_KIND
 
-_rows = [0]
-_COLUMN = _fact(COLUMNS * (TIMES + 1))
-_SPACES = _fact((COLUMNS + 1) * TIMES)
-_STOCK_SIZE = _fact(STOCK + 1)
-_TO_DRAW = _fact((STOCK + 1) * 4)
-_UNSEEN_STOCK = _fact((STOCK + 1) * 2)
-_STOCK_LEFT = _fact(STOCK + 1)
-_OUT_OF_PLAY = _fact(CARDS + 1)
-_DIGS = _fact(8 * 8)
-_CHOICES = _fact(8 * 8)
+_of_table = _Rows()
+_COLUMN = _of_table.for_fact(COLUMNS * (TIMES + 1))  # Its buried cards, and when its run leaves.
+_SPACES = _of_table.for_fact((COLUMNS + 1) * TIMES)
+_STOCK_SIZE = _of_table.for_fact(STOCK + 1)
+_TO_DRAW = _of_table.for_fact((STOCK + 1) * 4)  # With the passes left.
+_UNSEEN_STOCK = _of_table.for_fact((STOCK + 1) * 2)
+_STOCK_LEFT = _of_table.for_fact(STOCK + 1)  # That cannot be played until a card turns.
+_OUT_OF_PLAY = _of_table.for_fact(CARDS + 1)
+_DIGS = _of_table.for_fact(8 * 8)  # Runs that can leave a buried card: now, and ever.
+_CHOICES = _of_table.for_fact(8 * 8)  # Stock cards that can be played: now, and next.
 
 # Cards stand on a grid, with an edge beside each Ace and King, so that neighbours are a step away.
 _STRIDE = 16
@@ -97,7 +102,7 @@ _SPOTS = SUITS * _STRIDE
 class Description(Protocol):
     lines: Annotated[Table, np.int64, (KINDS,)]  # How many of each kind; they stand in that order.
     facts: Annotated[Table, np.int64, (KINDS,)]  # How many on each line of a kind.
-    rows: Annotated[Table, np.int16, (LINES, MOST_FACTS)]
+    rows: Annotated[Array, np.int16, (LINES, MOST_FACTS)]
 
 
 DESCRIPTION = record_dtype(Description)

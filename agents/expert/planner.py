@@ -37,6 +37,17 @@ class Node(Protocol):
     move: Large
 
 
+class Effort(NamedTuple):
+    """A plan goes on while a node is left that is at most `margin` worse than the best end.
+
+    After `expansions`, the node must be that much better.
+    """
+
+    expansions: int
+    most_expansions: int
+    margin: float  # In log-odds.
+
+
 class Tree(NamedTuple):
     nodes: Array
     keys: Array
@@ -54,35 +65,34 @@ def new_tree() -> Tree:
 
 
 @kernel()
-def plan(
-    position: Position, expansions: int, margin: float, value: Value, tree: Tree
-) -> tuple[int, int]:
+def plan(position: Position, effort: Effort, value: Value, tree: Tree) -> tuple[int, int]:
     """Search best first. Returns the best end of a line, or ROOT if there is no move; and the size.
 
-    It stops after `expansions`, or once all that is left is `margin` worse than the best end.
+    If the effort finds no end, the line stops at the most promising node.
     """
     nodes, promise = tree.nodes, tree.promise
     copy_bytes(nodes[ROOT].position, position, POSITION_SIZE)
     nodes[ROOT].depth = nodes[ROOT].is_end = 0
     tree.keys[ROOT] = _key(position)
     size, parent, best, best_odds = 1, ROOT, ROOT, _CLOSED
+    expansions = 0
     while True:
         first_new, size = size, _expand(parent, size, value, tree)
         for index in range(first_new, size):
             if nodes[index].is_end and nodes[index].log_odds > best_odds:
                 best, best_odds = index, nodes[index].log_odds
-        expansions -= 1
+        expansions += 1
         for index in range(size):
             if promise[index] > promise[parent]:
                 parent = index
         if promise[parent] == _CLOSED or best_odds == CERTAIN:
             # Where every line is a dead end, any will finish the game.
             return best if best != ROOT else size - 1, size
-        if size + MAX_MOVES > MOST_NODES or nodes[parent].depth == LONGEST_LINE:
+        is_full = size + MAX_MOVES > MOST_NODES or nodes[parent].depth == LONGEST_LINE
+        if is_full or expansions == effort.most_expansions:
             return best if best != ROOT else parent, size
-        if promise[parent] < best_odds - margin:
-            return best, size
-        if expansions <= 0 and promise[parent] <= best_odds + margin:
+        margin = effort.margin if expansions >= effort.expansions else -effort.margin
+        if promise[parent] <= best_odds + margin:
             return best, size
 
 
@@ -126,29 +136,28 @@ def write_line(tree: Tree, end: int, line: Array) -> None:
 
 
 def best_lines(
-    positions: Array, expansions: int, margin: float, most: int, value: Value, tree: Tree
+    positions: Array, effort: Effort, most: int, value: Value, tree: Tree
 ) -> tuple[Array, Array]:
-    """From one position: the best line and those within `margin` of it, with their log-odds."""
+    """From one position: the best line and those within the margin of it, with their log-odds."""
     lines, odds = np.empty((most, LONGEST_LINE + 1), np.int64), np.empty(most)
-    count = _write_best_lines(positions, expansions, margin, value, tree, lines, odds)
+    count = _write_best_lines(positions, effort, value, tree, lines, odds)
     return lines[:count], odds[:count]
 
 
 @kernel(entry=True)
 def _write_best_lines(
     positions: Array,
-    expansions: int,
-    margin: float,
+    effort: Effort,
     value: Value,
     tree: Tree,
     lines: Array,
     odds: Array,
 ) -> int:
-    end, size = plan(positions[0], expansions, margin, value, tree)
+    end, size = plan(positions[0], effort, value, tree)
     for count in range(len(lines)):
         write_line(tree, end, lines[count])
         odds[count], tree.nodes[end].is_end = tree.nodes[end].log_odds, False
-        end, end_odds = ROOT, odds[0] - margin
+        end, end_odds = ROOT, odds[0] - effort.margin
         for index in range(size):
             if tree.nodes[index].is_end and tree.nodes[index].log_odds > end_odds:
                 end, end_odds = index, tree.nodes[index].log_odds

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from trigon_agents.expert.intentions import Intentions, forget_draws
-from trigon_agents.expert.planner import best_lines, new_tree
+from trigon_agents.expert.planner import Effort, best_lines, new_tree
 from trigon_agents.expert.race import race
 from trigon_agents.expert.rollouts import TO_THE_END, orders_of, roll_out
 from trigon_agents.expert.value import value_of
@@ -16,10 +16,9 @@ from trigon_env.engine.state import DRAW, NO_MOVE, NOT_SEEN, OBSERVATION_SIZE, A
 from trigon_env.observation import positions_from, reshuffle_one
 from trigon_env.rules import Rules
 
-_EXPANSIONS = 30
-_MARGIN = 0.5  # In log-odds.
+_EFFORT = Effort(30, 300, 0.5)
 _MOST_LINES = 8
-_GAMES_FOR_A_CHANCE = 240
+_GAMES_FOR_A_CHANCE = 120
 
 
 class PlanningAgent:
@@ -65,7 +64,7 @@ class PlanningAgent:
 
     def _best_line(self, positions: Array) -> Array:
         most = _MOST_LINES if self._budget > 1 else 1
-        lines, odds = best_lines(positions, _EXPANSIONS, _MARGIN, most, self._value, self._tree)
+        lines, odds = best_lines(positions, _EFFORT, most, self._value, self._tree)
         best = 0
         if len(lines) > 1:
             unseen, generator = unseen_cards(positions), self._generator(positions)
@@ -80,17 +79,7 @@ class PlanningAgent:
         count = _GAMES_FOR_A_CHANCE if len(unseen) > 1 else 1
         orders, won = orders_of(unseen, count, self._generator(positions)), np.empty((1, count))
         no_line = np.full((1, 1), NO_MOVE)
-        roll_out(
-            positions,
-            no_line,
-            orders,
-            TO_THE_END,
-            _EXPANSIONS,
-            _MARGIN,
-            self._value,
-            self._tree,
-            won,
-        )
+        roll_out(positions, no_line, orders, TO_THE_END, _EFFORT, self._value, self._tree, won)
         return float(won.mean())
 
     def _generator(self, positions: Array) -> np.random.Generator:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from trigon_agents.expert.planner import Tree
+from trigon_agents.expert.planner import Effort, Tree
 from trigon_agents.expert.rollouts import orders_of, roll_out
 from trigon_agents.expert.value import Value
 from trigon_env.engine.state import Array
 
 _TURNS = 4  # Cards turned in a playout, before the network judges what is left.
-_EXPANSIONS, _MARGIN = 4, 0.0  # Of the planner within a playout.
+_EFFORT = Effort(0, 12, 0.0)  # Of the planner within a playout.
 _ROUND = 12  # Fewest orders between two looks at the standings.
 _OWN_VALUE = 12  # How many playouts a line's own value counts as.
 _HOPELESS = 1.5  # Standard errors behind the leader.
@@ -37,7 +37,7 @@ def race(
     while len(alive) > 1 and budget >= len(alive):
         orders = orders_of(unseen, min(count, budget // len(alive)), generator)
         new = np.empty((len(alive), len(orders)))
-        roll_out(positions, lines[alive], orders, _TURNS, _EXPANSIONS, _MARGIN, value, tree, new)
+        roll_out(positions, lines[alive], orders, _TURNS, _EFFORT, value, tree, new)
         budget -= new.size
         chances = np.hstack([chances, new])
         weight = chances.shape[1] + _OWN_VALUE

@@ -3,7 +3,7 @@
 import numpy as np
 
 from trigon_agents.expert.afterstates import is_sure_win, make_safe_moves, play_until_card_turns
-from trigon_agents.expert.planner import LONGEST_LINE, ROOT, Tree, plan, write_line
+from trigon_agents.expert.planner import LONGEST_LINE, ROOT, Effort, Tree, plan, write_line
 from trigon_agents.expert.value import Value
 from trigon_env.engine.card_sets import CARDS, UNSEEN
 from trigon_env.engine.decisions import turn_through_stock
@@ -20,7 +20,9 @@ from trigon_env.engine.state import (
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import copy_bytes
 
-TO_THE_END = CARDS + 1  # As a number of turned cards.
+TO_THE_END = -1  # As a number of turned cards.
+
+_SETTLED = 4.5  # Log-odds beyond which a playout stops, at the network's word.
 
 
 def orders_of(unseen: Array, count: int, generator: np.random.Generator) -> Array:
@@ -37,8 +39,7 @@ def roll_out(
     lines: Array,
     orders: Array,
     turns: int,
-    expansions: int,
-    margin: float,
+    effort: Effort,
     value: Value,
     tree: Tree,
     chances: Array,
@@ -52,7 +53,7 @@ def roll_out(
         for order in range(len(orders)):
             copy_bytes(trial[0], positions[0], POSITION_SIZE)
             chances[line, order] = _play_on(
-                trial[0], lines[line], orders[order], turns, expansions, margin, value, tree, room
+                trial[0], lines[line], orders[order], turns, effort, value, tree, room
             )
 
 
@@ -62,8 +63,7 @@ def _play_on(
     line: Array,
     order: Array,
     turns: int,
-    expansions: int,
-    margin: float,
+    effort: Effort,
     value: Value,
     tree: Tree,
     room: Array,
@@ -81,13 +81,12 @@ def _play_on(
             _deal_next(position, order)
         if is_sure_win(position):
             return 1.0
-        end, _ = plan(position, expansions, margin, value, tree)
+        end, _ = plan(position, effort, value, tree)
         if end == ROOT:
             return 0.0
-        turns -= 1
-        if turns == 0 and tree.nodes[end].is_end:
-            return float(1 / (1 + np.exp(-tree.nodes[end].log_odds)))
-        turns, line = max(turns, 1), room
+        turns, line, odds = turns - 1, room, tree.nodes[end].log_odds
+        if turns == 0 or abs(odds) > _SETTLED:
+            return float(1 / (1 + np.exp(-odds)))
         write_line(tree, end, room)
 
 

@@ -1,5 +1,7 @@
 """The value network: its kernels against torch, and what its inputs may depend on."""
 
+import zlib
+
 import numpy as np
 import pytest
 
@@ -18,6 +20,16 @@ from trigon_agents.learned.policy_file import NetworkSettings  # noqa: E402
 from trigon_agents.learned.value_network import ValueNetwork, sums_by_torch  # noqa: E402
 
 pytestmark = pytest.mark.slow
+
+FROZEN = {
+    "klondike": 3275296126,
+    "klondike_draw3": 4114924934,
+    "saratoga": 4046703363,
+    "thumb_and_pouch": 1833303729,
+    "chinaman": 2559695358,
+    "trigon_left": 223132457,
+    "klondike,build=any,returns=true,visibility=known": 3603854232,
+}
 
 
 @kernel(entry=True)
@@ -109,3 +121,9 @@ def test_it_runs_wholly_on_the_device_of_its_weights():
     afterstates = afterstates_of("klondike", steps=2)
     values = network_for("klondike").to("meta")(afterstates)
     assert (values.device.type, values.shape) == ("meta", (len(afterstates),))
+
+
+@pytest.mark.parametrize("game", FROZEN)
+def test_the_facts_that_stored_networks_were_trained_on_never_change(game):
+    facts = [facts_of(each) for each in descriptions_of(afterstates_of(game))]
+    assert zlib.crc32(repr(facts).encode()) == FROZEN[game]

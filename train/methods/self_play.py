@@ -48,7 +48,7 @@ def play_steps(network: ValueNetwork, games: Array, count: int, seed: int) -> St
         steps.values[step] = values[chosen]
         if step < count:
             _move(games, moves[chosen], steps.endings[step])
-            deal_anew(games, steps.endings[step] != GOES_ON, generator.integers(2**63))
+            deal_anew(games, steps.endings[step] != GOES_ON, int(generator.integers(2**63)))
     return steps._replace(afterstates=steps.afterstates[:count])
 
 
