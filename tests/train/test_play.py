@@ -162,6 +162,17 @@ def test_following_the_hints_plays_a_game_to_its_end(game):
     assert re.search("You won|Stuck", table.show())
 
 
+@pytest.mark.parametrize("game", ["trigon", "klondike_draw3", "chinaman"])
+def test_the_usual_hint_is_the_experts_with_its_chance_to_win(game):
+    (hint,) = answers(["hint"], "--game", game, "--deal", 32)
+    assert re.fullmatch(r"Hint from expert: .+\nIts chance to win from here: about \d+%\.", hint)
+
+
+def test_a_position_that_the_expert_has_solved_is_as_good_as_won():
+    assert solve(pysol_layout(1), "saratoga").verdict == "won"
+    assert answers(["hint"], "--game", "saratoga", *GAME_1)[0].endswith("over 99%.")
+
+
 def test_a_faulty_hint_is_reported_and_the_game_goes_on():
     agent = "tests.agents.users:Raiser"
     hint, drawn = answers(["hint", "draw"], "--deal", 4, "--agent", agent)
@@ -235,7 +246,7 @@ def test_a_terminal_gets_a_prompt_and_colour_without_torch():
         os.close(far_end)
         os.write(terminal, b"AH>F\nhint\nquit\n")
         screen = b""
-        while b"Hint from heuristic" not in screen:
+        while b"Hint from expert" not in screen:
             screen += os.read(terminal, 4096)
     os.close(terminal)
     assert process.returncode == 0

@@ -18,7 +18,7 @@ _LONGEST_LINE = 10_000
 @click.command()
 @one_deal.options
 @click.option("--resume", metavar="RECORD", help="Go on with a saved game.")
-@click.option("--agent", default="heuristic", show_default=True, help="Gives the hints.")
+@click.option("--agent", default="expert", show_default=True, help="Gives the hints.")
 @one_deal.solver_budget
 @options.seed
 def command(resume: str | None, agent: str, solver_budget: int, seed: int, **deal: Any) -> None:

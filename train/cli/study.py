@@ -9,7 +9,7 @@ from trigon_agents.evaluation.journal import Journal
 from trigon_agents.parallel.workers import Workers
 from trigon_env.files.atomic import atomic_file
 from trigon_env.solver.verdicts import DEFAULT_BUDGET
-from trigon_train.cli import benchmark, options, soak, useful_mask
+from trigon_train.cli import benchmark, expert_studies, options, soak, useful_mask
 from trigon_train.cli.resuming import fresh_option
 from trigon_train.studies.bound import bounds_table, endgames_table
 from trigon_train.studies.lineup import LARGEST_LINEUP, MOST_CHOICES
@@ -26,7 +26,10 @@ _budget = click.option(
 )
 
 
-@click.group("study", commands=[benchmark.command, soak.command, useful_mask.command])
+@click.group(
+    "study",
+    commands=[benchmark.command, *expert_studies.COMMANDS, soak.command, useful_mask.command],
+)
 def command() -> None:
     """Make the published figures again."""
 

@@ -131,12 +131,15 @@ def wins_in_json(text: str, source: str) -> list[Wins]:
     raise ValueError(f"{source} {problem}")
 
 
-def published() -> dict[Rules, dict[str, Wins]]:
-    """By game and by name without keywords. Of several results, the one with most deals."""
-    found: dict[Rules, dict[str, Wins]] = defaultdict(dict)
+def all_published() -> list[Wins]:
     files = sorted(PUBLISHED.glob("*.json"))
-    results = [wins for file in files for wins in wins_in_json(file.read_text(), str(file))]
-    for wins in sorted(results, key=lambda each: len(each.won)):
+    return [wins for file in files for wins in wins_in_json(file.read_text(), str(file))]
+
+
+def published() -> dict[Rules, dict[str, Wins]]:
+    """By game and by name without keywords. The agent's defaults count first, then most deals."""
+    found: dict[Rules, dict[str, Wins]] = defaultdict(dict)
+    for wins in sorted(all_published(), key=lambda each: ("," not in each.agent, len(each.won))):
         shown = dataclasses.replace(wins, source="the published table")
         found[wins.rules][split_name(wins.agent)[0]] = shown
     return dict(found)

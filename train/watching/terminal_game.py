@@ -5,6 +5,9 @@ import dataclasses
 from collections.abc import Callable
 from pathlib import Path
 
+from trigon_agents.answers import new_games
+from trigon_agents.expert.agent import ExpertAgent
+from trigon_agents.expert.planning_agent import PlanningAgent
 from trigon_agents.full_mode import InFullMode
 from trigon_agents.protocol import Agent
 from trigon_env.checks import brief
@@ -38,7 +41,10 @@ class Table:
     def __init__(self, game: GameRecord, adviser: Agent, adviser_name: str, budget: int) -> None:
         self._game, self._budget = game, budget
         self._adviser = adviser if adviser.mode == "full" else InFullMode(adviser, game.rules)
-        self._adviser_name = adviser_name
+        self._adviser_name, self._games = adviser_name, new_games(self._adviser, 1)
+        self._chances = (
+            adviser.chances if isinstance(adviser, ExpertAgent | PlanningAgent) else None
+        )
         self._env = TrigonEnv(game.rules)
         self._observation, _ = self._env.reset(options={"layout": game.layout})
         self._over = False
@@ -122,6 +128,7 @@ class Table:
         kept = self._actions[: self._earlier.pop()]
         self._observation, _ = self._env.reset(options={"layout": self._game.layout})
         self._actions, self._over = [], False
+        self._games = new_games(self._adviser, 1)
         self._step(kept)
         return self.show()
 
@@ -131,24 +138,32 @@ class Table:
         return "Legal moves: " + " ".join(map(self._env.action_name, legal))
 
     def _hint(self) -> str:
-        """Looks past draws to the move that they are for, where they would show no new card."""
         self._require_game_going()
+        hint = f"Hint from {self._adviser_name}: {self._advice()}"
+        if self._chances is None:
+            return hint
+        chance = _percent(self._chances(self._observation[None])[0])
+        return f"{hint}\nIts chance to win from here: {chance}."
+
+    def _advice(self) -> str:
+        """Looks past draws to the move that they are for, where they would show no new card."""
         env, observation = copy.deepcopy(self._env), self._observation
         for draws in range(2 * STOCK):
             mask = env.action_masks().view("int8")
-            action = agents_action(self._adviser, self._adviser_name, self._game, observation, mask)
+            action = agents_action(
+                self._adviser, self._adviser_name, self._game, observation, mask, self._games
+            )
             if action != DRAW:
-                advice = _after_draws(draws, env.action_name(action))
-                return f"Hint from {self._adviser_name}: {advice}"
+                return _after_draws(draws, env.action_name(action))
             if UNSEEN in self._board().stock:
                 break
             observation, _, over, _, _ = env.step(DRAW)
             if over:
                 break
-        return f"Hint from {self._adviser_name}: draw"
+        return "draw"
 
     def _verdict(self) -> str:
-        solution = solve_position(self._game.rules, self._env._positions(), self._budget)
+        solution = solve_position(self._game.rules, self._env.in_play.true_positions, self._budget)
         if solution.verdict == "unknown":
             return (
                 f"Solver: unknown, after {self._budget:,} positions. Try a larger --solver-budget."
@@ -173,6 +188,13 @@ class Table:
     def _leave(self) -> str:
         self.left = True
         return ""
+
+
+def _percent(chance: float) -> str:
+    """An estimate from a sample of games is never sure."""
+    if 0.01 <= chance <= 0.99:
+        return f"about {chance:.0%}"
+    return "under 1%" if chance < 0.5 else "over 99%"
 
 
 def _after_draws(draws: int, move: str) -> str:

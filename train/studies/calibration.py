@@ -1,0 +1,63 @@
+"""Whether `expert` wins as often as it says that it will."""
+
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+from tabulate import tabulate
+
+from trigon_agents.evaluation.deals import Deals
+from trigon_agents.evaluation.statistics import wilson
+from trigon_agents.evaluation.summary import with_interval
+from trigon_agents.expert.agent import ExpertAgent
+from trigon_agents.parallel.progress import progress_bar
+from trigon_agents.parallel.workers import Workers
+from trigon_agents.playing_out import playouts
+from trigon_env.engine.state import Array
+from trigon_env.rules import Rules
+from trigon_env.vector.env import TrigonVectorEnv
+
+_MOST_STEPS = 30  # A deal is judged after its number modulo this many of the agent's moves.
+_LARGEST_PIECE = 16
+_EDGES = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 1)
+
+
+def estimates_and_wins(rules: Rules, deals: Deals, budget: int | None, workers: Workers) -> Array:
+    """Two rows: the estimate in one position of each game that got that far, and its result."""
+    pieces = []
+    with progress_bar(deals.count, "calibrating") as bar:
+        work = partial(_judge, rules, budget)
+        for count, piece in workers.map(work, deals.pieces(_LARGEST_PIECE)):
+            pieces.append(piece)
+            bar.update(count)
+    return np.hstack(pieces)
+
+
+def calibration_table(estimates: Array, won: Array) -> str:
+    bins = np.digitize(estimates, _EDGES[1:-1])
+    groups = {
+        f"{low:.0%} to {high:.0%}": bins == number
+        for number, (low, high) in enumerate(pairwise(_EDGES))
+    }
+    rows = []
+    for name, chosen in (groups | {"all": bins >= 0}).items():
+        if count := int(chosen.sum()):
+            wins = int(won[chosen].sum())
+            result = with_interval([wins / count] * 2, wilson(wins, count), 0)
+            rows.append([name, f"{count:,}", f"{estimates[chosen].mean():.0%}", result])
+    headers = ["Estimate", "Positions", "Mean estimate", "Won (95%)"]
+    return tabulate(rows, headers, "github", disable_numparse=True)
+
+
+def _judge(rules: Rules, budget: int | None, deals: Deals) -> tuple[int, Array]:
+    agent = ExpertAgent(rules, 0, budget)
+    envs = TrigonVectorEnv(deals.count, rules, mode=agent.mode)
+    envs.reset(options=deals.reset_options())
+    dealt, judged = envs.positions(), []
+    for row, number in enumerate(deals.numbers()):
+        game = dealt[[row]]
+        for _ in range(number % _MOST_STEPS):
+            game.step(agent.act(game.observations(), game.masks()))
+        if not game.over()[0]:
+            judged.append([agent.chances(game.observations())[0], playouts(game, agent)[0]])
+    return deals.count, np.reshape(judged, (-1, 2)).T
