@@ -44,6 +44,7 @@ def main() -> None:
     given = parser.parse_args()
     game, agents = given.game, {}
 
+    given.out.mkdir(parents=True, exist_ok=True)
     torch.set_num_threads(1)
     for seed in range(given.seeds):
         model, began = new_model(game, seed), time.process_time()
