@@ -14,7 +14,7 @@ import pytest
 import trigon_env
 from trigon_env.engine.card_sets import next_to_bank
 from trigon_env.engine.streams import random_bits
-from trigon_env.jit import linking, pipeline
+from trigon_env.jit import cache_folders, linking, pipeline
 from trigon_env.jit.cache_folders import UNUSED_DAYS, cache_folder, remove_unused_folders
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.on_demand import on_demand, prepare
@@ -106,6 +106,15 @@ def test_an_edit_to_a_file_that_a_kernel_cannot_call_keeps_its_cache(package, tm
     with (package / "solver" / "kings.py").open("a") as file:
         file.write("# edited\n")
     assert deal_with(package, tmp_path) == (first_deal(), False)
+
+
+def test_an_edit_to_the_compiler_itself_moves_the_cache(package, tmp_path, monkeypatch):
+    monkeypatch.setattr(cache_folders, "_package_folder", lambda name: package)
+    monkeypatch.setattr(cache_folders, "_read", cache_folders._read.__wrapped__)
+    before = cache_folders.cache_folder.__wrapped__(package / "engine" / "deal.py")
+    with (package / "jit" / "linking.py").open("a") as file:
+        file.write("# edited\n")
+    assert cache_folders.cache_folder.__wrapped__(package / "engine" / "deal.py") != before
 
 
 def test_an_inner_kernel_cannot_be_called_from_python_even_once_it_is_compiled():

@@ -16,7 +16,7 @@ from pathlib import Path
 
 UNUSED_DAYS = 30
 
-_IMPORT = re.compile(rb"^from (trigon_\w+|tests)([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
+_IMPORT = re.compile(rb"^ *from (trigon_\w+|tests)([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
 # Version 0.1 named its folders by the hash alone.
 _FOLDER_NAME = re.compile(r"(\w+-)?[0-9a-f]{16}")
 

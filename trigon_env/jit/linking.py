@@ -115,7 +115,9 @@ class Library(codegen.JITCodeLibrary):  # type: ignore[misc]
         return _link(_reach(self.function, lambda piece: True), "linkonce_odr")
 
     def _with_machine_code(self, piece: Piece, *also_exported: str) -> Piece:
-        module = _link(_reach(piece, lambda callee: not callee.machine_code), "internal")
+        # An "internal" copy would keep its name while LLVM changes its signature, and the loader
+        # would then hand it to other callers of that name.
+        module = _link(_reach(piece, lambda callee: not callee.machine_code), "private")
         for symbol in (piece.symbol, *also_exported):
             module.get_function(symbol).linkage = "external"
         made = self._codegen._module_pass_manager()
