@@ -94,7 +94,10 @@ def test_the_fingerprint_leaves_out_the_seed_alone(read):
         (STAGE.replace("[[stages]]", "[stages]"), "[[stages]], in double brackets"),
         ("stages = [1979-05-27]", "stages[1] must be a table"),
         (f"network = 'moves'\n{STAGE}", "network must be a table of settings, not 'moves'"),
-        (STAGE.replace("ppo", "dqn"), "method must be one of ppo, imitation, playouts, not 'dqn'"),
+        (
+            STAGE.replace("ppo", "dqn"),
+            "method must be one of ppo, imitation, playouts, value, not 'dqn'",
+        ),
         ("[[stages]]\nsteps = 5", "stages[1].method must be one of"),
         (STAGE.replace("ppo", "imitation"), "stages[1].teacher is missing"),
         (f'game = "spider"\n{STAGE}', "game: unknown game 'spider'"),

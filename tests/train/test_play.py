@@ -62,7 +62,7 @@ def test_moves_may_be_typed_loosely(encoding):
     ("line", "cause"),
     [
         ("jump", "'jump' is not a move"),
-        ("1H>F", "'1H' is not a card"),
+        ("14H>F", "'14H' is not a card"),
         ("3C>AH", "3C does not fit on AH"),
         ("QH>_", "only a King takes a space"),
         ("3C>F", "its foundation takes AC next"),
