@@ -80,10 +80,10 @@ def test_seeds_train_as_they_do_here_with_a_teacher_named_from_here(cluster, tmp
     output_of("train", tiny_config(tmp_path), "--out", "teacher", "--workers", 1)
     config = tiny_config(tmp_path, IMITATION | {"teacher": "teacher"})
     local = output_of("train", config, "--seeds", 3, "--out", "local", "--workers", 1)
-    remote = output_of("train", config, "--seeds", 3, "--out", "far--", "--cluster", cluster)
-    assert remote.replace("far--/", "local/") == local
+    remote = output_of("train", config, "--seeds", 3, "--out", "other", "--cluster", cluster)
+    assert remote.replace("other/", "local/") == local
     for seed in range(3):
-        here, there = (tmp_path / out / f"seed-{seed}" for out in ("local", "far--"))
+        here, there = (tmp_path / out / f"seed-{seed}" for out in ("local", "other"))
         assert (policy_of(there), weights_of(there)) == (policy_of(here), weights_of(here))
 
 
