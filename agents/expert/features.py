@@ -346,7 +346,7 @@ def _describe_card(
     rows[4] = base + _LOWER + _look(notes, spot - 1, index)
     rows[5] = base + _HIGHER + _look(notes, spot + 1, index)
     first_change, parents = rules.first_suit_change, rules.parents
-    if parents == 2:  # Spelled out, since it is the usual case and a loop costs a third more.
+    if parents == 2:  # Spelled out, since it is the usual case and a loop is slower.
         _describe_builds(notes, spot ^ _STRIDE, index, base, rows[6:])
         _describe_builds(notes, spot ^ 2 * _STRIDE, index, base, rows[8:])
         rows[10] = base + _SIBLING + _look(notes, spot ^ 3 * _STRIDE, index)

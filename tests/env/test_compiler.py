@@ -170,20 +170,6 @@ def test_a_large_kernel_is_compiled_apart_and_its_errors_reach_the_caller(monkey
         outer(-7)
 
 
-@kernel(entry=True, fastmath=True)
-def _total(numbers):
-    total = np.float32(0)
-    for number in numbers:
-        total += number
-    return total
-
-
-def test_fastmath_reaches_the_code():
-    assert _total(np.ones(100, np.float32)) == 100
-    (version,) = _total.overloads.values()
-    assert "fadd fast" in str(version.library._get_module_for_linking())
-
-
 def test_running_without_the_compiler_is_refused_by_name(monkeypatch):
     monkeypatch.setattr(numba.config, "DISABLE_JIT", 1)
     with pytest.raises(ValueError, match="NUMBA_DISABLE_JIT"):

@@ -26,18 +26,13 @@ _kernels: set[object] = set()
 
 
 def kernel(
-    *,
-    entry: bool = False,
-    inline: bool = False,
-    allocates: bool = False,
-    fastmath: bool = False,
+    *, entry: bool = False, inline: bool = False, allocates: bool = False
 ) -> Callable[[Function], Function]:
     """Compile a function on first use.
 
     Only an `entry` kernel can be called from Python, or `on_demand`. Only one that `allocates`
     counts array references, which costs an atomic operation for each array on each call. A small
-    kernel is `inline` for speed. `fastmath` lets sums be reordered, so their last digits may
-    differ between processors.
+    kernel is `inline` for speed.
     """
 
     def decorate(function: Function) -> Function:
@@ -46,7 +41,6 @@ def kernel(
         compiled = numba.njit(
             nogil=True,
             error_model="numpy",
-            fastmath=fastmath,
             forceinline=inline,
             _nrt=allocates,
             no_cpython_wrapper=not entry,
