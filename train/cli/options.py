@@ -8,6 +8,7 @@ from trigon_agents.evaluation.deals import Deals
 from trigon_env.layouts import LAST_DEAL, deck_of
 from trigon_env.pysol import pysol_layout, pysol_number
 from trigon_env.rules import GAMES, Rules, get_rules
+from trigon_env.solver.verdicts import DEFAULT_BUDGET
 from trigon_train.cli.deal_file import decks_and_rules
 
 COUNT = click.IntRange(1, 10**15)
@@ -29,6 +30,13 @@ pysol = click.option(
 )
 seed = click.option(
     "--seed", type=click.IntRange(0, 2**64 - 1), default=0, help="Seeds the agents' own chance."
+)
+budget = click.option(
+    "--budget",
+    type=COUNT,
+    default=DEFAULT_BUDGET,
+    show_default=True,
+    help="Positions a deal.",
 )
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 workers = click.option(

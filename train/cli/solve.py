@@ -14,7 +14,7 @@ from trigon_agents.evaluation.results import ceiling
 from trigon_agents.evaluation.summary import with_interval
 from trigon_agents.parallel.workers import Workers
 from trigon_env.engine.state import Array
-from trigon_env.solver.verdicts import DEFAULT_BUDGET, VERDICTS, opening_positions, solve_position
+from trigon_env.solver.verdicts import VERDICTS, opening_positions, solve_position
 from trigon_train.cli import options
 from trigon_train.cli.resuming import fresh_option
 from trigon_train.cli.solve_file import Games, games_in
@@ -31,13 +31,7 @@ _MOST_VERDICTS_SHOWN = 50
 @click.option("--deals", type=options.COUNT, help="How many numbered deals.")
 @options.first
 @options.pysol
-@click.option(
-    "--budget",
-    type=options.COUNT,
-    default=DEFAULT_BUDGET,
-    show_default=True,
-    help="Positions a deal.",
-)
+@options.budget
 @options.csv
 @options.as_json
 @fresh_option

@@ -8,7 +8,6 @@ from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.journal import Journal
 from trigon_agents.parallel.workers import Workers
 from trigon_env.files.atomic import atomic_file
-from trigon_env.solver.verdicts import DEFAULT_BUDGET
 from trigon_train.cli import benchmark, expert_studies, options, soak, useful_mask
 from trigon_train.cli.resuming import fresh_option
 from trigon_train.studies.bound import bounds_table, endgames_table
@@ -17,13 +16,6 @@ from trigon_train.studies.literature import literature_table, measure_literature
 from trigon_train.studies.rules import measure_rules, rules_table
 
 _DEALS = click.IntRange(1, 10**7)  # Each deal's result stays in memory.
-_budget = click.option(
-    "--budget",
-    type=options.COUNT,
-    default=DEFAULT_BUDGET,
-    show_default=True,
-    help="Positions a deal.",
-)
 
 
 @click.group(
@@ -36,7 +28,7 @@ def command() -> None:
 
 @command.command()
 @click.option("--deals", type=_DEALS, default=50_000, show_default=True)
-@_budget
+@options.budget
 @fresh_option
 @options.workers
 @options.cluster
@@ -52,7 +44,7 @@ def literature(
 
 @command.command()
 @click.option("--deals", type=_DEALS, default=5_000, show_default=True)
-@_budget
+@options.budget
 @click.option(
     "--chart",
     type=click.Path(dir_okay=False, path_type=Path),
