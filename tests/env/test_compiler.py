@@ -170,6 +170,16 @@ def test_a_large_kernel_is_compiled_apart_and_its_errors_reach_the_caller(monkey
         outer(-7)
 
 
+def test_a_kernel_counts_from_the_end_only_by_a_lone_constant(monkeypatch):
+    monkeypatch.setattr(numba.config, "BOUNDSCHECK", 1)
+    numbers, first = np.arange(5), 0
+    last_and_nth = kernel(entry=True)(lambda numbers, n: (numbers[-1], numbers[first + n]))
+    assert last_and_nth(numbers, 3) == (4, 3)
+    with pytest.raises(IndexError):
+        last_and_nth(numbers, -2)
+    assert numba.njit(lambda numbers, n: numbers[n])(numbers, -2) == 3
+
+
 def test_running_without_the_compiler_is_refused_by_name(monkeypatch):
     monkeypatch.setattr(numba.config, "DISABLE_JIT", 1)
     with pytest.raises(ValueError, match="NUMBA_DISABLE_JIT"):

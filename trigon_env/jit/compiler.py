@@ -32,7 +32,7 @@ def kernel(
 
     Only an `entry` kernel can be called from Python, or `on_demand`. Only one that `allocates`
     counts array references, which costs an atomic operation for each array on each call. A small
-    kernel is `inline` for speed.
+    kernel is `inline` for speed. An index must not be negative, but for a lone constant.
     """
 
     def decorate(function: Function) -> Function:

@@ -4,8 +4,9 @@ import gc
 from types import CodeType
 from typing import Any
 
-from numba.core import cgutils, compiler
+from numba.core import cgutils, compiler, typed_passes
 
+from trigon_env.jit.indexes import LoweringWithoutWraparound
 from trigon_env.jit.linking import Library
 
 # These passes find nothing to do in a function without inner functions or any of the names.
@@ -21,6 +22,7 @@ _RARE_PASSES = {
     "DumpParforDiagnostics",
 }
 _ARRAY_EXPRESSION_PASS = "NopythonRewrites"
+_REPLACED_PASSES = {typed_passes.NativeLowering: LoweringWithoutWraparound}
 
 
 class Pipeline(compiler.Compiler):  # type: ignore[misc]
@@ -51,7 +53,11 @@ class Pipeline(compiler.Compiler):  # type: ignore[misc]
             needless |= _RARE_PASSES
         pipelines = super().define_pipelines()
         for pipeline in pipelines:
-            pipeline.passes = [step for step in pipeline.passes if step[0].__name__ not in needless]
+            pipeline.passes = [
+                (_REPLACED_PASSES.get(step, step), description)
+                for step, description in pipeline.passes
+                if step.__name__ not in needless
+            ]
         return pipelines
 
 
