@@ -56,6 +56,8 @@ _STOCK_SIZE, _UNSEEN_STOCK, _WASTE_SIZE, _REDEALS = range(COLUMNS, COLUMNS + 4)
 _MOST_BURIED = COLUMNS - 1
 _MOST_ABOVE = MAX_HEIGHT - 1
 _PLACES = (np.arange(1, STOCK + 1) / STOCK).astype(np.float32)
+_BYTES_OF_SUIT = RANKS * _PLACES.itemsize
+_NUMBERS = np.arange(1, COLUMNS + 1, dtype=np.float32) / np.float32(COLUMNS)
 _ABOVE = (np.arange(MAX_HEIGHT) * (1 / _MOST_ABOVE)).astype(np.float32)
 _BURIED = (np.arange(MAX_HEIGHT + 1) * (1 / _MOST_BURIED)).astype(np.float32)
 
@@ -131,18 +133,22 @@ def _compact(values: Array, rules: Rules) -> Array:
 def _write_all(positions: Array, values: Array) -> None:
     for row in range(len(positions)):
         position, out = positions[row], values[row]
-        for plane in (STOCK_PLACE, BURIED_BENEATH, CARDS_ABOVE, COUNTS):
+        for plane in (STOCK_PLACE, BURIED_BENEATH, COLUMN_NUMBER, CARDS_ABOVE, COUNTS):
             _write_set(out, plane, 0)
-        face_up = _write_columns(position, out)
+        _write_counts(position, out)
+        _write_columns(position, out)
         _write_stock(position, out)
-        _write_set(out, UNTURNED, ~(face_up | position.known_stock | position.banked))
+        not_in_columns = position.known_stock | position.banked
+        face_up = ~not_in_columns if position.rules.face_up else position.runs
+        _write_set(out, UNTURNED, ~(face_up | not_in_columns))
         _write_set(out, BANKED_CARD, position.banked)
         _write_set(out, COLUMN_CARD, face_up)
         _write_set(out, TOP, position.tops | waste_top(position))
         _write_set(out, HEAD_OVER_CARDS, position.heads & ~position.bottoms)
         _write_set(out, HEAD_OF_COLUMN, position.bottoms)
         _write_set(out, NEXT_TO_BANK, next_to_bank(position.banked))
-        _write_counts(position, out)
+        for suit in range(1, SUITS):
+            copy_bytes(out[COUNTS, suit * RANKS :], out[COUNTS], _BYTES_OF_SUIT)
 
 
 @kernel(inline=True)
@@ -153,7 +159,7 @@ def _write_set(out: Array, plane: int, cards: int) -> None:
 @kernel(inline=True)
 def _write_stock(position: Position, out: Array) -> None:
     for index in range(position.stock_size - position.unseen_stock):
-        out[STOCK_PLACE, np.uint8(position.stock[index])] = _PLACES[index]
+        out[STOCK_PLACE, position.stock[index]] = _PLACES[index]
     this_pass = stock_cards_at(position, places_left_in_pass(position))
     _write_set(out, STOCK_CARD, position.known_stock)
     _write_set(out, REACHABLE_THIS_PASS, this_pass)
@@ -161,22 +167,18 @@ def _write_stock(position: Position, out: Array) -> None:
 
 
 @kernel(inline=True)
-def _write_columns(position: Position, out: Array) -> int:
-    """Returns the face-up cards."""
-    for card in range(CARDS):
-        number = np.int32(max(position.cards[card] - IN_COLUMN + 1, 0))
-        out[COLUMN_NUMBER, card] = np.float32(number) / np.float32(COLUMNS)
-    face_up = 0
+def _write_columns(position: Position, out: Array) -> None:
+    not_in_runs = ~position.runs
     for column in range(COLUMNS):
-        height, face_down = position.heights[column], position.face_down[column]
-        buried = 0 if position.rules.all_known else face_down
-        for index in range(buried, height):
-            card = position.columns[column, index]
-            out[CARDS_ABOVE, card] = _ABOVE[height - 1 - index]
+        index = buried = 0 if position.rules.all_known else position.face_down[column]
+        above = position.heights[column] - index
+        while above > 0:
+            card, above = position.columns[column, index], above - 1
+            out[COLUMN_NUMBER, card] = _NUMBERS[column]
+            out[CARDS_ABOVE, card] = _ABOVE[above]
             out[BURIED_BENEATH, card] = _BURIED[buried]
-            face_up |= (index >= face_down) << card
-            buried += ~position.runs >> card & 1
-    return face_up
+            buried += not_in_runs >> card & 1
+            index += 1
 
 
 @kernel(inline=True)
@@ -187,5 +189,3 @@ def _write_counts(position: Position, out: Array) -> None:
     out[COUNTS, _UNSEEN_STOCK] = position.unseen_stock * (1 / STOCK)
     out[COUNTS, _WASTE_SIZE] = position.waste_size * (1 / STOCK)
     out[COUNTS, _REDEALS] = position.redeals / max(position.rules.passes - 1, 1)
-    for suit in range(1, SUITS):
-        copy_bytes(out[COUNTS, suit * RANKS :], out[COUNTS], RANKS * out.itemsize)

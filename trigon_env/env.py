@@ -103,7 +103,7 @@ class TrigonEnv(gym.Env[Array, Any]):
             self._require_game()
             raise ResetNeeded("the game is over: call reset before step")
         observation = np.empty(OBSERVATION_SIZE, np.uint8)
-        mask = np.zeros(self._action_count, np.int8)
+        mask = np.empty(self._action_count, np.int8)
         episodes = self.in_play.episodes
         legal, reward, terminated, banked = step_one(episodes, action, observation, mask)
         if not legal:
@@ -211,7 +211,7 @@ class TrigonEnv(gym.Env[Array, Any]):
     def _show(self) -> tuple[Array, Info]:
         self._require_game()
         observation = np.empty(OBSERVATION_SIZE, np.uint8)
-        mask = np.zeros(self._action_count, np.int8)
+        mask = np.empty(self._action_count, np.int8)
         self._deal, banked = show_one(self.in_play.episodes, observation, mask)
         return observation, {
             "action_mask": mask,

@@ -6,13 +6,22 @@ import numpy as np
 
 from trigon_env.engine.card_sets import ALL_CARDS, CARDS
 from trigon_env.engine.deal import lay_out, shuffle_deck
-from trigon_env.engine.decisions import draw_is_offered, offered_stock, play_to_next_choice
+from trigon_env.engine.decisions import play_to_next_choice
 from trigon_env.engine.endings import cannot_end_game, is_over, is_stuck
-from trigon_env.engine.legal import legal_cards
+from trigon_env.engine.menus import (
+    MENU,
+    Menu,
+    follow_the_stock,
+    offer_legal_moves,
+    offer_only,
+    offers,
+    write_mask,
+)
 from trigon_env.engine.play import play
 from trigon_env.engine.state import (
     DRAW,
     FULL,
+    NO_MOVE,
     OBSERVATION_SIZE,
     POSITION,
     USEFUL,
@@ -20,14 +29,12 @@ from trigon_env.engine.state import (
     Large,
     Position,
     Small,
-    action_for,
-    block_and_card,
     record_dtype,
 )
 from trigon_env.engine.streams import random_bits
-from trigon_env.engine.useful import has_useful_move, is_useful, mark_useful_moves
+from trigon_env.engine.useful import offer_useful_moves
 from trigon_env.jit.compiler import kernel
-from trigon_env.jit.intrinsics import copy_bytes, count_bits, spread_bits
+from trigon_env.jit.intrinsics import copy_bytes, count_bits, on_stack
 from trigon_env.jit.on_demand import on_demand, prepare
 from trigon_env.solver.kings import most_bankable
 
@@ -46,6 +53,7 @@ WinnableOnly: TypeAlias = Literal[True] | None
 
 class Episode(Protocol):
     position: Annotated[Position, POSITION]
+    menu: Annotated[Menu, MENU]  # Made once a step, for the mask and to judge the next action.
     deal: Large
     steps: Large
     stream: Large
@@ -77,21 +85,52 @@ def _draw_deal(episode: Episode, winnable_only: WinnableOnly) -> int:
 
 
 @kernel(inline=True)
-def has_ended(position: Position, mode: int) -> bool:
-    """Useful mode also ends a game whose way forward, if it has one, is too long to be found."""
-    return not on_demand(has_useful_move, position) if mode == USEFUL else is_over(position)
+def offer_moves(position: Position, mode: int, menu: Menu, may_be_over: bool) -> bool:
+    """Fill the menu, and say whether the game goes on.
+
+    Useful mode also ends a game whose way forward, if it has one, is too long to be found.
+    """
+    if mode == USEFUL:
+        return on_demand(offer_useful_moves, position, menu)
+    offer_legal_moves(position, mode, menu)
+    return not (may_be_over and is_over(position))
 
 
-@kernel(inline=True)
-def _prepare_for_steps(episode: Episode) -> None:
-    """Compile now what this game may call on demand, so that no step stops for it."""
-    if not episode.position.rules.trigon_like:
-        prepare(is_stuck, episode.position)
-    if episode.mode == USEFUL:
-        prepare(is_useful, episode.position, DRAW)
+@kernel()
+def restore_menu(episode: Episode) -> None:
+    """For an episode whose position and phase were set from outside."""
+    ended = episode.phase == DECIDED or episode.phase == TERMINATED
+    if ended or not offer_moves(episode.position, episode.mode, episode.menu, False):
+        offer_only(episode.menu, DRAW)
 
 
-@kernel(inline=True)
+@kernel(entry=True)
+def _reach_choice(episode: Episode, action: int) -> bool:
+    """Make the action, if there is one, and the environment's moves. Says whether play goes on."""
+    if action != NO_MOVE:
+        play(episode.position, action)
+    play_to_next_choice(episode.position)
+    return offer_moves(episode.position, episode.mode, episode.menu, True)
+
+
+@kernel()
+def _begin(episode: Episode, resumed: bool) -> None:
+    """In full mode a fresh deal always gets a first step, even if it is stuck."""
+    position = episode.position
+    if not position.rules.trigon_like:
+        prepare(is_stuck, position)  # So that no step stops to compile it.
+    if episode.mode != FULL:
+        goes_on = on_demand(_reach_choice, episode, NO_MOVE)
+    else:
+        offer_legal_moves(position, FULL, episode.menu)
+        goes_on = not (resumed and is_over(position))
+    episode.phase = PLAYING
+    if not goes_on:
+        episode.phase = DECIDED
+        offer_only(episode.menu, DRAW)
+
+
+@kernel()
 def start(episode: Episode, deal: int, winnable_only: WinnableOnly) -> None:
     position = episode.position
     if deal == NEXT_IN_STREAM:
@@ -99,44 +138,34 @@ def start(episode: Episode, deal: int, winnable_only: WinnableOnly) -> None:
     elif deal != GIVEN_DECK:
         shuffle_deck(position.deck, deal)
     lay_out(position)
-    _prepare_for_steps(episode)
-    episode.deal, episode.steps, episode.paid, episode.phase = deal, 0, 0, PLAYING
-    if episode.mode != FULL:
-        on_demand(play_to_next_choice, position)
-        if has_ended(position, episode.mode):
-            episode.phase = DECIDED
-
-
-@kernel(inline=True)
-def _only_draw(episode: Episode) -> bool:
-    return episode.phase == DECIDED or episode.phase == TERMINATED
+    episode.deal, episode.steps, episode.paid = deal, 0, 0
+    _begin(episode, False)
 
 
 @kernel(inline=True)
 def is_legal(episode: Episode, action: int) -> bool:
-    if _only_draw(episode):
-        return action == DRAW
-    position = episode.position
-    if action == DRAW:
-        legal = draw_is_offered(position, episode.mode)
-    else:
-        block, card = block_and_card(action)
-        legal = legal_cards(position, block, offered_stock(position, episode.mode)) >> card & 1 != 0
-    return legal and (episode.mode != USEFUL or on_demand(is_useful, position, action))
+    return offers(episode.menu, action)
 
 
 @kernel(inline=True)
 def advance(episode: Episode, action: int) -> float:
     """Take a legal action, and return its reward."""
     position = episode.position
-    goes_on = False
-    if episode.phase == PLAYING:
-        goes_on = episode.mode == FULL and cannot_end_game(position, action)
+    if episode.phase != PLAYING:
+        goes_on = False
+    elif episode.mode != FULL:
+        goes_on = on_demand(_reach_choice, episode, action)
+    else:
+        is_idle = cannot_end_game(position, action)
         play(position, action)
-        if episode.mode != FULL:
-            on_demand(play_to_next_choice, position)
-    if not goes_on and has_ended(position, episode.mode):
+        if is_idle and action == DRAW:  # Most steps of most games.
+            follow_the_stock(position, FULL, episode.menu)
+            return 0.0
+        offer_legal_moves(position, FULL, episode.menu)
+        goes_on = is_idle or not is_over(position)
+    if not goes_on:
         episode.phase = TERMINATED
+        offer_only(episode.menu, DRAW)
     banked = count_bits(position.banked)
     gain, episode.paid = banked - episode.paid, banked
     if episode.pays_for_win:
@@ -152,24 +181,16 @@ def is_success(episode: Episode) -> bool:
 @kernel(inline=True)
 def show(episode: Episode, observation: Array, mask: Array) -> None:
     """Write the observation and the mask."""
-    if _only_draw(episode):
-        copy_bytes(observation, episode.position, OBSERVATION_SIZE)
-        for action in range(len(mask)):
-            mask[action] = action == DRAW
-    else:
-        show_position(episode.position, episode.mode, observation, mask)
+    copy_bytes(observation, episode.position, OBSERVATION_SIZE)
+    write_mask(episode.menu, episode.position.rules.blocks, mask)
 
 
 @kernel(inline=True)
 def show_position(position: Position, mode: int, observation: Array, mask: Array) -> None:
+    menu = on_stack(MENU)
+    offer_moves(position, mode, menu, False)
     copy_bytes(observation, position, OBSERVATION_SIZE)
-    if mode == USEFUL:
-        on_demand(mark_useful_moves, position, mask)
-        return
-    mask[DRAW] = draw_is_offered(position, mode)
-    offered = offered_stock(position, mode)
-    for block in range(position.rules.blocks):
-        spread_bits(mask, action_for(block, 0), legal_cards(position, block, offered), CARDS)
+    write_mask(menu, position.rules.blocks, mask)
 
 
 @kernel(entry=True)
@@ -182,10 +203,7 @@ def resume_one(episodes: Array) -> None:
     """Begin an episode from the position in the record, whose banked cards are not paid."""
     episode = episodes[0]
     episode.deal, episode.paid = GIVEN_DECK, count_bits(episode.position.banked)
-    _prepare_for_steps(episode)
-    if episode.mode != FULL:
-        on_demand(play_to_next_choice, episode.position)
-    episode.phase = DECIDED if has_ended(episode.position, episode.mode) else PLAYING
+    _begin(episode, True)
 
 
 @kernel(entry=True)

@@ -19,7 +19,7 @@ from trigon_env.engine.state import (
     Position,
     deck_index,
 )
-from trigon_env.episode import GIVEN_DECK, PLAYING, TERMINATED, TRUNCATED
+from trigon_env.episode import GIVEN_DECK, PLAYING, TERMINATED, TRUNCATED, restore_menu
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import copy_bytes, count_bits
 from trigon_env.options import Options
@@ -124,6 +124,7 @@ def _take_up(
     episode = episodes[0]
     copy_bytes(episode.position, position, POSITION_SIZE)
     episode.deal, episode.phase, episode.paid = deal, phase, paid
+    restore_menu(episode)
     return SOUND
 
 

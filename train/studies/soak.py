@@ -9,9 +9,11 @@ from trigon_agents.baselines import random_actions
 from trigon_agents.parallel.progress import progress_bar
 from trigon_env.checks import seed_number, whole_number
 from trigon_env.engine.card_sets import CARDS
+from trigon_env.engine.menus import MENU
 from trigon_env.engine.state import BANKED, DRAW, NOT_SEEN, Array
-from trigon_env.episode import has_ended, show_position
+from trigon_env.episode import offer_moves, show_position
 from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import on_stack
 from trigon_env.observation import observation_space, observation_views, positions_from
 from trigon_env.options import MODES
 from trigon_env.rules import GAMES
@@ -152,4 +154,4 @@ class _CheckedGames:
 def _judge(positions: Array, mode: int, scratch: Array, masks: Array, over: Array) -> None:
     for row in range(len(positions)):
         show_position(positions[row], mode, scratch, masks[row])
-        over[row] = has_ended(positions[row], mode)
+        over[row] = not offer_moves(positions[row], mode, on_stack(MENU), True)

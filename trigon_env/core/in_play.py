@@ -7,8 +7,9 @@ import numpy as np
 
 from trigon_env.card_planes import SHAPE, planes_of, positions_from_planes
 from trigon_env.engine.knowledge import reshuffle
+from trigon_env.engine.menus import write_mask
 from trigon_env.engine.state import OBSERVATION_SIZE, POSITION_SIZE, Array
-from trigon_env.episode import GIVEN_DECK, resume_one, show
+from trigon_env.episode import GIVEN_DECK, restore_menu, resume_one
 from trigon_env.jit.compiler import kernel
 from trigon_env.observation import positions_from
 from trigon_env.options import Options
@@ -49,8 +50,8 @@ class GamesInPlay:
         return planes_of(self.true_positions)
 
     def masks(self) -> Array:
-        masks = np.zeros((len(self), self.options.rules.action_count), np.int8)
-        _write_masks(self.episodes, np.empty(OBSERVATION_SIZE, np.uint8), masks)
+        masks = np.empty((len(self), self.options.rules.action_count), np.int8)
+        _write_masks(self.episodes, masks)
         return masks
 
     def keep(self, rows: Array) -> None:
@@ -87,6 +88,7 @@ class GamesInPlay:
             episodes["position"][name] = arrays[name]
         for name in _EPISODE_FIELDS:
             episodes[name] = arrays[name]
+        _restore_menus(episodes)
         self.episodes[:] = episodes
 
 
@@ -107,9 +109,15 @@ def _bytes_of(records: Array) -> Array:
 
 
 @kernel(entry=True)
-def _write_masks(episodes: Array, room: Array, masks: Array) -> None:
+def _write_masks(episodes: Array, masks: Array) -> None:
     for row in range(len(episodes)):
-        show(episodes[row], room, masks[row])
+        write_mask(episodes[row].menu, episodes[row].position.rules.blocks, masks[row])
+
+
+@kernel(entry=True)
+def _restore_menus(episodes: Array) -> None:
+    for row in range(len(episodes)):
+        restore_menu(episodes[row])
 
 
 @kernel(entry=True)

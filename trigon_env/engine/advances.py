@@ -8,12 +8,11 @@ mode keeps a game on course and lets no card come back while it is, so that retu
 never take turns. `wanted` is the set of stock cards that count as being at hand.
 """
 
-import numpy as np
-
 from trigon_env.engine.arrangements import doubled, is_new, new_queue
 from trigon_env.engine.card_sets import ALL_CARDS, next_to_bank
 from trigon_env.engine.endings import may_move_or_bank
 from trigon_env.engine.legal import can_draw, fitting, in_demand, legal_cards, placeable_cards
+from trigon_env.engine.menus import Menu
 from trigon_env.engine.play import play
 from trigon_env.engine.rearranging import hash_columns, space_is_wanted, uncovering_heads
 from trigon_env.engine.state import (
@@ -22,12 +21,10 @@ from trigon_env.engine.state import (
     POSITION,
     POSITION_SIZE,
     Position,
-    Table,
     action_for,
-    block_and_card,
 )
 from trigon_env.jit.compiler import kernel
-from trigon_env.jit.intrinsics import copy_bytes, count_bits, lowest_bit
+from trigon_env.jit.intrinsics import copy_bytes, count_bits, lowest_bit, on_stack
 
 # Where twins take alike, each arrangement has fewer moves to try.
 _MOST_ARRANGEMENTS, _MOST_AMONG_TWINS = 600, 3000
@@ -43,9 +40,10 @@ def advancing_cards(position: Position, wanted: int) -> int:
 
 
 @kernel()
-def _is_on_course(position: Position, wanted: int, scratch: Position) -> bool:
+def _is_on_course(position: Position, wanted: int) -> bool:
     if position.rules.returns and not wanted and can_draw(position):
         return True  # With an empty waste, whatever a return could do can wait for the draw.
+    scratch = on_stack(POSITION)
     copy_bytes(scratch, position, POSITION_SIZE)
     while True:
         bankable = legal_cards(scratch, FOUNDATION, wanted)
@@ -58,28 +56,27 @@ def _is_on_course(position: Position, wanted: int, scratch: Position) -> bool:
         play(scratch, action_for(FOUNDATION, lowest_bit(bankable)))
 
 
-@kernel(allocates=True)
-def keep_moves_on_course(
-    position: Position, wanted: int, moves: Table, count: int
-) -> tuple[int, bool]:
+@kernel()
+def keep_moves_on_course(position: Position, wanted: int, menu: Menu) -> bool:
     """Keep the advances and the moves that leave the game on course, but no needless return.
 
-    Returns how many are kept, and whether the game is on course now.
+    Returns whether the game is on course now.
     """
-    scratch = np.empty(2, POSITION)
-    on_course = _is_on_course(position, wanted, scratch[0])
-    advancing, kept = advancing_cards(position, wanted), 0
-    for index in range(count):
-        block, card = block_and_card(moves[index])
+    on_course, after = _is_on_course(position, wanted), on_stack(POSITION)
+    advancing = advancing_cards(position, wanted)
+    for block in range(position.rules.blocks):
+        if on_course:
+            menu.cards[block] &= ~position.banked
         for_good = advancing | ~in_demand(position) if block == FOUNDATION else advancing
-        keep = for_good >> card & 1 != 0
-        if not keep and not (on_course and position.banked >> card & 1):
-            copy_bytes(scratch[1], position, POSITION_SIZE)
-            play(scratch[1], moves[index])
-            keep = _is_on_course(scratch[1], wanted, scratch[0])
-        moves[kept] = moves[index]
-        kept += keep
-    return kept, on_course
+        in_doubt = menu.cards[block] & ~for_good
+        while in_doubt:
+            card = lowest_bit(in_doubt)
+            in_doubt &= in_doubt - 1
+            copy_bytes(after, position, POSITION_SIZE)
+            play(after, action_for(block, card))
+            if not _is_on_course(after, wanted):
+                menu.cards[block] ^= 1 << card
+    return on_course
 
 
 @kernel(inline=True)
@@ -101,7 +98,7 @@ def way_to_advance(position: Position, wanted: int) -> int:
     """
     if not may_move_or_bank(position, wanted | uncovering_heads(position)):
         return NO_MOVE
-    queue, scratch = new_queue(position, hash_columns(position)), np.empty(1, POSITION)
+    queue = new_queue(position, hash_columns(position))
     could_help = ALL_CARDS & ~position.banked | in_demand(position)
     best_move, most_banked = NO_MOVE, count_bits(position.banked)
     most = _MOST_AMONG_TWINS if position.rules.twins_take_alike else _MOST_ARRANGEMENTS
@@ -125,7 +122,7 @@ def way_to_advance(position: Position, wanted: int) -> int:
                 first_move = after.first_move = before.first_move if done else action
                 play(after.position, action)
                 if is_new(queue, found, hash_columns(after.position)):
-                    if _is_on_course(after.position, wanted, scratch[0]):
+                    if _is_on_course(after.position, wanted):
                         return int(first_move)  # Not from `after`: Numba frees the queue first.
                     if count_bits(after.position.banked) > most_banked:
                         best_move, most_banked = first_move, count_bits(after.position.banked)

@@ -5,6 +5,8 @@ the two suits of the other colour, and with 3 the other suit of the same colour;
 that number a suit change.
 """
 
+import numpy as np
+
 from trigon_env.jit.compiler import kernel
 
 SUITS = 4
@@ -20,6 +22,18 @@ ACES = 1 | 1 << 13 | 1 << 26 | 1 << 39
 KINGS = ACES << KING
 _CLUBS_AND_HEARTS = ONE_SUIT | ONE_SUIT << 26
 _CLUBS_AND_DIAMONDS = (1 << 26) - 1
+
+
+@kernel(inline=True)
+def suit_and_rank(card: int) -> tuple[int, int]:
+    suit = np.int64(np.uint8(card) // np.uint8(RANKS))  # Signed division takes longer.
+    return int(suit), int(card - suit * RANKS)
+
+
+@kernel(inline=True)
+def only_if(condition: bool, cards: int) -> int:
+    """The cards or none, with no branch: one that chance decides costs as much as a whole draw."""
+    return cards & -int(condition)
 
 
 @kernel(inline=True)

@@ -83,7 +83,7 @@ def automatic_move(position: Position) -> int:
     return move if count == 1 and not is_over(position) else NO_MOVE
 
 
-@kernel(entry=True)
+@kernel()
 def play_to_next_choice(position: Position) -> None:
     turn_through_stock(position)
     move = automatic_move(position)

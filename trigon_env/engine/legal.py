@@ -6,13 +6,14 @@ that drawing can reach.
 
 from trigon_env.engine.card_sets import (
     ALL_CARDS,
-    KING,
     KINGS,
     RANKS,
     change_suits,
     next_to_bank,
     one_higher,
     one_lower,
+    only_if,
+    suit_and_rank,
 )
 from trigon_env.engine.state import (
     COLUMNS,
@@ -24,6 +25,7 @@ from trigon_env.engine.state import (
     Position,
 )
 from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import collect_bits
 
 
 @kernel(inline=True)
@@ -75,14 +77,14 @@ def returnable(position: Position) -> int:
 
 @kernel(inline=True)
 def goes_to_space(rules: PackedRules, block: int, card: int) -> bool:
-    return block == rules.space_block and (rules.any_card_in_space != 0 or card % RANKS == KING)
+    return (block == rules.space_block) & ((rules.any_card_in_space | KINGS >> card & 1) != 0)
 
 
 @kernel(inline=True)
 def target_card(rules: PackedRules, block: int, card: int) -> int:
     """The card that `card` is built on by its move in this block."""
-    suit = card // RANKS ^ rules.first_suit_change + block - FIRST_BUILD
-    return suit * RANKS + card % RANKS + 1
+    suit, rank = suit_and_rank(card)
+    return (suit ^ rules.first_suit_change + block - FIRST_BUILD) * RANKS + rank + 1
 
 
 @kernel()
@@ -104,8 +106,8 @@ def legal_cards(position: Position, block: int, offered: int) -> int:
     if block == FOUNDATION:
         return (position.tops | offered) & next_to_bank(position.banked)
     have_a_place = fitting_in_block(position.rules, block, position.tops)
-    if position.spaces and block == position.rules.space_block:
-        have_a_place |= fit_for_space(position)
+    if block == position.rules.space_block:
+        have_a_place |= only_if(position.spaces != 0, fit_for_space(position))
     return (position.runs | offered | returnable(position)) & have_a_place
 
 
@@ -113,8 +115,7 @@ def legal_cards(position: Position, block: int, offered: int) -> int:
 def placeable_cards(position: Position, offered: int) -> int:
     """The cards that have a legal move onto a card or into a space."""
     have_a_place = fitting(position.rules, position.tops)
-    if position.spaces:
-        have_a_place |= fit_for_space(position)
+    have_a_place |= only_if(position.spaces != 0, fit_for_space(position))
     return (position.runs | offered | returnable(position)) & have_a_place
 
 
@@ -125,24 +126,19 @@ def can_redeal(position: Position) -> bool:
 
 @kernel(inline=True)
 def can_draw(position: Position) -> bool:
-    if position.waste_size < position.stock_size:
-        return True
-    return position.waste_size > 0 and can_redeal(position)
+    return position.stock_size > (0 if can_redeal(position) else position.waste_size)
 
 
 @kernel(inline=True)
 def waste_top(position: Position) -> int:
     """The top of the waste, as a set."""
-    return 1 << position.stock[position.waste_size - 1] if position.waste_size else 0
+    return only_if(position.waste_size > 0, 1 << position.stock[max(position.waste_size - 1, 0)])
 
 
 @kernel()
 def stock_cards_at(position: Position, places: int) -> int:
     """The known cards at a set of places in the stock."""
-    cards = 0
-    for place in range(STOCK):
-        cards |= (places >> place & 1) << position.stock[place]
-    return cards & ALL_CARDS
+    return collect_bits(position.stock, places, STOCK) & ALL_CARDS
 
 
 @kernel(inline=True)

@@ -1,7 +1,7 @@
 """What a legal move does."""
 
-from trigon_env.engine.card_sets import NO_CARD, UNSEEN
-from trigon_env.engine.legal import fitting, goes_to_space, target_card
+from trigon_env.engine.card_sets import NO_CARD, UNSEEN, suit_and_rank
+from trigon_env.engine.legal import fitting, goes_to_space, target_card, waste_top
 from trigon_env.engine.state import (
     BANKED,
     COLUMNS,
@@ -89,7 +89,7 @@ def see_stock_to(position: Position, count: int) -> None:
 @kernel()
 def take_from_stock(position: Position, card: int) -> None:
     size = position.stock_size
-    index = size - 1
+    index = (position.waste_size if waste_top(position) >> card & 1 else size) - 1
     while position.stock[index] != card:
         index -= 1
     cards_ahead = index + 1 - position.waste_size
@@ -143,13 +143,18 @@ def put(position: Position, card: int, column: int) -> None:
 @kernel()
 def move_run(position: Position, head: int, source: int, target: int) -> None:
     height = position.heights[source]
-    start = height - 1
-    while position.columns[source, start] != head:
-        start -= 1
-    for index in range(start, height):
-        put(position, position.columns[source, index], target)
-        position.columns[source, index] = NO_CARD
-    position.heights[source] = start
+    top = position.columns[source, height - 1]
+    index = height - 1 - (suit_and_rank(head)[1] - suit_and_rank(top)[1])
+    position.heights[source], position.columns[source, index] = index, NO_CARD
+    put(position, head, target)
+    position.tops = position.tops & ~(1 << head) | 1 << top
+    card, height = head, position.heights[target]
+    while card != top:
+        index += 1
+        card, position.columns[source, index] = position.columns[source, index], NO_CARD
+        position.columns[target, height], position.cards[card] = card, IN_COLUMN + target
+        height += 1
+    position.heights[target] = height
 
 
 @kernel()

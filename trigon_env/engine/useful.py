@@ -26,21 +26,19 @@ from trigon_env.engine.legal import (
     reachable_stock,
     target_card,
 )
+from trigon_env.engine.menus import MENU, Menu, list_actions, offer_only, offers_a_card
 from trigon_env.engine.rearranging import card_beneath, space_is_wanted
 from trigon_env.engine.state import (
-    DRAW,
+    FIRST_BUILD,
     FOUNDATION,
     NO_MOVE,
     STOCK,
     USEFUL,
-    Array,
     Position,
     Table,
-    action_for,
-    block_and_card,
 )
 from trigon_env.jit.compiler import kernel
-from trigon_env.jit.intrinsics import lowest_bit, spread_bits, stack_array
+from trigon_env.jit.intrinsics import lowest_bit, on_stack
 
 MAX_MOVES = 96  # At most 4 to the foundations, 4 onto each top card, and 56 into a space.
 
@@ -53,19 +51,23 @@ _BANKABLE_WORTH = 2 << CARDS
 @kernel(inline=True)
 def list_useful_moves(position: Position, moves: Table) -> int:
     """Write the useful moves, and return their number: 0 at the end of a game."""
-    return _list_moves(position, moves, True)
+    menu = on_stack(MENU)
+    offer_useful_moves(position, menu)
+    return list_actions(menu, position.rules.blocks, moves)
 
 
-@kernel()
-def _list_moves(position: Position, moves: Table, may_be_over: bool) -> int:
+@kernel(entry=True)
+def offer_useful_moves(position: Position, menu: Menu) -> bool:
+    """Returns whether there are any."""
     rules, offered = position.rules, offered_stock(position, USEFUL)
     # With many passes to go, a trade for each card that goes by would take too many steps.
     wanted = offered
     if position.redeals >= _SPARE_PASSES:
         wanted = reachable_stock(position)
     can_progress = can_progress_at_once(position, wanted)
-    if may_be_over and not can_progress and is_over(position):
-        return 0
+    if not can_progress and is_over(position):
+        offer_only(menu, NO_MOVE)
+        return False
 
     advancing = ALL_CARDS if rules.trigon_like else advancing_cards(position, wanted)
     covered = position.runs & ~position.tops
@@ -75,30 +77,26 @@ def _list_moves(position: Position, moves: Table, may_be_over: bool) -> int:
         trading |= position.banked & in_demand(position)
     if rules.any_card_in_space and space_is_wanted(position, wanted):
         trading |= position.bottoms & ~advancing
-    count = 0
-    for block in range(rules.blocks):
-        cards = legal_cards(position, block, offered)
-        if block != FOUNDATION:
-            cards &= advancing | trading
-        while cards:
-            card = lowest_bit(cards)
-            cards &= cards - 1
-            is_trade = block != FOUNDATION and (position.runs & ~advancing) >> card & 1 != 0
-            if not is_trade or _trade_gains(position, block, card, advancing):
-                moves[count] = action_for(block, card)
-                count += 1
+    menu.cards[FOUNDATION], menu.out_of_reach = legal_cards(position, FOUNDATION, offered), 0
+    for block in range(FIRST_BUILD, rules.blocks):
+        cards = legal_cards(position, block, offered) & (advancing | trading)
+        trades = cards & position.runs & ~advancing
+        while trades:
+            card = lowest_bit(trades)
+            trades &= trades - 1
+            if not _trade_gains(position, block, card, advancing):
+                cards ^= 1 << card
+        menu.cards[block] = cards
 
     on_course = can_progress
     if rules.returns:
-        count, on_course = keep_moves_on_course(position, wanted, moves, count)
-    if count == 0 and not on_course:
-        moves[0] = way_to_advance(position, wanted)
-        count = int(moves[0] != NO_MOVE)
-    must_draw = on_course and count == 0
-    if draw_is_offered(position, USEFUL) and (must_draw or _may_draw_freely(position)):
-        moves[count] = DRAW
-        count += 1
-    return count
+        on_course = keep_moves_on_course(position, wanted, menu)
+    if not on_course and not offers_a_card(menu, rules.blocks):
+        offer_only(menu, way_to_advance(position, wanted))
+    has_move = offers_a_card(menu, rules.blocks)
+    must_draw = on_course and not has_move
+    menu.draw = draw_is_offered(position, USEFUL) and (must_draw or _may_draw_freely(position))
+    return has_move or menu.draw != 0
 
 
 @kernel()
@@ -126,34 +124,3 @@ def _may_draw_freely(position: Position) -> bool:
     passes_made = position.rules.passes - 1 - position.redeals
     earned = STOCK - position.stock_size + _SPARE_PASSES
     return position.redeals < _SPARE_PASSES or passes_made <= earned
-
-
-@kernel(entry=True)
-def mark_useful_moves(position: Position, mask: Array) -> None:
-    """For a game that is not over."""
-    for block in range(position.rules.blocks):
-        spread_bits(mask, action_for(block, 0), 0, CARDS)
-    mask[DRAW], moves = 0, stack_array(MAX_MOVES)
-    for index in range(_list_moves(position, moves, False)):
-        mask[moves[index]] = 1
-
-
-@kernel(entry=True)
-def is_useful(position: Position, action: int) -> bool:
-    """For a legal move of decisions mode, in a game that is not over."""
-    if action != DRAW and not position.rules.returns:
-        block, card = block_and_card(action)
-        if block == FOUNDATION or not position.runs >> card & 1:
-            return True
-    moves = stack_array(MAX_MOVES)
-    count = _list_moves(position, moves, False)
-    while count and moves[count - 1] != action:
-        count -= 1
-    return count > 0
-
-
-@kernel(entry=True)
-def has_useful_move(position: Position) -> bool:
-    if can_progress_at_once(position, offered_stock(position, USEFUL)):
-        return True
-    return list_useful_moves(position, stack_array(MAX_MOVES)) > 0

@@ -8,6 +8,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 _REGISTER_BYTES = 32
+_WORD_BITS = 32
 
 
 def _lowest_bit(typing_context: Any, bits: Any) -> Any:
@@ -50,36 +51,63 @@ def _fetch_add(typing_context: Any, counters: Any, index: Any, amount: Any) -> A
     return types.int64(counters, types.int64, types.int64), generate
 
 
+def _bits_as_flags(builder: Any, bits: Any, offset: int, lanes: int) -> Any:
+    if lanes == _WORD_BITS:
+        word = builder.trunc(builder.lshr(bits, bits.type(offset)), cgutils.int32_t)
+        return builder.bitcast(word, ir.VectorType(cgutils.bool_t, lanes))
+    # Several registers of wide lanes test the same copies of a word, which are slow to make.
+    start = offset - offset % _WORD_BITS
+    word = builder.trunc(builder.lshr(bits, bits.type(start)), cgutils.int32_t)
+    words = ir.VectorType(cgutils.int32_t, lanes)
+    in_first_lane = builder.insert_element(words(None), word, cgutils.int32_t(0))
+    copies = builder.shuffle_vector(in_first_lane, words(None), words(None))
+    own_bits = words([1 << offset - start + lane for lane in range(lanes)])
+    return builder.icmp_unsigned("==", builder.and_(copies, own_bits), own_bits)
+
+
 def _spread_bits(typing_context: Any, target: Any, start: Any, bits: Any, count: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         array = context.make_array(target)(context, builder, arguments[0])
         first, item = builder.gep(array.data, [arguments[1]]), context.get_data_type(target.dtype)
         lanes = _REGISTER_BYTES // context.get_abi_sizeof(item)
         vector, last = ir.VectorType(item, lanes), count.literal_value - lanes
-        for offset in map(cgutils.intp_t, [*range(0, last, lanes), last]):
-            some = builder.trunc(builder.lshr(arguments[2], offset), ir.IntType(lanes))
-            flags = builder.bitcast(some, ir.VectorType(cgutils.bool_t, lanes))
+        for offset in [*range(0, last, lanes), last]:
+            flags = _bits_as_flags(builder, arguments[2], offset, lanes)
             values = builder.select(flags, vector([1] * lanes), vector([0] * lanes))
-            into = builder.bitcast(builder.gep(first, [offset]), vector.as_pointer())
-            builder.store(values, into, align=1)
+            into = builder.gep(first, [cgutils.intp_t(offset)])
+            builder.store(values, builder.bitcast(into, vector.as_pointer()), align=1)
         return context.get_dummy_value()
 
     return types.void(target, types.int64, types.int64, count), generate
 
 
-def _stack_array(typing_context: Any, length: Any) -> Any:
-    kind = types.int64[::1]
-
+def _collect_bits(typing_context: Any, numbers: Any, chosen: Any, count: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array, item = context.make_array(kind)(context, builder), ir.IntType(64)
-        data = cgutils.alloca_once(builder, item, length.literal_value)
-        shape, size = cgutils.intp_t(length.literal_value), cgutils.intp_t(8)
-        context.populate_array(
-            array, data=data, shape=[shape], strides=[size], itemsize=size, meminfo=None
+        word, total = ir.IntType(64), None
+        address = _address(context, builder, numbers, arguments[0])
+        words, small = ir.VectorType(word, 4), ir.VectorType(cgutils.int8_t, 4)
+        first = builder.bitcast(address, small.as_pointer())
+        alone = builder.insert_element(words(None), arguments[1], cgutils.int32_t(0))
+        copies = builder.shuffle_vector(alone, alone, ir.VectorType(cgutils.int32_t, 4)(None))
+        for group in range(count.literal_value // 4):
+            some = builder.load(builder.gep(first, [cgutils.intp_t(group)]), align=1)
+            shifted = builder.lshr(copies, words([4 * group + lane for lane in range(4)]))
+            bits = builder.shl(builder.and_(shifted, words([1] * 4)), builder.zext(some, words))
+            total = bits if total is None else builder.or_(total, bits)
+        merge = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(word, [words]), "llvm.vector.reduce.or.v4i64"
         )
-        return array._getvalue()
+        return builder.call(merge, [total])
 
-    return kind(length), generate
+    return types.int64(numbers, types.int64, count), generate
+
+
+def _on_stack(typing_context: Any, dtype: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        words = cgutils.alloca_once(builder, ir.IntType(64), -(-dtype.dtype.size // 8))
+        return builder.bitcast(words, context.get_value_type(dtype.dtype))
+
+    return dtype.dtype(dtype), generate
 
 
 lowest_bit: Callable[[int], int] = intrinsic(_lowest_bit)
@@ -88,7 +116,9 @@ count_bits: Callable[[int], int] = intrinsic(_count_bits)
 copy_bytes: Callable[[Any, Any, int], None] = intrinsic(_copy_bytes)
 # (target, start, bits, count): writes the low `count` bits, a constant from 32 up, as 0s and 1s.
 spread_bits: Callable[[Any, int, int, int], None] = intrinsic(prefer_literal=True)(_spread_bits)
-# (length): room for a constant number of int64s, until the kernel that asked for it returns.
-stack_array: Callable[[int], Any] = intrinsic(prefer_literal=True)(_stack_array)
+# (numbers, chosen, count): a bit for each of `count` bytes, a multiple of 4, whose place is chosen.
+collect_bits: Callable[[Any, int, int], int] = intrinsic(prefer_literal=True)(_collect_bits)
+# (dtype): room for one record, until the kernel that asked for it returns.
+on_stack: Callable[[Any], Any] = intrinsic(_on_stack)
 # (counters, index, amount): adds atomically and returns the value before.
 fetch_add: Callable[[Any, int, int], int] = intrinsic(_fetch_add)

@@ -1,6 +1,7 @@
 """The kernels behind the vector environment."""
 
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import TypeAlias
 
 import numpy as np
 
@@ -20,36 +21,44 @@ from trigon_env.episode import (
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import count_bits, fetch_add
 
-NEXT_STEP, SAME_STEP, NO_AUTORESET = range(3)
+REFUSE_MASKED, REFUSE_ENDED = 1, 2
 KEEP = -3  # In place of a deal number: leave this game as it is.
 GAMES_IN_CHUNK = 128
 
+# Observations, masks, numbers and flags. Numba takes a microsecond longer over a named tuple.
+Outputs: TypeAlias = tuple[Array, Array, Array, Array]
+# The rows of the numbers.
 DEAL, BANKED = range(2)
-SUCCESS, ILLEGAL, ENDED, CUT_OFF = range(4)
+# The rows of the flags. The last five say which games have a value for each key of the info.
+SUCCESS, ILLEGAL, ENDED, CUT_OFF, PRESENT = range(5)
 
 
-class Outputs(NamedTuple):
-    observations: Array
-    masks: Array
-    numbers: Array  # The rows DEAL and BANKED.
-    flags: Array  # The rows SUCCESS, ILLEGAL, ENDED and CUT_OFF.
+# NumPy takes longer over a scalar type than over its dtype.
+_UINT8, _INT8, _INT64 = map(np.dtype, (np.uint8, np.int8, np.int64))
 
 
 def new_outputs(games: int, actions: int) -> Outputs:
-    return Outputs(
-        np.empty((games, OBSERVATION_SIZE), np.uint8),
-        np.empty((games, actions), np.int8),
-        np.zeros((2, games), np.int64),
-        np.zeros((4, games), np.bool_),
+    return (
+        np.empty((games, OBSERVATION_SIZE), _UINT8),
+        np.empty((games, actions), _INT8),
+        np.empty((2, games), _INT64),
+        _blank_flags(games).copy(),
     )
+
+
+@lru_cache(8)
+def _blank_flags(games: int) -> Array:
+    flags = np.zeros((PRESENT + 5, games), np.bool_)
+    flags[PRESENT:] = True
+    return flags
 
 
 @kernel(inline=True)
 def _report(episode: Episode, row: int, outputs: Outputs) -> None:
-    show(episode, outputs.observations[row], outputs.masks[row])
-    outputs.numbers[DEAL, row] = episode.deal
-    outputs.numbers[BANKED, row] = count_bits(episode.position.banked)
-    outputs.flags[SUCCESS, row] = is_success(episode)
+    observations, masks, numbers, _ = outputs
+    show(episode, observations[row], masks[row])
+    numbers[DEAL, row] = episode.deal
+    numbers[BANKED, row] = count_bits(episode.position.banked)
 
 
 @kernel(entry=True)
@@ -60,23 +69,25 @@ def start_games(
         if deals[row] != KEEP:
             start(episodes[row], deals[row], winnable_only)
         _report(episodes[row], row, outputs)
+        outputs[3][SUCCESS, row] = is_success(episodes[row])
 
 
 @kernel(entry=True)
-def first_bad_action(
-    episodes: Array, actions: Array, action_count: int, autoreset: int, refuse_masked: bool
-) -> int:
+def first_bad_action(episodes: Array, actions: Array, action_count: int, refusals: int) -> int:
     """The first row whose action must be refused, or -1."""
-    inspect_games = refuse_masked or autoreset == NO_AUTORESET
+    lowest = highest = 0
+    for row in range(len(actions)):  # With no way out, this loop takes several rows at a time.
+        lowest, highest = min(lowest, actions[row]), max(highest, actions[row])
+    if lowest == 0 and highest < action_count and not refusals:
+        return -1
     for row in range(len(actions)):
         if not 0 <= actions[row] < action_count:
             return row
-        if inspect_games:
-            if episodes[row].phase >= TERMINATED:
-                if autoreset == NO_AUTORESET:
-                    return row
-            elif refuse_masked and not is_legal(episodes[row], actions[row]):
+        if episodes[row].phase >= TERMINATED:
+            if refusals & REFUSE_ENDED:
                 return row
+        elif refusals & REFUSE_MASKED and not is_legal(episodes[row], actions[row]):
+            return row
     return -1
 
 
@@ -86,28 +97,67 @@ def _step_game(
     row: int,
     action: int,
     winnable_only: WinnableOnly,
-    outputs: Outputs,
+    flags: Array,
     finals: Outputs | None,
 ) -> float:
-    reward, illegal = 0.0, False
     if episode.phase >= TERMINATED:
         start(episode, NEXT_IN_STREAM, winnable_only)
+        return 0.0
+    reward, legal = 0.0, is_legal(episode, action)
+    if legal:
+        reward = advance(episode, action)
     else:
-        illegal = not is_legal(episode, action)
-        if not illegal:
-            reward = advance(episode, action)
-        episode.steps += 1
-        ended, cut_off = episode.phase == TERMINATED, episode.steps >= episode.step_limit
-        if ended or cut_off:
-            outputs.flags[ENDED, row], outputs.flags[CUT_OFF, row] = ended, cut_off
-            episode.phase = TERMINATED if ended else TRUNCATED
-            if finals is not None:
-                _report(episode, row, finals)
-                finals.flags[ILLEGAL, row], illegal = illegal, False
-                start(episode, NEXT_IN_STREAM, winnable_only)
-    _report(episode, row, outputs)
-    outputs.flags[ILLEGAL, row] = illegal
+        flags[ILLEGAL, row] = True
+    episode.steps += 1
+    ended, cut_off = episode.phase == TERMINATED, episode.steps >= episode.step_limit
+    if ended or cut_off:
+        flags[ENDED, row], flags[CUT_OFF, row] = ended, cut_off
+        episode.phase = TERMINATED if ended else TRUNCATED
+        if finals is None:
+            flags[SUCCESS, row] = is_success(episode)
+        else:
+            _report(episode, row, finals)
+            final_flags = finals[3]
+            final_flags[SUCCESS, row] = is_success(episode)
+            final_flags[ILLEGAL, row], flags[ILLEGAL, row] = not legal, False
+            start(episode, NEXT_IN_STREAM, winnable_only)
     return reward
+
+
+@kernel()
+def _step_chunk(
+    episodes: Array,
+    actions: Array,
+    winnable_only: WinnableOnly,
+    rewards: Array,
+    outputs: Outputs,
+    finals: Outputs | None,
+    chunk: int,
+) -> None:
+    """With `finals`, a game that ends shows its end there and starts again at once."""
+    first = chunk * GAMES_IN_CHUNK
+    flags = outputs[3]
+    for row in range(first, min(first + GAMES_IN_CHUNK, len(episodes))):
+        rewards[row] = _step_game(episodes[row], row, actions[row], winnable_only, flags, finals)
+        _report(episodes[row], row, outputs)
+
+
+@kernel(entry=True)
+def step_alone(
+    episodes: Array,
+    actions: Array,
+    winnable_only: WinnableOnly,
+    rewards: Array,
+    outputs: Outputs,
+    finals: Outputs | None,
+    refusals: int,
+) -> int:
+    """Step every game and return -1, or step none and return the row of a refused action."""
+    refused = first_bad_action(episodes, actions, outputs[1].shape[1], refusals)
+    if refused < 0:
+        for chunk in range(-(-len(episodes) // GAMES_IN_CHUNK)):
+            _step_chunk(episodes, actions, winnable_only, rewards, outputs, finals, chunk)
+    return refused
 
 
 @kernel(entry=True)
@@ -123,19 +173,13 @@ def step_games(
 ) -> None:
     """Step each chunk of games that no other thread has claimed.
 
-    With `finals`, a game that ends shows its end there and starts again at once.
     `claims` has a counter for each chunk, and a last one for the chunks that are done.
     """
     chunks = len(claims) - 1
     for turn in range(chunks):
         chunk = (first_chunk + turn) % chunks
         if fetch_add(claims, chunk, 1) == 0:
-            first = chunk * GAMES_IN_CHUNK
-            for index in range(first, min(first + GAMES_IN_CHUNK, len(episodes))):
-                row: Any = np.uint64(index)  # Spares every array a test for a negative index.
-                rewards[row] = _step_game(
-                    episodes[row], row, actions[row], winnable_only, outputs, finals
-                )
+            _step_chunk(episodes, actions, winnable_only, rewards, outputs, finals, chunk)
             fetch_add(claims, chunks, 1)
 
 

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NoReturn
 
 import gymnasium as gym
 import numpy as np
@@ -44,11 +44,6 @@ MAX_THREADS = 256
 
 Info = dict[str, Any]
 
-_AUTORESETS = {
-    AutoresetMode.NEXT_STEP: batch.NEXT_STEP,
-    AutoresetMode.SAME_STEP: batch.SAME_STEP,
-    AutoresetMode.DISABLED: batch.NO_AUTORESET,
-}
 _SPINS = 10_000  # About twice the time that a helper needs for one chunk.
 _NO_LIMIT = 2**62
 
@@ -89,7 +84,10 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
             autoreset_mode = AutoresetMode(one_of("autoreset_mode", autoreset_mode, names))
         self.autoreset_mode = autoreset_mode
         self.metadata = deepcopy(self.metadata) | {"autoreset_mode": autoreset_mode}
-        self._autoreset = _AUTORESETS[autoreset_mode]
+        self._keeps_finals = autoreset_mode == AutoresetMode.SAME_STEP
+        self._refusals = batch.REFUSE_MASKED if illegal == "raise" else 0
+        if autoreset_mode == AutoresetMode.DISABLED:
+            self._refusals |= batch.REFUSE_ENDED
         if max_episode_steps is None or (type(max_episode_steps), max_episode_steps) == (int, -1):
             max_episode_steps = _NO_LIMIT
         step_limit = whole_number("max_episode_steps", max_episode_steps, 1, _NO_LIMIT)
@@ -141,37 +139,44 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
             deals[:] = batch.KEEP
         if (given := deals == GIVEN_DECK).any():
             self.in_play.true_positions["deck"][given] = decks[given]
-        outputs = batch.new_outputs(self.num_envs, self._action_count)
+        observations, _, _, flags = outputs = batch.new_outputs(self.num_envs, self._action_count)
+        flags[batch.PRESENT :] = chosen
         batch.start_games(self.in_play.episodes, deals, self.dealer.ready(), outputs)
         self._started = True
         if self.render_mode == "human":
             self.render()
-        observations = self.in_play.planes() if self._shows_planes else outputs.observations
-        return observations, _info(outputs, chosen)
+        return self.in_play.planes() if self._shows_planes else observations, _info(outputs)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Info]:
-        self._call_off_helpers()
-        actions = self._checked(actions)
-        games = len(actions)
-        rewards = np.empty(games)
+        if self._unfinished_work is not None or not self._started:
+            self._call_off_helpers()
+            self._require_games()
+        episodes = self.in_play.episodes
+        games = len(episodes)
+        checked, rewards = checked_actions(actions, games), np.empty(games)
         outputs, finals = batch.new_outputs(games, self._action_count), None
-        if self._autoreset == batch.SAME_STEP:
-            finals = batch.new_outputs(games, self._action_count)
-            finals.masks.fill(0)
-        arguments = self.in_play.episodes, actions, self.dealer.ready(), rewards, outputs, finals
-        chunks = -(-games // batch.GAMES_IN_CHUNK)
-        if self._threads == 1 or chunks == 1:
-            batch.step_games(*arguments, np.zeros(chunks + 1, np.int64), 0)
+        if self._keeps_finals:
+            _, masks, numbers, _ = finals = batch.new_outputs(games, self._action_count)
+            masks.fill(0)
+            numbers.fill(0)
+        arguments = episodes, checked, self.dealer.ready(), rewards, outputs, finals
+        if self._threads == 1 or games <= batch.GAMES_IN_CHUNK:
+            refused = batch.step_alone(*arguments, self._refusals)
         else:
-            self._share(partial(batch.step_games, *arguments), chunks)
+            refused = batch.first_bad_action(episodes, checked, self._action_count, self._refusals)
+            if refused < 0:
+                self._share(partial(batch.step_games, *arguments), games)
+        if refused >= 0:
+            self._refuse(np.asarray(actions)[refused], refused)
 
-        terminated, truncated = outputs.flags[batch.ENDED], outputs.flags[batch.CUT_OFF]
-        info = _info(outputs, True)
+        observations, _, _, flags = outputs
+        terminated, truncated, info = flags[batch.ENDED], flags[batch.CUT_OFF], _info(outputs)
         if finals is not None:
             info |= self._final_info(finals, terminated | truncated)
         if self.render_mode == "human":
             self.render()
-        observations = self.in_play.planes() if self._shows_planes else outputs.observations
+        if self._shows_planes:
+            observations = self.in_play.planes()
         return observations, rewards, terminated, truncated, info
 
     def action_masks(self) -> Array:
@@ -221,7 +226,8 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         if hasattr(self, "renderer"):
             self.renderer.close()
 
-    def _share(self, step_games: Callable[[Array, int], None], chunks: int) -> None:
+    def _share(self, step_games: Callable[[Array, int], None], games: int) -> None:
+        chunks = -(-games // batch.GAMES_IN_CHUNK)
         # With no chunks: any compiling happens in this thread, which hears Ctrl-C.
         step_games(np.zeros(1, np.int64), 0)
         claims, workers = np.zeros(chunks + 1, np.int64), min(self._threads, chunks)
@@ -252,7 +258,9 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         (rows,) = ended.nonzero()
         if not len(rows):
             return {}
-        last = finals.observations.take(rows, axis=0)
+        shown, _, _, flags = finals
+        flags[batch.PRESENT :] = ended
+        last = shown.take(rows, axis=0)
         if self._shows_planes:
             last = planes(last, self.rules)
         observations = np.empty(len(ended), object)
@@ -260,7 +268,7 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         return {
             "final_obs": observations,
             "_final_obs": ended,
-            "final_info": _info(finals, ended),
+            "final_info": _info(finals),
             "_final_info": ended.copy(),
         }
 
@@ -312,36 +320,25 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
             if seeded.all():
                 self._listed_seeds = tuple(n or 0 for n in listed)
 
-    def _checked(self, given: Any) -> Array:
-        """The actions as the kernel's own copy. A refusal leaves every game as it was."""
-        self._require_games()
-        episodes, refuse_masked = self.in_play.episodes, self._options.illegal == "raise"
-        actions = checked_actions(given, len(episodes))
-        row = batch.first_bad_action(
-            episodes, actions, self._action_count, self._autoreset, refuse_masked
-        )
-        if row < 0:
-            return actions
-        whole_number(f"the action of game {row}", np.asarray(given)[row], 0, self._action_count - 1)
-        if episodes["phase"][row] >= TERMINATED:
+    def _refuse(self, action: Any, row: int) -> NoReturn:
+        action = whole_number(f"the action of game {row}", action, 0, self._action_count - 1)
+        if self.in_play.episodes["phase"][row] >= TERMINATED:
             raise ResetNeeded(f"game {row} is over: reset it with the option reset_mask")
-        raise ValueError(f"{action_name(self.rules, actions[row])} is not legal in game {row}")
+        raise ValueError(f"{action_name(self.rules, action)} is not legal in game {row}")
 
 
-def _info(outputs: batch.Outputs, present: Array | bool) -> Info:
+def _info(outputs: batch.Outputs) -> Info:
     """Gymnasium pairs each key with `_key`, which marks the games that have a value."""
     _, masks, numbers, flags = outputs
-    marks = np.empty((5, len(masks)), np.bool_)
-    marks[:] = present
     return {
         "action_mask": masks,
-        "_action_mask": marks[0],
+        "_action_mask": flags[batch.PRESENT],
         "deal": numbers[batch.DEAL],
-        "_deal": marks[1],
+        "_deal": flags[batch.PRESENT + 1],
         "foundation": numbers[batch.BANKED],
-        "_foundation": marks[2],
+        "_foundation": flags[batch.PRESENT + 2],
         "is_success": flags[batch.SUCCESS],
-        "_is_success": marks[3],
+        "_is_success": flags[batch.PRESENT + 3],
         "illegal": flags[batch.ILLEGAL],
-        "_illegal": marks[4],
+        "_illegal": flags[batch.PRESENT + 4],
     }

@@ -1,0 +1,107 @@
+"""A menu: the actions that a position offers, as a set of cards for each block."""
+
+from typing import Annotated, Protocol
+
+import numpy as np
+
+from trigon_env.engine.card_sets import CARDS
+from trigon_env.engine.decisions import draw_is_offered, offered_stock
+from trigon_env.engine.legal import legal_cards
+from trigon_env.engine.state import (
+    DRAW,
+    Array,
+    CardSet,
+    Large,
+    Position,
+    Table,
+    action_for,
+    block_and_card,
+    record_dtype,
+)
+from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import lowest_bit, spread_bits
+
+MAX_BLOCKS = 6  # The foundations, four suits to build on, and a space.
+
+
+class Menu(Protocol):
+    draw: Large
+    out_of_reach: CardSet  # Stock cards that are withheld from `cards`, until a draw brings them.
+    cards: Annotated[Table, np.int64, (MAX_BLOCKS,)]  # Only the game's own blocks are kept.
+
+
+MENU = record_dtype(Menu)
+
+
+@kernel(inline=True)
+def offer_legal_moves(position: Position, mode: int, menu: Menu) -> None:
+    """The menu of full or decisions mode."""
+    follow_the_stock(position, mode, menu)
+    for block in range(MAX_BLOCKS):  # A loop of fixed length is unrolled.
+        if block == position.rules.blocks:
+            break
+        menu.cards[block] = legal_cards(position, block, position.known_stock)
+
+
+@kernel(inline=True)
+def follow_the_stock(position: Position, mode: int, menu: Menu) -> None:
+    """All that changes after a draw that turns no new card."""
+    menu.draw = draw_is_offered(position, mode)
+    menu.out_of_reach = position.known_stock & ~offered_stock(position, mode)
+
+
+@kernel()
+def offer_only(menu: Menu, action: int) -> None:
+    """With NO_MOVE, the menu is left empty."""
+    menu.draw, menu.out_of_reach = action == DRAW, 0
+    for block in range(MAX_BLOCKS):
+        menu.cards[block] = 0
+    if action > DRAW:
+        block, card = block_and_card(action)
+        menu.cards[block] = 1 << card
+
+
+@kernel(inline=True)
+def _offered(menu: Menu, block: int) -> int:
+    return menu.cards[block] & ~menu.out_of_reach
+
+
+@kernel(inline=True)
+def offers(menu: Menu, action: int) -> bool:
+    if action == DRAW:
+        return menu.draw != 0
+    block, card = block_and_card(action)
+    return _offered(menu, block) >> card & 1 != 0
+
+
+@kernel(inline=True)
+def offers_a_card(menu: Menu, blocks: int) -> bool:
+    cards = 0
+    for block in range(blocks):
+        cards |= _offered(menu, block)
+    return cards != 0
+
+
+@kernel(inline=True)
+def write_mask(menu: Menu, blocks: int, mask: Array) -> None:
+    mask[DRAW] = menu.draw
+    for block in range(MAX_BLOCKS):
+        if block == blocks:
+            break
+        spread_bits(mask, action_for(block, 0), _offered(menu, block), CARDS)
+
+
+@kernel(inline=True)
+def list_actions(menu: Menu, blocks: int, actions: Table) -> int:
+    """Write the actions, DRAW last, and return their number."""
+    count = 0
+    for block in range(blocks):
+        cards = _offered(menu, block)
+        while cards:
+            actions[count] = action_for(block, lowest_bit(cards))
+            cards &= cards - 1
+            count += 1
+    if menu.draw:
+        actions[count] = DRAW
+        count += 1
+    return count
