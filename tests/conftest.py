@@ -1,5 +1,6 @@
 """What every test shares: the marks, seeded fuzzing, skips, and the reference recordings."""
 
+import gc
 import gzip
 import json
 import os
@@ -21,6 +22,12 @@ settings.load_profile("seeded")
 def pytest_configure(config):
     config.addinivalue_line("markers", "slow: starts a subprocess or needs torch")
     config.addinivalue_line("markers", "ci_only: too slow for `make test`; .ci/run runs it")
+
+
+def pytest_runtest_setup():
+    """Libraries and compiled kernels stay to the end, and searching them for garbage is slow."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

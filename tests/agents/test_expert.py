@@ -55,6 +55,7 @@ def test_it_finishes_every_game_with_legal_moves(game):
     assert not (outcomes.illegal | outcomes.cut_off).any()
 
 
+@pytest.mark.ci_only
 @pytest.mark.parametrize("game", TRAINED_GAMES)
 def test_it_beats_the_heuristic_by_its_network_alone(game):
     deals = 400 if game == "thumb_and_pouch" else 150
@@ -107,6 +108,7 @@ def test_each_unseen_card_comes_at_each_turn_equally_often():
     assert (orders == 8).sum(axis=0).tolist() == [4, 4, 4]
 
 
+@pytest.mark.ci_only
 @pytest.mark.parametrize("game", ["trigon", "klondike_draw3", "chinaman"])
 def test_its_estimate_is_its_share_of_wins_on_reshuffles(game):
     envs, observations, _ = first_choices(game, 2)

@@ -1,6 +1,5 @@
 """What holds for every agent, on every game."""
 
-import numba
 import numpy as np
 import pytest
 
@@ -14,6 +13,7 @@ from trigon_agents.evaluation.outcomes import play_deals
 from trigon_agents.full_mode import InFullMode
 from trigon_env import GAMES, TrigonVectorEnv, observation_views
 from trigon_env.engine.useful import MAX_MOVES
+from trigon_env.jit.compiler import kernel
 from trigon_env.rules import get_rules
 
 NETWORKS = {
@@ -116,7 +116,7 @@ def test_in_full_mode_an_agent_wins_the_same_deals(game):
     assert np.array_equal(full.banked[finished], direct.banked[finished])
 
 
-@numba.njit
+@kernel(entry=True, allocates=True)
 def _play_all_out(positions, first_moves, values):
     room = np.empty(MAX_MOVES, np.int64)
     for row in range(len(positions)):

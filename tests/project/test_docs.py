@@ -27,7 +27,7 @@ def case(page):
     return pytest.param(page, id=page.name, marks=slow)
 
 
-@pytest.mark.parametrize("page", map(case, filter(examples, PAGES)))
+@pytest.mark.parametrize("page", [case(page) for page in PAGES if examples(page)])
 def test_a_pages_examples_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)

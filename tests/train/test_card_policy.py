@@ -38,6 +38,7 @@ def test_it_trains_and_plays_legally_in_any_game(game):
     assert (result["illegal_games"], result["cut_off_games"]) == (0, 0)
 
 
+@pytest.mark.ci_only
 def test_it_learns_which_king_to_move():
     model = new_model(envs=256, env={"reward": "win", "winnable_only": True}, learning_rate=1e-3)
     agents = {"mine": from_sb3(model.learn(30_000)), "first": "tests.agents.users:First"}

@@ -162,6 +162,7 @@ def test_following_the_hints_plays_a_game_to_its_end(game):
     assert re.search("You won|Stuck", table.show())
 
 
+@pytest.mark.ci_only
 @pytest.mark.parametrize("game", ["trigon", "klondike_draw3", "chinaman"])
 def test_the_usual_hint_is_the_experts_with_its_chance_to_win(game):
     (hint,) = answers(["hint"], "--game", game, "--deal", 32)

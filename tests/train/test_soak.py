@@ -9,6 +9,7 @@ from trigon_train.cli.soak import command
 from trigon_train.studies.soak import SOAKED, BrokenInvariantError, soak
 
 
+@pytest.mark.ci_only
 def test_every_game_and_mode_gets_its_share_and_plays_games_to_the_end():
     tallies = soak(30_000)
     assert {(tally.game, tally.mode) for tally in tallies} == {

@@ -56,6 +56,7 @@ def test_the_literature_study_infers_no_verdict_that_solving_refutes():
     assert rows["klondike_draw3,returns=true"][4] == "81.945%"
 
 
+@pytest.mark.ci_only
 def test_the_bounds_are_in_order():
     options = ("--deals", 2000, "--agent", "heuristic", "--endgames", 2, "--workers", 1)
     rows = rows_of(output_of("study", "bound", *options, "--lineup", 16, "--lineup", 8))
@@ -85,6 +86,7 @@ def test_with_no_blind_choice_or_no_decoy_the_line_up_player_is_the_solver(sizes
     assert np.array_equal(lineup_wins(decks, np.arange(len(decks)), sizes), winnable)
 
 
+@pytest.mark.ci_only
 def test_the_line_up_player_is_not_below_exact_blind_play_and_comes_close():
     for decks, exact in islice(endgames(), 2):
         seeds = np.random.default_rng(0).integers(2**63, size=len(decks))

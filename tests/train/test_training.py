@@ -99,6 +99,7 @@ def test_a_teacher_that_keeps_state_meets_each_game_in_order(train, tmp_path):
     assert all(sizes == sorted(sizes)[::-1] for sizes in Remembering.stock_sizes.values())
 
 
+@pytest.mark.ci_only
 @pytest.mark.parametrize("stage", [IMITATION, PLAYOUTS], ids=["imitation", "playouts"])
 def test_the_other_methods_learn_too(train, tmp_path, stage):
     longer = {"steps": 30_000, "envs": 512, "batch_size": 128, "learning_rate": 0.01}

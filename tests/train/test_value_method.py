@@ -18,6 +18,7 @@ def value_config(folder, stage=VALUE, **settings):
     return tiny_config(folder, stage, **{"network": NETWORK, "mode": "useful"} | settings)
 
 
+@pytest.mark.ci_only
 @pytest.mark.parametrize(
     "game", ["chinaman", "trigon_left", "klondike_draw3,returns=true,visibility=known"]
 )
