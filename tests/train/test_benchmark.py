@@ -99,7 +99,7 @@ def test_start_up_is_measured_first_with_an_empty_cache(costs, monkeypatch):
 @pytest.mark.ci_only
 def test_a_first_run_gives_the_trained_policys_share(costs, train, monkeypatch):
     monkeypatch.setattr(Version, "variables", lambda version: None)  # Keeps the warm cache.
-    seconds, share = costs.first_run(Version(), "smoke")
+    seconds, share = costs.first_run(Version(), "smoke", 1000)
     assert seconds > 0
     assert 0 < share < 1
 

@@ -44,11 +44,14 @@ class Benchmark:
 
     def train(self) -> Table:
         config = "smoke" if self._quick else "default"
-        runs = [costs.first_run(version, config) for version in self._versions]
+        # A run's own 100,000 deals give its share only to about half a point.
+        deals = int(2_000_000 * self._scale)
+        runs = [costs.first_run(version, config, deals) for version in self._versions]
+        shares = [f"{run.share_of_winnable:.2%}" for run in runs]
         return [
             self._heading(f"`trigon train {config}`"),
             _seconds_row("Empty cache, to its last line", [run.seconds for run in runs]),
-            ["Winnable deals won", *(f"{run.share_of_winnable:.2%}" for run in runs)],
+            [f"Share of winnable, on {deals:,} test deals", *shares],
         ]
 
     def ppo(self) -> Table:

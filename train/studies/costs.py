@@ -43,23 +43,28 @@ def start_up(version: Version, rounds: int) -> StartUp:
     return StartUp(times[0], min(times[1:]))
 
 
-def first_run(version: Version, config: str) -> FirstRun:
-    """`trigon train` on an empty cache, to its last line."""
+def first_run(version: Version, config: str, deals: int) -> FirstRun:
+    """`trigon train` on an empty cache, to its last line. Then its policy plays, untimed."""
     with version.with_empty_cache() as fresh, tempfile.TemporaryDirectory() as folder:
-        run = Path(folder, "run")
-        seconds = _seconds_of(fresh, "-m", "trigon_train", "train", config, "--out", str(run))
-        trained = json.loads((run / "evaluation.json").read_bytes())["agents"][0]
-    return FirstRun(seconds, trained["share_of_winnable"][0])
+        run = str(Path(folder, "run"))
+        seconds = _seconds_of(fresh, "-m", "trigon_train", "train", config, "--out", run)
+        printed = _output_of(fresh, "-m", "trigon_train", "eval", run, f"--deals={deals}", "--json")
+    return FirstRun(seconds, json.loads(printed)["agents"][0]["share_of_winnable"][0])
 
 
 def _seconds_of(version: Version, *arguments: str) -> float:
     start = time.perf_counter()
+    _output_of(version, *arguments)
+    return time.perf_counter() - start
+
+
+def _output_of(version: Version, *arguments: str) -> str:
     done = subprocess.run(
         version.python(*arguments), env=version.variables(), capture_output=True, text=True
     )
     if done.returncode:
-        raise ChildProcessError(f"a timed program failed:\n{done.stderr}")
-    return time.perf_counter() - start
+        raise ChildProcessError(f"a program of the benchmark failed:\n{done.stderr}")
+    return done.stdout
 
 
 def command_cost(*arguments: str) -> Cost:
