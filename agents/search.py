@@ -1,12 +1,12 @@
 """An agent that plays each move out on many deals of the unseen cards."""
 
-import zlib
 from typing import Annotated, Protocol
 
 import numpy as np
 
 from trigon_agents.advice import HEURISTIC, advise, play_out
 from trigon_agents.protocol import checked_batch, within_masks
+from trigon_agents.seen import seen_hash
 from trigon_agents.shortlist import write_shortlist
 from trigon_env.checks import whole_number
 from trigon_env.engine.card_sets import CARDS
@@ -15,7 +15,6 @@ from trigon_env.engine.knowledge import list_unseen, place_unseen
 from trigon_env.engine.state import (
     DRAW,
     NO_MOVE,
-    OBSERVATION_SIZE,
     POSITION,
     POSITION_SIZE,
     Array,
@@ -80,8 +79,7 @@ class SearchAgent:
         actions, races = np.empty(len(positions), np.int64), np.empty(1, _RACE)
         for row in range(len(positions)):
             one = positions[row : row + 1]
-            # Seeded by what it sees, so the other rows make no difference.
-            seed = self._stream ^ zlib.crc32(one.tobytes()[:OBSERVATION_SIZE])
+            seed = self._stream ^ seen_hash(one)
             action = _start_race(one, races, self._budget)
             while action == NO_MOVE:
                 action = _race_on(one, races, seed)

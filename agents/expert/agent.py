@@ -7,15 +7,13 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
-from trigon_agents.expert.planning_agent import PlanningAgent, unseen_cards
+from trigon_agents.expert.planning_agent import PlanningAgent
 from trigon_agents.playing_out import playouts
 from trigon_agents.search import SearchAgent
 from trigon_env.checks import whole_number
-from trigon_env.engine.state import NO_MOVE, Array
-from trigon_env.observation import reshuffle_one
+from trigon_env.engine.state import Array
 from trigon_env.planning.positions import Positions
 from trigon_env.rules import GAMES, Rules
-from trigon_env.solver.verdicts import UNKNOWN, WON, winning_lines
 
 DEFAULT_BUDGET = 64
 TRAINED_GAMES = ("klondike_draw3", "klondike", "saratoga", "thumb_and_pouch", "chinaman")
@@ -33,15 +31,15 @@ class ExpertAgent:
 
     def __init__(self, game: Rules, seed: int, budget: int | None = None) -> None:
         budget = whole_number("budget", DEFAULT_BUDGET if budget is None else budget, 0, 10**9)
-        self._player: _KingChooser | _SolvingPlanner
+        self._player: _KingChooser | PlanningAgent
         if game.trigon_like and game.visibility == "hidden":
             self._player = _KingChooser(game, seed, budget)
         else:
-            self._player = _SolvingPlanner(game, seed, budget)
+            weights = _shipped_weights(nearest_trained(game))
+            solver_budget = max(budget, 1) * _SOLVER_POSITIONS
+            self._player = PlanningAgent(game, weights, self.mode, seed, budget, solver_budget)
 
     def act(self, observations: Array, masks: Array, games: Array | None = None) -> Array:
-        if isinstance(self._player, _KingChooser):
-            return self._player.act(observations, masks)
         return self._player.act(observations, masks, games)
 
     def chances(self, observations: Array) -> Array:
@@ -49,12 +47,15 @@ class ExpertAgent:
         return self._player.chances(observations)
 
 
-class _KingChooser(SearchAgent):
+class _KingChooser:
     """Where the one choice is a King, whole playouts are cheap, and no network does better."""
 
     def __init__(self, game: Rules, seed: int, budget: int) -> None:
-        super().__init__(game, seed, min(max(budget, 1) * _KING_PLAYOUTS, 10**9))
-        self._seed = seed
+        self._rules, self._seed = game, seed
+        self._search = SearchAgent(game, seed, min(max(budget, 1) * _KING_PLAYOUTS, 10**9))
+
+    def act(self, observations: Array, masks: Array, games: Array | None) -> Array:
+        return self._search.act(observations, masks)
 
     def chances(self, observations: Array) -> Array:
         return np.array([self._chance(observation) for observation in observations])
@@ -63,36 +64,6 @@ class _KingChooser(SearchAgent):
         copies = np.tile(observation, (_GAMES_FOR_A_CHANCE, 1))
         batch = Positions.from_observations(copies, self._rules, seed=self._seed)
         return float(playouts(batch, "heuristic").mean())
-
-
-class _SolvingPlanner(PlanningAgent):
-    """Asks the solver first, once it knows where every card is."""
-
-    def __init__(self, game: Rules, seed: int, budget: int) -> None:
-        super().__init__(game, _shipped_weights(nearest_trained(game)), "decisions", seed, budget)
-        self._solver_budget = max(budget, 1) * _SOLVER_POSITIONS
-
-    def _think(self, game: int, positions: Array, mask: Array) -> None:
-        if len(unseen_cards(positions)) > 1:
-            super()._think(game, positions, mask)
-            return
-        verdicts, lines = winning_lines(self._rules, positions, self._solver_budget)
-        if verdicts[0] == WON:
-            line = np.array([*lines[0], NO_MOVE])
-            choices = self._intentions.follow(game, positions.copy(), line, to_next_card=False)
-            if choices and mask[choices[0]]:
-                return
-        # All that is left of the game at once, or the solver would fail again at each plan.
-        while self._intentions.follow(game, positions, self._best_line(positions)):
-            pass
-
-    def _chance(self, positions: Array) -> float:
-        if len(unseen_cards(positions)) <= 1:
-            reshuffle_one(positions, 0)
-            verdict = winning_lines(self._rules, positions, self._solver_budget)[0][0]
-            if verdict != UNKNOWN:
-                return float(verdict == WON)
-        return super()._chance(positions)
 
 
 def nearest_trained(rules: Rules) -> str:
