@@ -116,6 +116,13 @@ def _advise_all(positions: Array, style: int, actions: Array) -> None:
         actions[row] = max(advise(positions[row], style, moves), DRAW)
 
 
+@kernel(inline=True)
+def all_in_runs_or_at_hand(position: Position) -> bool:
+    """The lowest card left can then always be banked, so the game is won."""
+    reserve = position.known_stock if position.rules.stock_is_reserve else 0
+    return position.banked | position.runs | reserve == ALL_CARDS
+
+
 @kernel()
 def play_out(position: Position, first_move: int, moves: Table) -> float:
     """Make a move, let the heuristic finish the game, and return 1 for a win.
@@ -126,9 +133,7 @@ def play_out(position: Position, first_move: int, moves: Table) -> float:
     move = first_move
     while move != NO_MOVE:
         play(position, move)
-        reserve = position.known_stock if position.rules.stock_is_reserve else 0
-        # With every card in a run or at hand, the lowest can always be banked.
-        if position.banked | position.runs | reserve == ALL_CARDS:
+        if all_in_runs_or_at_hand(position):
             return 1.0
         move = advise(position, HEURISTIC, moves)
     if position.rules.trigon_like:

@@ -1,5 +1,6 @@
 """A position just after a move and before any card turns up. Its value is what gets learned."""
 
+from trigon_agents.advice import all_in_runs_or_at_hand
 from trigon_env.engine.card_sets import ALL_CARDS
 from trigon_env.engine.decisions import safe_move
 from trigon_env.engine.legal import reachable_stock
@@ -18,10 +19,10 @@ def in_play(position: Position) -> int:
 
 @kernel(inline=True)
 def is_sure_win(position: Position) -> bool:
-    """With every card in a run or at hand, the lowest can always be banked."""
+    """Under any rules, a last stock card that drawing can reach is as good as at hand."""
     if in_play(position) != ALL_CARDS:
         return False
-    if position.rules.stock_is_reserve:
+    if all_in_runs_or_at_hand(position):
         return True
     return position.stock_size <= 1 and reachable_stock(position) == position.known_stock
 

@@ -147,7 +147,7 @@ def describe(position: Position, notes: Notes, out: Description) -> None:
 @kernel(inline=True)
 def _spot(card: int) -> int:
     suit = card * 79 >> 10  # The quotient by RANKS, without a division's checks.
-    return card + suit * (_STRIDE - RANKS) + 1 & _SPOTS - 1
+    return card + suit * (_STRIDE - RANKS) + 1
 
 
 @kernel()
@@ -369,6 +369,5 @@ def _describe_builds(notes: Notes, beside: int, own_index: int, base: int, rows:
 
 @kernel(inline=True)
 def _look(notes: Notes, spot: int, own_index: int) -> int:
-    spot &= _SPOTS - 1  # Spares Numba's test for a negative index.
     is_earlier = own_index > 0 and notes.stock_index[spot] < own_index
     return notes.looks[spot] + _EARLIER * is_earlier
