@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
+from safetensors import SafetensorError, safe_open
 
+from trigon_agents.stored import NewerFormatError, first_fault
 from trigon_agents.users_code import IMPORT_PATH
 from trigon_env.checks import brief
 from trigon_env.jit.lanes import LANES
@@ -17,20 +19,12 @@ METADATA_KEY = "trigon-env"
 Mode = Literal["full", "decisions", "useful"]
 
 
-class NewerFormatError(ValueError):
-    """Takes the file's path."""
-
-    def __str__(self) -> str:
-        return f"{self.args[0]} is from a newer trigon-env: upgrade to open it"
-
-
 class NetworkSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
 
     kind: Literal["suits", "moves", "value"] = "suits"
     width: int = Field(default=64, ge=1, le=2048)
-    # In decisions mode, leave out the moves that could only go in circles.
-    useful_moves_only: bool = False
+    useful_moves_only: bool = False  # Chooses only among the moves on the shortlist.
     samples: bool = False  # Plays by its probabilities, not always its best action.
     sees_advice: bool = False  # The heuristic's move is one of the inputs.
     module: str | None = None  # The user's own, as `module:factory`, in place of `kind`.
@@ -73,8 +67,6 @@ class PolicyInfo(BaseModel):
 
 
 def read_info(path: Path) -> PolicyInfo:
-    from safetensors import SafetensorError, safe_open
-
     path.open("rb").close()  # safetensors calls any file that it cannot open missing.
     try:
         with safe_open(path, "numpy") as file:
@@ -84,8 +76,7 @@ def read_info(path: Path) -> PolicyInfo:
             get_rules(info.game)
             return info
     except ValidationError as error:
-        first = error.errors()[0]
-        raise _damaged(path, f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+        raise _damaged(path, first_fault(error)) from None
     except (SafetensorError, KeyError, TypeError, ValueError, RecursionError) as error:
         raise _damaged(path, error) from None
     raise NewerFormatError(path)

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.results import Played
 from trigon_agents.names import split_name
+from trigon_agents.stored import first_fault
 from trigon_env.engine.state import Array
 from trigon_env.layouts import LAST_DEAL
 from trigon_env.rules import Rules, get_rules
@@ -122,8 +123,7 @@ def wins_in_json(text: str, source: str) -> list[Wins]:
             saved = _Saved.model_validate(fields)
             return [_unpacked(agent, saved, source) for agent in saved.agents]
     except ValidationError as error:
-        first = error.errors()[0]
-        problem = f"is damaged: {'.'.join(map(str, first['loc']))}: {first['msg']}"
+        problem = f"is damaged: {first_fault(error)}"
     except (KeyError, TypeError):
         problem = "is not from trigon eval --save: it has no format number"
     except (ValueError, RecursionError) as error:

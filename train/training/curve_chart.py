@@ -17,11 +17,6 @@ _MARKERS = "os^Dv*X"
 _INCHES_PER_LINE = 0.17
 
 
-def curve_chart(curves: Mapping[str, Curve]) -> Figure:
-    """One line for each named run, in its 95% band."""
-    return seeds_chart({name: [curve] for name, curve in curves.items()}, width=7)
-
-
 def seeds_chart(configs: Mapping[str, Sequence[Curve]], width: float) -> Figure:
     """One line and band for the seeds of each config, with the legend below the curves."""
     legend_height = _INCHES_PER_LINE * sum(name.count("\n") + 1.4 for name in configs)

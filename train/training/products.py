@@ -5,8 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from trigon_agents.learned.agent import read_weights, save_policy
-from trigon_agents.learned.policy_file import NewerFormatError, PolicyInfo, read_info
+from trigon_agents.learned.policy_file import PolicyInfo, read_info
 from trigon_agents.learned.tensors import Weights
+from trigon_agents.stored import NewerFormatError
 from trigon_env.files.atomic import atomic_file
 from trigon_train.training.checkpoint import Checkpoint
 from trigon_train.training.run_folder import CurvePoint, RunFolder, set_aside
@@ -27,9 +28,9 @@ def write_policy(settings: Settings, folder: RunFolder, weights: Weights) -> Non
 
 
 def write_chart(settings: Settings, folder: RunFolder, curve: list[CurvePoint]) -> None:
-    from trigon_train.training.curve_chart import curve_chart  # Matplotlib is slow to load.
+    from trigon_train.training.curve_chart import seeds_chart  # Matplotlib is slow to load.
 
-    chart = curve_chart({f"{settings.game}, seed {settings.seed}": curve})
+    chart = seeds_chart({f"{settings.game}, seed {settings.seed}": [curve]}, width=7)
     with atomic_file(folder.chart_file) as file:
         chart.savefig(file, format="png", dpi=120)
 

@@ -12,8 +12,8 @@ from pydantic import BaseModel, Field, TypeAdapter, ValidationError, model_valid
 
 from trigon_agents.evaluation import results
 from trigon_agents.evaluation.results import Evaluation
-from trigon_agents.learned.policy_file import NewerFormatError
 from trigon_agents.loading import POLICY_FILE
+from trigon_agents.stored import NewerFormatError, first_fault
 from trigon_env.files.atomic import PARTIAL_SUFFIX, write_atomically
 from trigon_env.files.text_files import read_text
 from trigon_train.training.settings import Settings
@@ -157,9 +157,7 @@ def _read(path: Path, newest: int, checked: Callable[[Any], Content]) -> Content
         if number <= newest:
             return checked(fields)
     except ValidationError as error:
-        first = error.errors()[0]
-        cause = f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
-        raise ValueError(f"{path} is damaged: {cause}") from None
+        raise ValueError(f"{path} is damaged: {first_fault(error)}") from None
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path} is damaged: {error}") from None
     raise NewerFormatError(path)
