@@ -24,9 +24,11 @@ def percent_range(ends: list[float], digits: int = 2) -> str:
     return f"{low}%" if low == high else f"{low} to {high}%"
 
 
-def with_interval(rate: list[float], interval: list[float], digits: int = 2) -> str:
+def with_interval(rate: float | list[float], interval: list[float], digits: int = 2) -> str:
+    """`rate` is one value, or the two ends of a range."""
+    ends = rate if isinstance(rate, list) else [rate, rate]
     low, high = (f"{100 * end:.{digits}f}" for end in interval)
-    return f"{percent_range(rate, digits)} ({low}-{high})"
+    return f"{percent_range(ends, digits)} ({low}-{high})"
 
 
 def points(difference: Difference | SeedsDifference, digits: int = 3) -> str:
@@ -83,7 +85,7 @@ def _agent_row(agent: AgentResult) -> list[str]:
     )
     return [
         agent["name"],
-        with_interval([agent["win_rate"]] * 2, agent["interval"]),
+        with_interval(agent["win_rate"], agent["interval"]),
         percent_range(share) if share else "",
         f"{agent['mean_banked']:.2f}",
         f"{moves:.0f}" if moves else "",
@@ -146,7 +148,7 @@ def on_the_best(best: str, tests: Sequence[AgainstBest]) -> str:
 
 
 def on_seeds(group: AcrossSeeds) -> str:
-    mean = with_interval([group["win_rate"]] * 2, group["interval"], 3)
+    mean = with_interval(group["win_rate"], group["interval"], 3)
     text = f"Across {len(group['runs'])} seeds ({', '.join(group['runs'])}): mean win rate {mean}"
     if "differences" not in group:  # Format 1, whose interval covers the seeds alone.
         return f"{text}."

@@ -27,7 +27,7 @@ COLUMNS = {
     "wins": Column("Wins", "{:,}".format),
     "deals": Column("Deals", "{:,}".format),
     "win_rate": Column(
-        "Win rate (95%)", lambda rate: with_interval([rate["value"]] * 2, rate["interval"])
+        "Win rate (95%)", lambda rate: with_interval(rate["value"], rate["interval"])
     ),
     "over_reference": Column("Points over {reference}", partial(points, digits=2)),
     "p": Column("p", p_text),

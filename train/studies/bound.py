@@ -38,7 +38,7 @@ def bounds_table(agent: str, deals: Deals, sizes: Sequence[int], workers: Worker
         [
             name,
             f"{wins:,}",
-            with_interval([wins / deals.count] * 2, wilson(wins, deals.count)),
+            with_interval(wins / deals.count, wilson(wins, deals.count)),
             points(paired_difference(ahead, behind, deals.count)),
         ]
         for name, (wins, ahead, behind) in zip(names, totals.tolist(), strict=True)

@@ -43,7 +43,7 @@ def calibration_table(estimates: Array, won: Array) -> str:
     for name, chosen in (groups | {"all": bins >= 0}).items():
         if count := int(chosen.sum()):
             wins = int(won[chosen].sum())
-            result = with_interval([wins / count] * 2, wilson(wins, count), 0)
+            result = with_interval(wins / count, wilson(wins, count), 0)
             rows.append([name, f"{count:,}", f"{estimates[chosen].mean():.0%}", result])
     headers = ["Estimate", "Positions", "Mean estimate", "Won (95%)"]
     return tabulate(rows, headers, "github", disable_numparse=True)

@@ -53,7 +53,7 @@ def rules_table(measured: Mapping[str, Measured]) -> str:
         solver = each.solver
         row = [name, with_interval(solver["win_rate"], solver["interval"], 1), solver["unknown"]]
         for agent in each.evaluation["agents"]:
-            row.append(with_interval([agent["win_rate"]] * 2, agent["interval"], 1))
+            row.append(with_interval(agent["win_rate"], agent["interval"], 1))
         rows.append(row if name in GAMES else [*row, *_worth(each, measured[BASE])])
     headers = [
         f"Game, {len(measured[BASE].verdicts):,} deals",
