@@ -11,29 +11,15 @@ import click
 from trigon_agents.evaluation.comparison import DEFAULT_DEALS, Comparison
 from trigon_agents.evaluation.entrants import entrants_of, reference_among
 from trigon_agents.evaluation.journal import Journal
-from trigon_agents.evaluation.results import REFERENCE, Played
+from trigon_agents.evaluation.results import Played
 from trigon_agents.evaluation.summary import as_text
 from trigon_agents.loading import SEARCHERS
 from trigon_agents.parallel.workers import Workers
 from trigon_env.files.atomic import atomic_file
 from trigon_train.cli import options
-from trigon_train.cli.resuming import fresh_option
 from trigon_train.comparing.deal_rows import HEADER, rows_of
 from trigon_train.comparing.wins import WinsRecorder, layouts_mark
 from trigon_train.csv_file import csv_rows
-
-reference_option = click.option(
-    "--reference",
-    metavar="AGENT",
-    default=REFERENCE,
-    show_default=True,
-    help="The agent that each of the others is tested against.",
-)
-solver_budget_option = click.option(
-    "--solver-budget",
-    type=click.IntRange(0, options.COUNT.max),
-    help="Positions a deal, for the ceiling; 0 leaves the solver out.",
-)
 
 
 @click.command("eval")
@@ -45,15 +31,15 @@ solver_budget_option = click.option(
 @options.pysol
 @options.seed
 @click.option("--budget", type=options.COUNT, help="The budget of search and of expert.")
-@reference_option
-@solver_budget_option
+@options.reference
+@options.ceiling_budget
 @options.csv
 @click.option(
     "--save",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=options.OUTPUT,
     help="Save only which deals each agent won, as compact JSON for trigon compare.",
 )
-@fresh_option
+@options.fresh
 @options.as_json
 @options.workers
 @options.cluster

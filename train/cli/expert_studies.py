@@ -32,13 +32,7 @@ def calibration(
 
 @click.command()
 @_game
-@click.option(
-    "--chart",
-    type=click.Path(dir_okay=False, path_type=Path),
-    default="times.png",
-    show_default=True,
-    help="The PNG file to write.",
-)
+@options.chart("times.png")
 def times(game: str, chart: Path) -> None:
     """Chart the published agents' win rates against their time a game."""
     from trigon_train.studies.time_chart import time_chart

@@ -1,10 +1,13 @@
 """Options that several commands share."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import click
 
 from trigon_agents.evaluation.deals import Deals
+from trigon_agents.evaluation.results import REFERENCE
 from trigon_env.layouts import LAST_DEAL, deck_of
 from trigon_env.pysol import pysol_layout, pysol_number
 from trigon_env.rules import GAMES, Rules, get_rules
@@ -12,6 +15,8 @@ from trigon_env.solver.verdicts import DEFAULT_BUDGET
 from trigon_train.cli.deal_file import decks_and_rules
 
 COUNT = click.IntRange(1, 10**15)
+SEED = click.IntRange(0, 2**64 - 1)
+OUTPUT = click.Path(dir_okay=False, path_type=Path)
 
 game = click.option(
     "--game",
@@ -28,9 +33,7 @@ pysol = click.option(
     metavar="N",
     help="PySolFC's game N, as in 12345, '#12,345' or ms12345.",
 )
-seed = click.option(
-    "--seed", type=click.IntRange(0, 2**64 - 1), default=0, help="Seeds the agents' own chance."
-)
+seed = click.option("--seed", type=SEED, default=0, help="Seeds the agents' own chance.")
 budget = click.option(
     "--budget",
     type=COUNT,
@@ -38,14 +41,33 @@ budget = click.option(
     show_default=True,
     help="Positions a deal.",
 )
+reference = click.option(
+    "--reference",
+    metavar="AGENT",
+    default=REFERENCE,
+    show_default=True,
+    help="The agent that each of the others is tested against.",
+)
+ceiling_budget = click.option(
+    "--solver-budget",
+    type=click.IntRange(0, COUNT.max),
+    help="Positions a deal, for the ceiling; 0 leaves the solver out.",
+)
+fresh = click.option(
+    "--fresh", is_flag=True, help="Start again, without what an interrupted run finished."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 workers = click.option(
     "--workers", type=click.IntRange(1, 1024), help="Local processes.  [default: one a core]"
 )
 cluster = click.option("--cluster", metavar="ADDRESS", help="Run on this Dask scheduler.")
-csv = click.option(
-    "--csv", type=click.Path(dir_okay=False, path_type=Path), help="Save the result of each deal."
-)
+csv = click.option("--csv", type=OUTPUT, help="Save the result of each deal.")
+
+
+def chart(default: str) -> Callable[[Any], Any]:
+    return click.option(
+        "--chart", type=OUTPUT, default=default, show_default=True, help="The PNG file to write."
+    )
 
 
 def chosen_game_and_deals(

@@ -9,20 +9,26 @@ from typing import Any
 
 import click
 
+from trigon_agents import load
 from trigon_env.files.text_files import STANDARD_INPUT
 from trigon_env.records import GameRecord
 from trigon_env.render.board import Board
 from trigon_env.render.text import board_text
 from trigon_train.cli import one_deal, options
-
-_OUTPUT = click.Path(dir_okay=False, path_type=Path)
+from trigon_train.watching.whole_games import (
+    agents_game,
+    boards_of,
+    solvers_game,
+    title_of,
+    usual_game,
+)
 
 
 @click.command()
 @click.argument("source")
 @one_deal.options
-@click.option("--gif", type=_OUTPUT, help="Write the game as a GIF.")
-@click.option("--save", type=_OUTPUT, help="Write the game as a record.")
+@click.option("--gif", type=options.OUTPUT, help="Write the game as a GIF.")
+@click.option("--save", type=options.OUTPUT, help="Write the game as a record.")
 @click.option(
     "--fps", type=click.FloatRange(0.1, 50), default=4, show_default=True, help="Moves a second."
 )
@@ -46,8 +52,6 @@ def command(
     agent or the solver goes on with it. With --gif or --save, the game goes to those files and not
     to the terminal.
     """
-    from trigon_train.watching.whole_games import boards_of, title_of
-
     if math.isnan(fps):
         raise ValueError("--fps must be a number from 0.1 to 50")
     game = _game_from(source, one_deal.DealChoice(**deal), solver_budget, seed)
@@ -68,9 +72,6 @@ def command(
 
 
 def _game_from(source: str, choice: one_deal.DealChoice, budget: int, seed: int) -> GameRecord:
-    from trigon_agents import load
-    from trigon_train.watching.whole_games import agents_game, solvers_game, usual_game
-
     if source == "solver":
         return solvers_game(choice.dealt(default_deal=0), budget)
     if _is_record(source):

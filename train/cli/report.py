@@ -9,14 +9,13 @@ from trigon_agents.evaluation.deals import Deals
 from trigon_agents.parallel.workers import Workers
 from trigon_env.files.atomic import atomic_file
 from trigon_train.cli import options
-from trigon_train.cli.eval import reference_option, solver_budget_option
 
 
 @click.command("report")
 @click.argument("runs", metavar="RUN...", nargs=-1, required=True)
 @click.option(
     "--out",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=options.OUTPUT,
     default="report.html",
     show_default=True,
     help="The page to write.",
@@ -29,7 +28,7 @@ from trigon_train.cli.eval import reference_option, solver_budget_option
     show_default=True,
     help="An agent to compare with, beside the reference. May be repeated.",
 )
-@reference_option
+@options.reference
 @options.game
 @click.option(
     "--deals",
@@ -44,7 +43,7 @@ from trigon_train.cli.eval import reference_option, solver_budget_option
     show_default=True,
     help="Lost games to show for each RUN; 0 leaves the viewer out.",
 )
-@solver_budget_option
+@options.ceiling_budget
 @options.seed
 @options.workers
 @options.cluster

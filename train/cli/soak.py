@@ -13,9 +13,7 @@ from trigon_train.studies.soak import DEFAULT_STEPS, BrokenInvariantError, soak
 @click.option(
     "--steps", type=options.COUNT, default=DEFAULT_STEPS, show_default=True, help="Steps in all."
 )
-@click.option(
-    "--seed", type=click.IntRange(0, 2**64 - 1), default=0, help="Seeds the deals and the moves."
-)
+@click.option("--seed", type=options.SEED, default=0, help="Seeds the deals and the moves.")
 def command(steps: int, seed: int) -> None:
     """Play the seven games and some mixes at random, checking the invariants at every step."""
     try:

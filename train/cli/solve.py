@@ -16,7 +16,6 @@ from trigon_agents.parallel.workers import Workers
 from trigon_env.engine.state import Array
 from trigon_env.solver.verdicts import VERDICTS, opening_positions, solve_position
 from trigon_train.cli import options
-from trigon_train.cli.resuming import fresh_option
 from trigon_train.cli.solve_file import Games, games_in
 from trigon_train.csv_file import WriteRows, csv_rows
 
@@ -34,7 +33,7 @@ _MOST_VERDICTS_SHOWN = 50
 @options.budget
 @options.csv
 @options.as_json
-@fresh_option
+@options.fresh
 @options.workers
 @options.cluster
 def command(
@@ -42,7 +41,7 @@ def command(
     game: str | None,
     deals: int | None,
     first: int | None,
-    pysol: int | None,
+    pysol: int | str | None,
     budget: int,
     csv: Path | None,
     as_json: bool,

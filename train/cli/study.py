@@ -9,7 +9,6 @@ from trigon_agents.evaluation.journal import Journal
 from trigon_agents.parallel.workers import Workers
 from trigon_env.files.atomic import atomic_file
 from trigon_train.cli import benchmark, expert_studies, options, soak, useful_mask
-from trigon_train.cli.resuming import fresh_option
 from trigon_train.studies.bound import bounds_table, endgames_table
 from trigon_train.studies.lineup import LARGEST_LINEUP, MOST_CHOICES
 from trigon_train.studies.literature import literature_table, measure_literature
@@ -29,7 +28,7 @@ def command() -> None:
 @command.command()
 @click.option("--deals", type=_DEALS, default=50_000, show_default=True)
 @options.budget
-@fresh_option
+@options.fresh
 @options.workers
 @options.cluster
 def literature(
@@ -45,13 +44,7 @@ def literature(
 @command.command()
 @click.option("--deals", type=_DEALS, default=5_000, show_default=True)
 @options.budget
-@click.option(
-    "--chart",
-    type=click.Path(dir_okay=False, path_type=Path),
-    default="rules.png",
-    show_default=True,
-    help="The PNG file to write.",
-)
+@options.chart("rules.png")
 @options.workers
 @options.cluster
 def rules(deals: int, budget: int, chart: Path, workers: int | None, cluster: str | None) -> None:

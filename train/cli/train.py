@@ -20,9 +20,7 @@ from trigon_train.training.settings import Settings
 @click.command("train")
 @click.argument("config", required=False)
 @click.option("--out", required=True, type=click.Path(path_type=Path), help="The run folder.")
-@click.option(
-    "--seed", type=click.IntRange(0, 2**64 - 1), help="In place of the config's, which is 0."
-)
+@click.option("--seed", type=options.SEED, help="In place of the config's, which is 0.")
 @click.option(
     "--seeds",
     type=click.IntRange(1, 10_000),
