@@ -56,7 +56,7 @@ def ask(
     masks: Array,
     deal_of: Callable[[int], str],
     *,
-    games: Array | None = None,
+    games: Array,
     only_legal: bool = False,
 ) -> Array:
     """The agent's checked answer. A fault is reported with its name and the deal."""
@@ -100,11 +100,11 @@ def _takes_games(act: Callable[..., Any]) -> bool:
 _method_takes_games = lru_cache(64)(_takes_games)
 
 
-def _row_that_raises(agent: Agent, observations: Array, masks: Array, games: Array | None) -> int:
+def _row_that_raises(agent: Agent, observations: Array, masks: Array, games: Array) -> int:
     for row in range(len(observations)):
         one = slice(row, row + 1)
         try:
-            answer_of(agent, observations[one], masks[one], None if games is None else games[one])
+            answer_of(agent, observations[one], masks[one], games[one])
         except Exception:
             return row
     return 0

@@ -1,7 +1,7 @@
 """Several agents on the same deals, against a reference, each other and the solver."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
@@ -135,7 +135,7 @@ class _Round:
     journal: Journal
     piece_ended: Callable[[int], None]
 
-    def played(self, players: list[Player], budget: int) -> Iterator[Played]:
+    def played(self, players: list[Player], budget: int) -> list[Played]:
         results = self._results_of(players)
         all_played = []
         for block in self.blocks:
@@ -148,7 +148,7 @@ class _Round:
             all_played.append(Played(block, outcomes, verdicts, banked, seconds))
         if budget:
             self._solve(all_played, budget)
-        return iter(all_played)
+        return all_played
 
     def _results_of(self, players: list[Player]) -> dict[tuple[str, Deals], list[Arrays]]:
         places = {

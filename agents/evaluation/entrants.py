@@ -132,10 +132,11 @@ def _called(name: str, given: Any) -> list[Entrant]:
         return [dataclasses.replace(seed, group=name) for seed in seeds]
     if not isinstance(given, str | os.PathLike):
         return [Entrant(name, agent=checked_agent(name, given))]
-    runs = list(map(Entrant.named, run_folders(os.fspath(given))))
+    sources = run_folders(os.fspath(given))
+    runs = list(map(Entrant.named, sources))
     if len(runs) == 1:
         return [dataclasses.replace(runs[0], name=name)]
-    folders = [Path(split_name(run)[0]).name for run in run_folders(os.fspath(given))]
+    folders = [Path(split_name(source)[0]).name for source in sources]
     return [
         dataclasses.replace(run, name=f"{name}/{folder}", group=name)
         for run, folder in zip(runs, folders, strict=True)

@@ -24,8 +24,7 @@ def validation_wins(agent: Agent, rules: Rules, count: int) -> int:
 def _pieces(rules: Rules, count: int) -> list[tuple[Deals, Array | None]]:
     """Most Trigon-like deals cannot be won, and proving so once is quicker than playing them."""
     deals = Deals(SPLITS["validation"].start, count)
-    pieces = (deals.part(start, _PIECE) for start in range(0, count, _PIECE))
     return [
         (piece, solve_decks(rules, piece.decks())[0] == WON if rules.trigon_like else None)
-        for piece in pieces
+        for piece in deals.parts(_PIECE)
     ]

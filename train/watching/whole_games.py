@@ -11,10 +11,10 @@ from trigon_agents.protocol import Agent
 from trigon_env.engine.state import Array
 from trigon_env.env import TrigonEnv
 from trigon_env.layouts import deck_of
+from trigon_env.options import STEP_LIMIT
 from trigon_env.records import GameRecord
 from trigon_env.render.board import Board, board_of
 from trigon_env.solver.verdicts import solve
-from trigon_env.vector.env import STEP_LIMIT
 
 
 def title_of(game: GameRecord) -> str:
@@ -39,12 +39,7 @@ def is_finished(game: GameRecord) -> bool:
 
 
 def agents_action(
-    agent: Agent,
-    name: str,
-    game: GameRecord,
-    observation: Array,
-    mask: Array,
-    games: Array | None = None,
+    agent: Agent, name: str, game: GameRecord, observation: Array, mask: Array, games: Array
 ) -> int:
     """The agent's action, which is legal; a fault is reported with its name and the deal."""
     deals = Deals.of_decks(deck_of(game.layout)[None]) if game.deal is None else Deals(game.deal, 1)
