@@ -113,7 +113,10 @@ def test_the_fingerprint_leaves_out_the_seed_alone(read):
         (f'game = "klondike"\n{STAGE}winnable_only = true', "winnable_only needs a Trigon-like"),
         (f'game = "klondike"\n{STAGE}solver_shaping = true', "solver_shaping needs a Trigon-like"),
         (STAGE.replace("ppo", "playouts") + 'mode = "full"', "playouts needs mode 'decisions'"),
-        (f'{STAGE}mode = "full"\n[network]\nuseful_moves_only = true', "needs mode 'decisions'"),
+        (
+            f'{STAGE}mode = "full"\n[network]\nuseful_moves_only = true',
+            "needs mode 'decisions' or 'useful' throughout",
+        ),
         (STAGE * 101, "at most 100 items"),
         ("#" * (MAX_BYTES + 1), "larger than the limit"),
         ("a = " + "[" * 50_000, "nested too deeply"),

@@ -157,5 +157,7 @@ class Settings(_Table):
             if stage.method == "value" and (stage.winnable_only or stage.mode):
                 raise ValueError(f"stage {number}: the method value takes no winnable_only or mode")
             if self.network.useful_moves_only and "full" in (mode, self.mode):
-                raise ValueError("network.useful_moves_only needs mode 'decisions' throughout")
+                raise ValueError(
+                    "network.useful_moves_only needs mode 'decisions' or 'useful' throughout"
+                )
         return self
