@@ -48,7 +48,9 @@ class PlanningAgent:
         forget_draws(positions)
         self._intentions.make_room(len(positions))
         actions = np.full(len(positions), DRAW)
-        for row in range(len(positions)):
+        # Only full mode shows such a row. A plan needs the whole stock, and drawing is free.
+        draws_first = (positions["unseen_stock"] > 0) & (self._rules.passes is None)
+        for row in np.flatnonzero(~draws_first):
             one, game = positions[row : row + 1], 0 if games is None else int(games[row])
             seen = seen_bytes(one)
             action = self._intentions.action(game, seen)

@@ -49,6 +49,17 @@ def test_each_network_is_made_by_a_shipped_config_and_all_are_small():
     assert sum(path.stat().st_size for path in WEIGHTS.glob("*.safetensors")) < 25_000_000
 
 
+@pytest.mark.parametrize("game", ["klondike", "klondike_draw3"])
+def test_shown_full_mode_it_turns_through_the_stock_and_then_plays_on(game):
+    envs, expert = TrigonVectorEnv(4, game, illegal="raise"), load("expert", game, budget=0)
+    observations, info = envs.reset(seed=1)
+    for step in range(80):
+        actions = expert.act(observations, info["action_mask"])
+        assert step >= 24 // GAMES[game].draw or not actions.any()
+        observations, _, _, _, info = envs.step(actions)
+    assert info["foundation"].any()
+
+
 @pytest.mark.parametrize("game", SPREAD)
 def test_it_finishes_every_game_with_legal_moves(game):
     outcomes = played(game, 3, budget=4)
