@@ -7,12 +7,13 @@ from trigon_env.deal_files import read_deals
 from trigon_env.env import TrigonEnv
 from trigon_env.layouts import Layout, deal_layout, layout_of
 from trigon_env.observation import ObservationViews, observation_views
+from trigon_env.options import STEP_LIMIT
 from trigon_env.planning.positions import Positions
 from trigon_env.pysol import pysol_layout
 from trigon_env.records import GameRecord
 from trigon_env.rules import GAMES, Rules, environment_id
 from trigon_env.solver.verdicts import Solution, solve
-from trigon_env.vector.env import STEP_LIMIT, TrigonVectorEnv
+from trigon_env.vector.env import TrigonVectorEnv
 from trigon_env.wrappers import MaskInObservation
 
 __all__ = [

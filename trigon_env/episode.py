@@ -113,12 +113,25 @@ def _reach_choice(episode: Episode, action: int) -> bool:
     return offer_moves(episode.position, episode.mode, episode.menu, True)
 
 
+@kernel(inline=True)
+def prepare_for_steps(episode: Episode) -> None:
+    """Compile what this game may call on demand, so that Ctrl-C cannot leave a step half made.
+
+    Each step asks again, since a game may have come from another process.
+    """
+    if not episode.position.rules.trigon_like:
+        prepare(is_stuck, episode.position)
+    if episode.mode != FULL:
+        prepare(_reach_choice, episode, NO_MOVE)
+    if episode.mode == USEFUL:
+        prepare(offer_useful_moves, episode.position, episode.menu)
+
+
 @kernel()
 def _begin(episode: Episode, resumed: bool) -> None:
     """In full mode a fresh deal always gets a first step, even if it is stuck."""
     position = episode.position
-    if not position.rules.trigon_like:
-        prepare(is_stuck, position)  # So that no step stops to compile it.
+    prepare_for_steps(episode)
     if episode.mode != FULL:
         goes_on = on_demand(_reach_choice, episode, NO_MOVE)
     else:
@@ -220,6 +233,7 @@ def step_one(
 ) -> tuple[bool, float, bool, int]:
     """Returns whether the action was legal, the reward, whether it ended, and the cards banked."""
     episode = episodes[0]
+    prepare_for_steps(episode)
     legal = is_legal(episode, action)
     reward = advance(episode, action) if legal else 0.0
     show(episode, observation, mask)

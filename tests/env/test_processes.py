@@ -1,6 +1,7 @@
 """Importing, forking and spawning."""
 
 import multiprocessing
+import pickle
 import subprocess
 import sys
 
@@ -8,6 +9,7 @@ import gymnasium as gym
 import pytest
 
 from tests.env.playing import play_together, same
+from trigon_env import TrigonEnv, TrigonVectorEnv
 
 pytestmark = [pytest.mark.slow, pytest.mark.ci_only]
 
@@ -42,9 +44,32 @@ env.render()
 print(*sys.modules)
 """
 
+INTERRUPT_EACH_COMPILATION = """
+import pickle, sys
+from trigon_env.jit import on_demand
 
-def output_of(script):
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+games, actions = pickle.load(open(sys.argv[1], "rb"))
+before, real, met = games.in_play.episodes.tobytes(), on_demand._compiled_address, set()
+
+def interrupt_once(module, name, kinds):
+    if name in met:
+        return real(module, name, kinds)
+    met.add(name)
+    raise KeyboardInterrupt
+
+on_demand._compiled_address = interrupt_once
+while True:
+    try:
+        games.step(actions)
+        break
+    except KeyboardInterrupt:
+        print(games.in_play.episodes.tobytes() == before)
+"""
+
+
+def output_of(script, *arguments):
+    command = [sys.executable, "-c", script, *arguments]
+    done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout.split()
 
@@ -63,6 +88,17 @@ def test_playing_loads_neither_torch_nor_graphics_nor_the_other_packages():
 def test_a_forked_child_steps_on_threads_of_its_own():
     require_start_method("fork")
     assert output_of(FORK_WITH_THREADS) == ["True", "2"]
+
+
+@pytest.mark.parametrize("kind", ["single", "vector", "positions"])
+def test_ctrl_c_while_an_unpickled_game_compiles_leaves_it_as_it_was(kind, tmp_path):
+    env = TrigonEnv("klondike", mode="useful")
+    if kind != "single":
+        env = TrigonVectorEnv(8, "klondike", mode="useful")
+    actions = env.reset(seed=3)[1]["action_mask"].argmax(axis=-1)
+    games = env.positions() if kind == "positions" else env
+    (tmp_path / "games").write_bytes(pickle.dumps((games, actions)))
+    assert output_of(INTERRUPT_EACH_COMPILATION, tmp_path / "games") == ["True"] * 3
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])

@@ -19,6 +19,20 @@ def started(**keywords):
     return env
 
 
+@pytest.mark.parametrize("mode", ["decisions", "useful"])
+def test_a_game_that_was_decided_during_reset_stays_over_when_it_is_cut_off(mode):
+    envs = TrigonVectorEnv(32, mode=mode, max_episode_steps=1)
+    envs.reset(seed=1)
+    decided = envs.positions().over()
+    assert 0 < decided.sum() < 32
+    _, _, terminated, truncated, info = envs.step(np.full(32, envs.single_action_space.n - 1))
+    assert truncated.all() and not terminated[decided].any()
+    assert np.array_equal(envs.positions().over()[decided], np.ones(decided.sum()))
+    envs.in_play.restore(envs.in_play.to_arrays())
+    assert np.array_equal(envs.action_masks(), info["action_mask"])
+    assert info["action_mask"][decided].nonzero()[1].tolist() == [0] * decided.sum()
+
+
 def compare_with_singles(env_id, autoreset_mode, **keywords):
     """Returns how many games ended and how many were cut off."""
     ours = gym.make_vec(env_id, len(SEEDS), autoreset_mode=autoreset_mode, **keywords)

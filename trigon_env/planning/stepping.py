@@ -3,7 +3,7 @@
 from trigon_env.engine.decisions import automatic_move
 from trigon_env.engine.play import play
 from trigon_env.engine.state import FULL, NO_MOVE, POSITION_SIZE, Array
-from trigon_env.episode import PLAYING, advance, is_legal
+from trigon_env.episode import PLAYING, advance, is_legal, prepare_for_steps
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import copy_bytes
 from trigon_env.planning.turning_back import turn_back
@@ -12,6 +12,8 @@ from trigon_env.planning.turning_back import turn_back
 @kernel(entry=True)
 def first_refused(episodes: Array, actions: Array, action_count: int) -> int:
     """The first row whose action is out of range, or masked in an unfinished game; or -1."""
+    if len(episodes):
+        prepare_for_steps(episodes[0])
     for row in range(len(episodes)):
         if not 0 <= actions[row] < action_count:
             return row

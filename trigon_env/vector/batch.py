@@ -8,6 +8,7 @@ import numpy as np
 from trigon_env.engine.state import OBSERVATION_SIZE, Array
 from trigon_env.episode import (
     NEXT_IN_STREAM,
+    PLAYING,
     TERMINATED,
     TRUNCATED,
     Episode,
@@ -15,6 +16,7 @@ from trigon_env.episode import (
     advance,
     is_legal,
     is_success,
+    prepare_for_steps,
     show,
     start,
 )
@@ -74,7 +76,9 @@ def start_games(
 
 @kernel(entry=True)
 def first_bad_action(episodes: Array, actions: Array, action_count: int, refusals: int) -> int:
-    """The first row whose action must be refused, or -1."""
+    """The first row whose action must be refused, or -1. Comes before every step."""
+    if len(episodes):
+        prepare_for_steps(episodes[0])
     lowest = highest = 0
     for row in range(len(actions)):  # With no way out, this loop takes several rows at a time.
         lowest, highest = min(lowest, actions[row]), max(highest, actions[row])
@@ -112,13 +116,15 @@ def _step_game(
     ended, cut_off = episode.phase == TERMINATED, episode.steps >= episode.step_limit
     if ended or cut_off:
         flags[ENDED, row], flags[CUT_OFF, row] = ended, cut_off
-        episode.phase = TERMINATED if ended else TRUNCATED
+        won = is_success(episode)
+        # A game that was decided during reset cannot go on, even if it was only cut off.
+        episode.phase = TRUNCATED if episode.phase == PLAYING else TERMINATED
         if finals is None:
-            flags[SUCCESS, row] = is_success(episode)
+            flags[SUCCESS, row] = won
         else:
             _report(episode, row, finals)
             final_flags = finals[3]
-            final_flags[SUCCESS, row] = is_success(episode)
+            final_flags[SUCCESS, row] = won
             final_flags[ILLEGAL, row], flags[ILLEGAL, row] = not legal, False
             start(episode, NEXT_IN_STREAM, winnable_only)
     return reward

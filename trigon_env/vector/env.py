@@ -37,8 +37,6 @@ from trigon_env.vector import batch
 from trigon_env.vector.each_game import EachGame
 from trigon_env.vector.threads import SharedWork
 
-__all__ = ["STEP_LIMIT", "TrigonVectorEnv"]
-
 MAX_ENVS = 1 << 20
 MAX_THREADS = 256
 
