@@ -127,7 +127,7 @@ def prepare_for_steps(episode: Episode) -> None:
         prepare(offer_useful_moves, episode.position, episode.menu)
 
 
-@kernel()
+@kernel(inline=True)
 def _begin(episode: Episode, resumed: bool) -> None:
     """In full mode a fresh deal always gets a first step, even if it is stuck."""
     position = episode.position

@@ -52,12 +52,14 @@ def is_over(position: Position) -> bool:
 
 @kernel(inline=True)
 def cannot_end_game(position: Position, action: int) -> bool:
-    """Whether a legal move changes none of the prospects, which spares the test after it.
+    """Whether a move of full mode leaves stock unseen or the prospects as they are.
 
-    A game that is stuck as dealt has yet to meet that test.
+    That spares the test after it, which a game that is stuck as dealt has yet to meet.
     """
     rules = position.rules
-    if position.unseen_stock or not position.moves_made:
+    if position.unseen_stock:
+        return position.unseen_stock > rules.draw
+    if not position.moves_made:
         return False
     if action == DRAW:
         as_in_every_pass = rules.draw_ends << 1 | 1 | 1 << position.stock_size

@@ -26,7 +26,7 @@ MAX_BLOCKS = 6  # The foundations, four suits to build on, and a space.
 
 class Menu(Protocol):
     draw: Large
-    out_of_reach: CardSet  # Stock cards that are withheld from `cards`, until a draw brings them.
+    out_of_reach: CardSet  # Withheld from `cards`, which need not change when a draw brings one.
     cards: Annotated[Table, np.int64, (MAX_BLOCKS,)]  # Only the game's own blocks are kept.
 
 
@@ -40,14 +40,20 @@ def offer_legal_moves(position: Position, mode: int, menu: Menu) -> None:
     for block in range(MAX_BLOCKS):  # A loop of fixed length is unrolled.
         if block == position.rules.blocks:
             break
-        menu.cards[block] = legal_cards(position, block, position.known_stock)
+        menu.cards[block] = legal_cards(position, block, _off_the_table(position))
+
+
+@kernel(inline=True)
+def _off_the_table(position: Position) -> int:
+    """The cards that can move only from the waste: those of the stock, and those that may be."""
+    return ~(position.runs | position.banked)
 
 
 @kernel(inline=True)
 def follow_the_stock(position: Position, mode: int, menu: Menu) -> None:
-    """All that changes after a draw that turns no new card."""
+    """All that a draw changes."""
     menu.draw = draw_is_offered(position, mode)
-    menu.out_of_reach = position.known_stock & ~offered_stock(position, mode)
+    menu.out_of_reach = _off_the_table(position) & ~offered_stock(position, mode)
 
 
 @kernel()
