@@ -6,6 +6,7 @@ import textwrap
 from types import ModuleType
 
 import pytest
+from gymnasium.error import DependencyNotInstalled
 
 from tests.project.sources import LAYERS, PAGES
 
@@ -41,6 +42,8 @@ def test_a_pages_examples_run_in_order(page, tmp_path, monkeypatch):
         if error.name is None or error.name.startswith(LAYERS):
             raise
         pytest.skip(f"{error.name} not installed; `make install` installs every extra")
+    except DependencyNotInstalled as error:
+        pytest.skip(str(error))
 
 
 def prose(page):
