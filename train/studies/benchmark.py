@@ -13,6 +13,8 @@ class Benchmark:
         self._release, self._quick = release, quick
         self._versions = [Version(), release] if release else [Version()]
         self._scale, self._rounds = (0.01, 1) if quick else (1.0, 5)
+        # A replay is short, and with fewer rounds only some paths meet a shared host's fast spells.
+        self._replays = 1 if quick else 20
 
     def batches(self) -> Table:
         return self._rates_table(self._rates(speed.BATCHES))
@@ -24,14 +26,14 @@ class Benchmark:
         rates = self._rates(speed.THREADS)
         pair = {name: speed.THREADS[name] for name in (speed.ONE_THREAD, speed.TWO_THREADS)}
         with speed.busy_cores():
-            busy = speed.step_rates(pair, self._scale, self._rounds, None)
+            busy = speed.step_rates(pair, self._scale, self._replays, None)
         return self._rates_table(rates | {f"{name}, every core busy": busy[name] for name in pair})
 
     def start(self) -> Table:
         # The versions take turns, so a slow spell hits them alike.
         turns = [
             [costs.start_up(version, 1 if self._quick else 2) for version in self._versions]
-            for _ in range(1 if self._quick else 2)
+            for _ in range(1 if self._quick else 4)
         ]
         by_version = list(zip(*turns, strict=True))
         empty = [min(start.empty_cache for start in starts) for starts in by_version]
@@ -75,7 +77,7 @@ class Benchmark:
         return table
 
     def _rates(self, paths: dict[str, speed.Path]) -> dict[str, speed.Rates]:
-        return speed.step_rates(paths, self._scale, self._rounds, self._release)
+        return speed.step_rates(paths, self._scale, self._replays, self._release)
 
     def _rates_table(self, rates: dict[str, speed.Rates]) -> Table:
         peer = rates[speed.PEER].now
