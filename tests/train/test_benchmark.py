@@ -32,7 +32,9 @@ def stand_ins(costs, monkeypatch):
         return 2 if version.packages else 1
 
     monkeypatch.setattr(costs, "start_up", lambda one, _: costs.StartUp(9 * slowness(one), 0.5))
-    monkeypatch.setattr(costs, "first_run", lambda one, _: costs.FirstRun(40 * slowness(one), 0.86))
+    monkeypatch.setattr(
+        costs, "first_run", lambda one, *_: costs.FirstRun(40 * slowness(one), 0.86)
+    )
     monkeypatch.setattr(costs, "environment_share", lambda rounds: 0.125)
     monkeypatch.setattr(costs, "command_cost", lambda *words: costs.Cost(2.0, 345_000_000))
 
