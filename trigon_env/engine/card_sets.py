@@ -32,7 +32,7 @@ def suit_and_rank(card: int) -> tuple[int, int]:
 
 @kernel(inline=True)
 def only_if(condition: bool, cards: int) -> int:
-    """The cards or none, with no branch: one that chance decides costs as much as a whole draw."""
+    """The cards or none, without a branch, which is slow where chance decides it."""
     return cards & -int(condition)
 
 

@@ -142,6 +142,7 @@ def put(position: Position, card: int, column: int) -> None:
 
 @kernel()
 def move_run(position: Position, head: int, source: int, target: int) -> None:
+    """A run falls one rank a card, so the ranks of its two ends say where it starts."""
     height = position.heights[source]
     top = position.columns[source, height - 1]
     index = height - 1 - (suit_and_rank(head)[1] - suit_and_rank(top)[1])
