@@ -130,13 +130,11 @@ def prepare_for_steps(episode: Episode) -> None:
 @kernel(inline=True)
 def _begin(episode: Episode, resumed: bool) -> None:
     """In full mode a fresh deal always gets a first step, even if it is stuck."""
-    position = episode.position
     prepare_for_steps(episode)
     if episode.mode != FULL:
         goes_on = on_demand(_reach_choice, episode, NO_MOVE)
     else:
-        offer_legal_moves(position, FULL, episode.menu)
-        goes_on = not (resumed and is_over(position))
+        goes_on = offer_moves(episode.position, FULL, episode.menu, resumed)
     episode.phase = PLAYING
     if not goes_on:
         episode.phase = DECIDED

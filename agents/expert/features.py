@@ -26,6 +26,7 @@ from trigon_env.engine.card_sets import (
     ONE_SUIT,
     RANKS,
     SUITS,
+    suit_and_rank,
 )
 from trigon_env.engine.legal import can_redeal, carrying
 from trigon_env.engine.state import (
@@ -146,8 +147,8 @@ def describe(position: Position, notes: Notes, out: Description) -> None:
 
 @kernel(inline=True)
 def _spot(card: int) -> int:
-    suit = card * 79 >> 10  # The quotient by RANKS, without a division's checks.
-    return card + suit * (_STRIDE - RANKS) + 1
+    suit, rank = suit_and_rank(card)
+    return suit * _STRIDE + rank + 1
 
 
 @kernel()

@@ -131,19 +131,19 @@ def _step_game(
 
 
 @kernel()
-def _step_chunk(
+def _step_rows(
     episodes: Array,
     actions: Array,
     winnable_only: WinnableOnly,
     rewards: Array,
     outputs: Outputs,
     finals: Outputs | None,
-    chunk: int,
+    first: int,
+    count: int,
 ) -> None:
     """With `finals`, a game that ends shows its end there and starts again at once."""
-    first = chunk * GAMES_IN_CHUNK
     flags = outputs[3]
-    for row in range(first, min(first + GAMES_IN_CHUNK, len(episodes))):
+    for row in range(first, min(first + count, len(episodes))):
         rewards[row] = _step_game(episodes[row], row, actions[row], winnable_only, flags, finals)
         _report(episodes[row], row, outputs)
 
@@ -161,8 +161,7 @@ def step_alone(
     """Step every game and return -1, or step none and return the row of a refused action."""
     refused = first_bad_action(episodes, actions, outputs[1].shape[1], refusals)
     if refused < 0:
-        for chunk in range(-(-len(episodes) // GAMES_IN_CHUNK)):
-            _step_chunk(episodes, actions, winnable_only, rewards, outputs, finals, chunk)
+        _step_rows(episodes, actions, winnable_only, rewards, outputs, finals, 0, len(episodes))
     return refused
 
 
@@ -185,7 +184,8 @@ def step_games(
     for turn in range(chunks):
         chunk = (first_chunk + turn) % chunks
         if fetch_add(claims, chunk, 1) == 0:
-            _step_chunk(episodes, actions, winnable_only, rewards, outputs, finals, chunk)
+            first, count = chunk * GAMES_IN_CHUNK, GAMES_IN_CHUNK
+            _step_rows(episodes, actions, winnable_only, rewards, outputs, finals, first, count)
             fetch_add(claims, chunks, 1)
 
 

@@ -72,7 +72,7 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         self.mode = mode
         self.render_mode = render_mode
         self.renderer = Renderer(self.rules)
-        self._options = options = Options(
+        options = Options(
             self.rules, mode, observation, reward, split, winnable_only, illegal, render_mode
         )
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_ENVS)
@@ -146,7 +146,7 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         return self.in_play.planes() if self._shows_planes else observations, _info(outputs)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Info]:
-        if self._unfinished_work is not None or not self._started:
+        if self._unfinished_work is not None or not self._started:  # Spares most steps two calls.
             self._call_off_helpers()
             self._require_games()
         episodes = self.in_play.episodes
