@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
+SAMPLES = ROOT / "tests" / "samples"
 PATIENCE = 300  # Seconds. Only a hang takes so long, even with kernels to compile.
 
 
