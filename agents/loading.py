@@ -6,24 +6,24 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from trigon_agents.baselines import GreedyAgent, HeuristicAgent, RandomAgent
+from trigon_agents.baselines.search import SearchAgent
+from trigon_agents.baselines.simple import GreedyAgent, HeuristicAgent, RandomAgent
 from trigon_agents.names import LABEL, SB3_PREFIX, split_name
+from trigon_agents.policies.sb3 import load_sb3
 from trigon_agents.protocol import Agent
-from trigon_agents.sb3 import load_sb3
-from trigon_agents.search import SearchAgent
 from trigon_agents.users_code import IMPORT_PATH, call_factory, import_from_here, imported
 from trigon_env.checks import one_of, seed_number, whole_number
-from trigon_env.options import MODES
+from trigon_env.envs.options import MODES
 from trigon_env.rules import Rules, get_rules
 
 POLICY_FILE = "policy.safetensors"
 SEARCHERS = ("search", "expert")  # Slow agents, which take a budget.
 
-_SHIPPED = Path(__file__).parent / "learned"
+_SHIPPED = Path(__file__).parent / "policies"
 
 
 def _learned(path: Path, /, game: Rules, seed: int, **keywords: Any) -> Agent:
-    from trigon_agents.learned.agent import load_policy  # Only learned agents need torch.
+    from trigon_agents.policies.agent import load_policy  # Only learned agents need torch.
 
     return call_factory(f"the agent {path}", partial(load_policy, path, game, seed), {}, keywords)
 

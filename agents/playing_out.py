@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from trigon_agents.advice import GREEDY, HEURISTIC, advise
 from trigon_agents.answers import ask, new_games
-from trigon_agents.baselines import GreedyAgent, HeuristicAgent
+from trigon_agents.baselines.advice import GREEDY, HEURISTIC, advise
+from trigon_agents.baselines.simple import GreedyAgent, HeuristicAgent
 from trigon_agents.loading import load
 from trigon_agents.protocol import Agent
 from trigon_env.checks import brief, seed_number
@@ -16,9 +16,9 @@ from trigon_env.engine.decisions import turn_through_stock
 from trigon_env.engine.play import play
 from trigon_env.engine.state import NO_MOVE, Array
 from trigon_env.engine.useful import MAX_MOVES
+from trigon_env.envs.options import MODES, STEP_LIMIT
+from trigon_env.envs.positions import Positions, checked_batch, in_mode
 from trigon_env.jit.compiler import kernel
-from trigon_env.options import MODES, STEP_LIMIT
-from trigon_env.planning.positions import Positions, checked_batch, in_mode
 
 _STYLES: dict[type, int] = {GreedyAgent: GREEDY, HeuristicAgent: HEURISTIC}
 _MOST_MOVES = 10_000  # More than any game needs, even with 100 passes.

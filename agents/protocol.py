@@ -5,10 +5,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from trigon_env.engine.state import DRAW, OBSERVATION_SIZE, Array
-from trigon_env.episode import show_position
+from trigon_env.envs.episode import show_position
+from trigon_env.envs.options import MODES
 from trigon_env.jit.compiler import kernel
-from trigon_env.observation import positions_from
-from trigon_env.options import MODES
+from trigon_env.observations.compact import positions_from
 from trigon_env.rules import Rules
 
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from trigon_train.sb3.card_policy import CardPolicy
+    from trigon_train.sb3.vec_env import TrigonVecEnv
     from trigon_train.training.from_python import TrainedRun, train
-    from trigon_train.vec_env import TrigonVecEnv
 
 __all__ = ["CardPolicy", "TrainedRun", "TrigonVecEnv", "train"]
 
@@ -14,7 +14,7 @@ __all__ = ["CardPolicy", "TrainedRun", "TrigonVecEnv", "train"]
 _MODULES = {
     "CardPolicy": "sb3.card_policy",
     "TrainedRun": "training.from_python",
-    "TrigonVecEnv": "vec_env",
+    "TrigonVecEnv": "sb3.vec_env",
     "train": "training.from_python",
 }
 

@@ -2,18 +2,18 @@
 
 import gymnasium
 
-from trigon_env.card_planes import planes
-from trigon_env.deal_files import read_deals
-from trigon_env.env import TrigonEnv
-from trigon_env.layouts import Layout, deal_layout, layout_of
-from trigon_env.observation import ObservationViews, observation_views
-from trigon_env.options import STEP_LIMIT
-from trigon_env.planning.positions import Positions
-from trigon_env.pysol import pysol_layout
-from trigon_env.records import GameRecord
+from trigon_env.envs.options import STEP_LIMIT
+from trigon_env.envs.positions import Positions
+from trigon_env.envs.single import TrigonEnv
+from trigon_env.envs.vector import TrigonVectorEnv
+from trigon_env.formats.deal_files import read_deals
+from trigon_env.formats.layouts import Layout, deal_layout, layout_of
+from trigon_env.formats.pysol import pysol_layout
+from trigon_env.formats.records import GameRecord
+from trigon_env.observations.compact import ObservationViews, observation_views
+from trigon_env.observations.planes import planes
 from trigon_env.rules import GAMES, Rules, environment_id
-from trigon_env.solver.verdicts import Solution, solve
-from trigon_env.vector.env import TrigonVectorEnv
+from trigon_env.solving import Solution, solve
 from trigon_env.wrappers import MaskInObservation
 
 __all__ = [

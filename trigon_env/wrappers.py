@@ -9,7 +9,7 @@ from gymnasium.utils import RecordConstructorArgs
 
 from trigon_env.checks import one_of
 from trigon_env.engine.state import Array
-from trigon_env.env import Info
+from trigon_env.envs.single import Info
 
 MaskedObservation = dict[str, Array]
 

@@ -25,10 +25,10 @@ from trigon_agents.evaluation.players import (
     outcomes_and_seconds,
     still_holds,
 )
+from trigon_agents.evaluation.progress import following
 from trigon_agents.evaluation.results import REFERENCE, Evaluation, Played
 from trigon_agents.evaluation.tally import Tally
-from trigon_agents.parallel.progress import following
-from trigon_agents.parallel.workers import Crew, Workers
+from trigon_agents.evaluation.workers import Crew, Workers
 from trigon_env.checks import seed_number, whole_number
 from trigon_env.engine.card_sets import CARDS
 from trigon_env.engine.state import Array

@@ -8,7 +8,7 @@ import numpy as np
 
 from trigon_env.checks import whole_number
 from trigon_env.engine.state import Array
-from trigon_env.layouts import LAST_DEAL, deal_number, layout_of
+from trigon_env.formats.layouts import LAST_DEAL, deal_number, layout_of
 from trigon_env.solver.verdicts import numbered_decks
 
 

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from trigon_agents.evaluation.standings import groups_by_name, without_seed
-from trigon_agents.learned.policy_file import PolicyInfo, read_info
 from trigon_agents.loading import (
     SEARCHERS,
     checked_agent,
@@ -22,6 +21,7 @@ from trigon_agents.loading import (
     source_and_keywords,
 )
 from trigon_agents.names import LABEL, SB3_PREFIX, split_name
+from trigon_agents.policies.policy_file import PolicyInfo, read_info
 from trigon_agents.protocol import Agent
 from trigon_env.checks import brief
 from trigon_env.rules import Rules

@@ -16,7 +16,7 @@ import numpy as np
 import trigon_env
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.inputs import stamp
-from trigon_agents.parallel.workers import Crew
+from trigon_agents.evaluation.workers import Crew
 from trigon_env.engine.state import Array
 
 Piece = TypeVar("Piece")

@@ -6,11 +6,11 @@ import numpy as np
 
 from trigon_agents.answers import ask, new_games
 from trigon_agents.evaluation.deals import Deals
-from trigon_agents.parallel.progress import advance
+from trigon_agents.evaluation.progress import advance
 from trigon_agents.protocol import Agent
 from trigon_env.engine.state import Array
+from trigon_env.envs.vector import TrigonVectorEnv
 from trigon_env.rules import Rules
-from trigon_env.vector.env import TrigonVectorEnv
 
 
 class Outcomes(NamedTuple):

@@ -1,14 +1,14 @@
 """A position just after a move and before any card turns up. Its value is what gets learned."""
 
-from trigon_agents.advice import all_in_runs_or_at_hand
+from trigon_agents.baselines.advice import all_in_runs_or_at_hand
 from trigon_env.engine.card_sets import ALL_CARDS
 from trigon_env.engine.decisions import safe_move
+from trigon_env.engine.knowledge import turn_back
 from trigon_env.engine.legal import reachable_stock
 from trigon_env.engine.play import play
 from trigon_env.engine.state import NO_MOVE, POSITION_SIZE, UNLIMITED, Position
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import copy_bytes
-from trigon_env.planning.turning_back import turn_back
 
 
 @kernel(inline=True)

@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
+from trigon_agents.baselines.search import SearchAgent
 from trigon_agents.expert.planning_agent import PlanningAgent
 from trigon_agents.playing_out import playouts
-from trigon_agents.search import SearchAgent
 from trigon_env.checks import whole_number
 from trigon_env.engine.state import Array
-from trigon_env.planning.positions import Positions
+from trigon_env.envs.positions import Positions
 from trigon_env.rules import GAMES, Rules
 
 DEFAULT_BUDGET = 64

@@ -13,7 +13,7 @@ from trigon_agents.protocol import checked_batch, within_masks
 from trigon_agents.seen import seen_bytes, seen_hash, unseen_cards
 from trigon_env.checks import whole_number
 from trigon_env.engine.state import DRAW, NO_MOVE, Array
-from trigon_env.observation import positions_from, reshuffle_one
+from trigon_env.observations.compact import positions_from, reshuffle_one
 from trigon_env.rules import Rules
 from trigon_env.solver.verdicts import UNKNOWN, WON, winning_lines
 

@@ -22,9 +22,9 @@ def met_in_play(game, mode, games=12, steps=40, every=8):
 def untrained_policy(path, game="trigon", mode="decisions", seed=0, config="a", **network):
     import torch
 
-    from trigon_agents.learned.agent import save_policy
-    from trigon_agents.learned.network import PolicyNetwork
-    from trigon_agents.learned.policy_file import NetworkSettings, PolicyInfo
+    from trigon_agents.policies.agent import save_policy
+    from trigon_agents.policies.network import PolicyNetwork
+    from trigon_agents.policies.policy_file import NetworkSettings, PolicyInfo
 
     rules, settings = get_rules(game), NetworkSettings(width=8, **network)
     torch.manual_seed(seed)

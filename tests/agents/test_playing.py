@@ -7,10 +7,10 @@ from tests.agents.positions import met_in_play, untrained_policy
 from tests.env.playing import SPREAD
 from tests.optional import require
 from trigon_agents import load
-from trigon_agents.advice import play_out
+from trigon_agents.baselines.advice import play_out
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.outcomes import play_deals
-from trigon_agents.full_mode import InFullMode
+from trigon_agents.policies.full_mode import InFullMode
 from trigon_env import GAMES, TrigonVectorEnv, observation_views
 from trigon_env.engine.useful import MAX_MOVES
 from trigon_env.jit.compiler import kernel

@@ -5,9 +5,10 @@ import itertools
 import numpy as np
 
 from tests.env.plain_game import PACK, RANKS, SUITS, PlainGame, fits
-from trigon_env import GAMES, Rules, observation_views, saved
-from trigon_env.episode import PLAYING
-from trigon_env.observation import positions_from
+from trigon_env import GAMES, Rules, observation_views
+from trigon_env.envs import saved
+from trigon_env.envs.episode import PLAYING
+from trigon_env.observations.compact import positions_from
 from trigon_env.rules import environment_id, get_rules
 
 IDS = tuple(map(environment_id, GAMES))

@@ -9,7 +9,7 @@ import numpy as np
 from trigon_env.engine.play import play
 from trigon_env.engine.state import FULL, OBSERVATION_SIZE, POSITION, POSITION_SIZE
 from trigon_env.engine.streams import random_bits
-from trigon_env.episode import show_position
+from trigon_env.envs.episode import show_position
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import copy_bytes, count_bits
 

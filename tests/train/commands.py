@@ -1,12 +1,11 @@
 """Running the `trigon` command in this process."""
 
-from pathlib import Path
-
 from click.testing import CliRunner
 
+from tests.processes import SAMPLES
 from trigon_train.cli import trigon
 
-RECORD = Path(__file__).parents[1] / "samples" / "record-v1.json"
+RECORD = SAMPLES / "record-v1.json"
 
 
 def result_of(*arguments, typed=None):

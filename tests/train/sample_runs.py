@@ -5,9 +5,8 @@ import shutil
 from pathlib import Path
 
 from tests.optional import require
+from tests.processes import SAMPLES
 from tests.train.conftest import TRAIN_EXTRA
-
-SAMPLES = Path(__file__).parents[1] / "samples"
 
 
 def sample_run(path, **settings):

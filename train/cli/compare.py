@@ -5,10 +5,10 @@ import click
 from trigon_agents.evaluation.results import REFERENCE
 from trigon_env.rules import get_rules
 from trigon_train.cli import options
-from trigon_train.comparing.pairing import paired
-from trigon_train.comparing.printing import FORMATS
-from trigon_train.comparing.tables import chosen_reference, published_table, ranking_table
-from trigon_train.comparing.wins import published
+from trigon_train.results.pairing import paired
+from trigon_train.results.printing import FORMATS
+from trigon_train.results.tables import chosen_reference, published_table, ranking_table
+from trigon_train.results.wins import published
 
 
 @click.command("compare")

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 import click
 
-from trigon_env.deal_files import Entry, decks_of, read_entries
 from trigon_env.engine.state import Array
 from trigon_env.files.text_files import source_name
-from trigon_env.layouts import layout_of
-from trigon_env.records import GameRecord
+from trigon_env.formats.deal_files import Entry, decks_of, read_entries
+from trigon_env.formats.layouts import layout_of
+from trigon_env.formats.records import GameRecord
 from trigon_env.rules import Rules
-from trigon_train.watching.whole_games import is_finished
+from trigon_train.play.whole_games import is_finished
 
 
 def decks_and_rules(file: str, asked: Rules | None, usual: Rules) -> tuple[Array, Rules]:

@@ -5,11 +5,11 @@ from pathlib import Path
 import click
 
 from trigon_agents.evaluation.deals import Deals
-from trigon_agents.parallel.workers import Workers
+from trigon_agents.evaluation.workers import Workers
 from trigon_env.files.atomic import atomic_file
 from trigon_env.rules import get_rules
 from trigon_train.cli import options
-from trigon_train.comparing.wins import all_published
+from trigon_train.results.wins import all_published
 
 _game = click.option("--game", metavar="GAME", default="klondike_draw3", show_default=True)
 

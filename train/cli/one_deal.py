@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from trigon_env.layouts import LAST_DEAL, deal_layout
-from trigon_env.pysol import pysol_layout
-from trigon_env.records import GameRecord
+from trigon_env.formats.layouts import LAST_DEAL, deal_layout
+from trigon_env.formats.pysol import pysol_layout
+from trigon_env.formats.records import GameRecord
 from trigon_env.rules import get_rules
 from trigon_env.solver.verdicts import DEFAULT_BUDGET
 from trigon_train.cli import options as shared

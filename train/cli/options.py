@@ -8,8 +8,8 @@ import click
 
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.results import REFERENCE
-from trigon_env.layouts import LAST_DEAL, deck_of
-from trigon_env.pysol import pysol_layout, pysol_number
+from trigon_env.formats.layouts import LAST_DEAL, deck_of
+from trigon_env.formats.pysol import pysol_layout, pysol_number
 from trigon_env.rules import GAMES, Rules, get_rules
 from trigon_env.solver.verdicts import DEFAULT_BUDGET
 from trigon_train.cli.deal_file import decks_and_rules

@@ -11,7 +11,7 @@ import click
 from trigon_agents import load
 from trigon_env.files.text_files import STANDARD_INPUT, text_lines
 from trigon_train.cli import one_deal, options
-from trigon_train.watching.whole_games import title_of, usual_game
+from trigon_train.play.whole_games import title_of, usual_game
 
 _RANDOM_DEALS = 1_000_000  # Short enough to type again.
 _LONGEST_LINE = 10_000
@@ -28,7 +28,7 @@ def command(resume: str | None, agent: str, solver_budget: int, seed: int, **dea
 
     The deal is --deal, --pysol, a layout in the deal file FILE, or else a random one.
     """
-    from trigon_train.watching.terminal_game import Table
+    from trigon_train.play.terminal_game import Table
 
     choice = one_deal.DealChoice(**deal)
     if STANDARD_INPUT in (choice.file, resume):

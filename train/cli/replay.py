@@ -11,11 +11,11 @@ import click
 
 from trigon_agents import load
 from trigon_env.files.text_files import STANDARD_INPUT
-from trigon_env.records import GameRecord
+from trigon_env.formats.records import GameRecord
 from trigon_env.render.board import Board
 from trigon_env.render.text import board_text
 from trigon_train.cli import one_deal, options
-from trigon_train.watching.whole_games import (
+from trigon_train.play.whole_games import (
     agents_game,
     boards_of,
     solvers_game,

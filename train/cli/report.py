@@ -6,7 +6,7 @@ import click
 
 from trigon_agents.evaluation.comparison import DEFAULT_DEALS
 from trigon_agents.evaluation.deals import Deals
-from trigon_agents.parallel.workers import Workers
+from trigon_agents.evaluation.workers import Workers
 from trigon_env.files.atomic import atomic_file
 from trigon_train.cli import options
 

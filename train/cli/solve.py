@@ -12,12 +12,13 @@ from trigon_agents.evaluation.census import solved_pieces
 from trigon_agents.evaluation.journal import Journal
 from trigon_agents.evaluation.results import ceiling
 from trigon_agents.evaluation.summary import with_interval
-from trigon_agents.parallel.workers import Workers
+from trigon_agents.evaluation.workers import Workers
 from trigon_env.engine.state import Array
-from trigon_env.solver.verdicts import VERDICTS, opening_positions, solve_position
+from trigon_env.solver.verdicts import VERDICTS, opening_positions
+from trigon_env.solving import solve_position
 from trigon_train.cli import options
 from trigon_train.cli.solve_file import Games, games_in
-from trigon_train.csv_file import WriteRows, csv_rows
+from trigon_train.results.csv_file import WriteRows, csv_rows
 
 FORMAT_VERSION = 1
 

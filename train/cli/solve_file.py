@@ -6,11 +6,12 @@ from typing import NamedTuple
 import click
 
 from trigon_agents.evaluation.deals import Deals
-from trigon_env.deal_files import Entry, decks_of, read_entries
 from trigon_env.engine.state import Array
-from trigon_env.records import GameRecord
+from trigon_env.formats.deal_files import Entry, decks_of, read_entries
+from trigon_env.formats.records import GameRecord
 from trigon_env.rules import Rules, get_rules
-from trigon_env.solver.verdicts import opening_positions, position_after
+from trigon_env.solver.verdicts import opening_positions
+from trigon_env.solving import position_after
 
 
 class Games(NamedTuple):

@@ -6,7 +6,7 @@ import click
 
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.journal import Journal
-from trigon_agents.parallel.workers import Workers
+from trigon_agents.evaluation.workers import Workers
 from trigon_env.files.atomic import atomic_file
 from trigon_train.cli import benchmark, expert_studies, options, soak, useful_mask
 from trigon_train.studies.bound import bounds_table, endgames_table

@@ -8,7 +8,7 @@ import click
 from trigon_agents.evaluation.comparison import Comparison
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.summary import as_text
-from trigon_agents.parallel.workers import Workers
+from trigon_agents.evaluation.workers import Workers
 from trigon_env.checks import seed_number
 from trigon_train.cli import options
 from trigon_train.training.choosing import chosen_settings

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Self
 
 from trigon_env.engine.state import Array
-from trigon_env.env import TrigonEnv
-from trigon_env.records import GameRecord
+from trigon_env.envs.single import TrigonEnv
+from trigon_env.formats.records import GameRecord
 
 
 @dataclass(frozen=True, eq=False)

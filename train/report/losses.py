@@ -8,12 +8,12 @@ import numpy as np
 
 from trigon_agents.evaluation.entrants import Entrant
 from trigon_agents.evaluation.results import Played
-from trigon_env.layouts import deal_layout
-from trigon_env.records import GameRecord
+from trigon_env.formats.layouts import deal_layout
+from trigon_env.formats.records import GameRecord
 from trigon_env.rules import Rules
+from trigon_train.play.whole_games import agents_game
 from trigon_train.report.games import Game
 from trigon_train.report.turning_points import View, first_difference, losing_move
-from trigon_train.watching.whole_games import agents_game
 
 _TRIES_PER_LOSS = 10
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from trigon_agents.evaluation.comparison import Comparison
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.results import Evaluation
-from trigon_agents.parallel.workers import Workers
+from trigon_agents.evaluation.workers import Workers
 from trigon_env.solver.verdicts import DEFAULT_BUDGET
 from trigon_train.report.lineups import Lineup
 from trigon_train.report.losses import Loss, LossFinder

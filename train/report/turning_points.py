@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
-from trigon_env.solver.verdicts import Solution, solve
+from trigon_env.solving import Solution, solve
 from trigon_train.report.games import Game, Mark, last_shared
 
 

@@ -1,1 +1,1 @@
-"""Policies in the form that MaskablePPO trains."""
+"""What Stable-Baselines3 trains on, and with."""

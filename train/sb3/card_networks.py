@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot
 
-from trigon_agents.learned.network import MASKED
-from trigon_env.card_planes import COLUMN_NUMBER, COUNTS, PLANES
+from trigon_agents.policies.network import MASKED
 from trigon_env.engine.card_sets import CARDS, RANKS, SUITS
+from trigon_env.observations.planes import COLUMN_NUMBER, COUNTS, PLANES
 
 # A column's number hardly matters in play, and only slows learning.
 _CARD_PLANES = [plane for plane in range(PLANES) if plane not in (COLUMN_NUMBER, COUNTS)]

@@ -6,7 +6,7 @@ from typing import Any
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from torch import Tensor
 
-from trigon_agents.learned.network import sample
+from trigon_agents.policies.network import sample
 from trigon_env.engine.state import Array
 
 

@@ -10,10 +10,10 @@ from tabulate import tabulate
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.entrants import Entrant
 from trigon_agents.evaluation.outcomes import play_deals
+from trigon_agents.evaluation.progress import progress_bar
 from trigon_agents.evaluation.statistics import mean_and_interval, paired_difference, wilson
 from trigon_agents.evaluation.summary import points, with_interval
-from trigon_agents.parallel.progress import progress_bar
-from trigon_agents.parallel.workers import Workers
+from trigon_agents.evaluation.workers import Workers
 from trigon_env.engine.state import Array
 from trigon_env.rules import GAMES
 from trigon_train.studies.endgames import FACE_DOWN, endgames

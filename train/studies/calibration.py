@@ -7,15 +7,15 @@ import numpy as np
 from tabulate import tabulate
 
 from trigon_agents.evaluation.deals import Deals
+from trigon_agents.evaluation.progress import progress_bar
 from trigon_agents.evaluation.statistics import wilson
 from trigon_agents.evaluation.summary import with_interval
+from trigon_agents.evaluation.workers import Workers
 from trigon_agents.expert.agent import ExpertAgent
-from trigon_agents.parallel.progress import progress_bar
-from trigon_agents.parallel.workers import Workers
 from trigon_agents.playing_out import playouts
 from trigon_env.engine.state import Array
+from trigon_env.envs.vector import TrigonVectorEnv
 from trigon_env.rules import Rules
-from trigon_env.vector.env import TrigonVectorEnv
 
 _MOST_STEPS = 30  # A deal is judged after its number modulo this many of the agent's moves.
 _LARGEST_PIECE = 16

@@ -83,8 +83,8 @@ def command_cost(*arguments: str) -> Cost:
 
 def environment_share(rounds: int) -> float:
     """The share of PPO's time in full mode that the environment and the adapter take."""
-    from trigon_agents.learned.network import PolicyNetwork, one_thread
-    from trigon_train.methods.ppo import Ppo
+    from trigon_agents.policies.network import PolicyNetwork, one_thread
+    from trigon_train.training.methods.ppo import Ppo
 
     settings = read_config("full")
     stage = next(stage for stage in settings.stages if stage.method == "ppo")

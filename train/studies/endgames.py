@@ -11,11 +11,11 @@ import numpy as np
 
 from trigon_env.engine.card_sets import CARDS
 from trigon_env.engine.state import COLUMNS, Array
-from trigon_env.layouts import layout_of
-from trigon_env.observation import observation_views
-from trigon_env.planning.positions import Positions
+from trigon_env.envs.positions import Positions
+from trigon_env.envs.vector import TrigonVectorEnv
+from trigon_env.formats.layouts import layout_of
+from trigon_env.observations.compact import observation_views
 from trigon_env.solver.verdicts import numbered_decks
-from trigon_env.vector.env import TrigonVectorEnv
 from trigon_train.studies.lineup import lineup_wins
 
 FACE_DOWN = 8  # With fewer, we found no deal in which seeing them helps.

@@ -9,10 +9,10 @@ from tabulate import tabulate
 from trigon_agents.evaluation.census import deals_in_a_piece
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.journal import Journal
+from trigon_agents.evaluation.progress import progress_bar
 from trigon_agents.evaluation.results import ceiling
 from trigon_agents.evaluation.summary import with_interval
-from trigon_agents.parallel.progress import progress_bar
-from trigon_agents.parallel.workers import Workers
+from trigon_agents.evaluation.workers import Workers
 from trigon_env.engine.state import Array
 from trigon_env.rules import Rules
 from trigon_env.solver.verdicts import LOST, UNKNOWN, VERDICTS, WON, solve_decks

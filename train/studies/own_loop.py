@@ -8,10 +8,10 @@ import numpy as np
 import torch
 
 from trigon_agents import evaluate
-from trigon_agents.learned.network import one_thread
+from trigon_agents.policies.network import one_thread
 from trigon_env import TrigonVectorEnv, planes
-from trigon_env.card_planes import SHAPE
 from trigon_env.engine.state import Array
+from trigon_env.observations.planes import SHAPE
 from trigon_env.rules import get_rules
 
 _CASES = (

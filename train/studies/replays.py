@@ -17,7 +17,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from trigon_agents.baselines import random_actions
+from trigon_agents.baselines.simple import random_actions
 from trigon_env import GAMES, TrigonEnv, TrigonVectorEnv
 from trigon_env.solver.verdicts import numbered_decks, solve_decks
 

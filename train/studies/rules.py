@@ -11,7 +11,7 @@ from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.entrants import Entrant
 from trigon_agents.evaluation.results import REFERENCE, Ceiling, Evaluation, Played
 from trigon_agents.evaluation.summary import with_interval
-from trigon_agents.parallel.workers import Workers
+from trigon_agents.evaluation.workers import Workers
 from trigon_env.engine.state import Array
 from trigon_env.rules import GAMES, Rules, get_rules
 from trigon_train.studies.worth import played_worth, winnable_worth

@@ -5,19 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from trigon_agents.baselines import random_actions
-from trigon_agents.parallel.progress import progress_bar
+from trigon_agents.baselines.simple import random_actions
+from trigon_agents.evaluation.progress import progress_bar
 from trigon_env.checks import seed_number, whole_number
 from trigon_env.engine.card_sets import CARDS
 from trigon_env.engine.menus import MENU
 from trigon_env.engine.state import BANKED, DRAW, NOT_SEEN, Array
-from trigon_env.episode import offer_moves, show_position
+from trigon_env.envs.episode import offer_moves, show_position
+from trigon_env.envs.options import MODES
+from trigon_env.envs.vector import TrigonVectorEnv
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import on_stack
-from trigon_env.observation import observation_space, observation_views, positions_from
-from trigon_env.options import MODES
+from trigon_env.observations.compact import observation_space, observation_views, positions_from
 from trigon_env.rules import GAMES
-from trigon_env.vector.env import TrigonVectorEnv
 
 DEFAULT_STEPS = 100_000_000
 # Beside the seven, the rules that none of them has.

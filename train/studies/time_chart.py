@@ -8,7 +8,7 @@ from matplotlib.ticker import EngFormatter, PercentFormatter
 
 from trigon_agents.evaluation.statistics import wilson
 from trigon_agents.names import split_name
-from trigon_train.comparing.wins import Wins
+from trigon_train.results.wins import Wins
 
 
 def time_chart(results: Iterable[Wins]) -> Figure:

@@ -6,8 +6,8 @@ from typing import Annotated, Protocol
 import numpy as np
 from tabulate import tabulate
 
-from trigon_agents.advice import heuristic_score
-from trigon_agents.parallel.progress import progress_bar
+from trigon_agents.baselines.advice import heuristic_score
+from trigon_agents.evaluation.progress import progress_bar
 from trigon_env import Positions, TrigonEnv
 from trigon_env.engine.card_sets import ALL_CARDS, CARDS
 from trigon_env.engine.decisions import play_to_next_choice
@@ -24,9 +24,9 @@ from trigon_env.engine.state import (
 )
 from trigon_env.engine.streams import random_below, random_bits
 from trigon_env.engine.useful import MAX_MOVES, list_useful_moves
+from trigon_env.envs.options import STEP_LIMIT
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import copy_bytes
-from trigon_env.options import STEP_LIMIT
 from trigon_env.rules import Rules, get_rules
 from trigon_env.solver.verdicts import WON, numbered_decks, solve_decks
 

@@ -13,8 +13,8 @@ import torch
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 
-from trigon_agents.learned.policy_file import METADATA_KEY
-from trigon_agents.learned.tensors import Weights, checksum, copied_to_cpu, part_of, prefixed
+from trigon_agents.policies.policy_file import METADATA_KEY
+from trigon_agents.policies.tensors import Weights, checksum, copied_to_cpu, part_of, prefixed
 from trigon_env.files.atomic import atomic_file
 from trigon_train.training.run_folder import CurvePoint, RunFolder, set_aside
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from trigon_agents.evaluation.results import Evaluation
-from trigon_agents.parallel.workers import Workers
+from trigon_agents.evaluation.workers import Workers
 from trigon_agents.protocol import Agent
 from trigon_env.checks import brief, true_or_false
 from trigon_train.training.choosing import chosen_settings

@@ -4,9 +4,9 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from trigon_agents.learned.agent import read_weights, save_policy
-from trigon_agents.learned.policy_file import PolicyInfo, read_info
-from trigon_agents.learned.tensors import Weights
+from trigon_agents.policies.agent import read_weights, save_policy
+from trigon_agents.policies.policy_file import PolicyInfo, read_info
+from trigon_agents.policies.tensors import Weights
 from trigon_agents.stored import NewerFormatError
 from trigon_env.files.atomic import atomic_file
 from trigon_train.training.checkpoint import Checkpoint

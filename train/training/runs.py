@@ -15,12 +15,12 @@ from trigon_agents.evaluation.comparison import BASELINES, Comparison
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.entrants import Entrant
 from trigon_agents.evaluation.results import Evaluation
-from trigon_agents.learned.agent import build_network
-from trigon_agents.learned.network import one_thread
-from trigon_agents.parallel.workers import Workers
-from trigon_train.methods.imitation import load_teacher
+from trigon_agents.evaluation.workers import Workers
+from trigon_agents.policies.agent import build_network
+from trigon_agents.policies.network import one_thread
 from trigon_train.training.checkpoint import Checkpoint, latest_checkpoint
 from trigon_train.training.devices import chosen_device
+from trigon_train.training.methods.imitation import load_teacher
 from trigon_train.training.products import faults_in, restore_products, write_chart
 from trigon_train.training.run_folder import RunFolder
 from trigon_train.training.settings import Settings

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
-from trigon_agents.learned.policy_file import Mode, NetworkSettings
+from trigon_agents.policies.policy_file import Mode, NetworkSettings
 from trigon_env.rules import Rules, get_rules
 
 Fraction = Annotated[float, Field(ge=0, le=1)]

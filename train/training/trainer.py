@@ -5,13 +5,13 @@ import time
 import numpy as np
 import torch
 
-from trigon_agents.learned.agent import agent_for, build_network, load_weights
-from trigon_agents.learned.tensors import Weights, copied_to_cpu
-from trigon_agents.parallel.progress import progress_bar
-from trigon_train.methods import Method, method_for
+from trigon_agents.evaluation.progress import progress_bar
+from trigon_agents.policies.agent import agent_for, build_network, load_weights
+from trigon_agents.policies.tensors import Weights, copied_to_cpu
 from trigon_train.training.checkpoint import Checkpoint, Progress
 from trigon_train.training.devices import chosen_device
 from trigon_train.training.logs import Logs
+from trigon_train.training.methods import Method, method_for
 from trigon_train.training.products import write_chart, write_policy
 from trigon_train.training.run_folder import CurvePoint, RunFolder
 from trigon_train.training.settings import Settings

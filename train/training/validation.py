@@ -6,7 +6,7 @@ from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.outcomes import play_deals
 from trigon_agents.protocol import Agent
 from trigon_env.engine.state import Array
-from trigon_env.options import SPLITS
+from trigon_env.envs.options import SPLITS
 from trigon_env.rules import Rules
 from trigon_env.solver.verdicts import WON, solve_decks
 

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from trigon_env.checks import one_of
-from trigon_env.core.in_play import GamesInPlay
 from trigon_env.engine.state import NO_MOVE, Array
+from trigon_env.envs.in_play import GamesInPlay
+from trigon_env.envs.options import RENDER_MODES
 from trigon_env.notation import action_name
-from trigon_env.options import RENDER_MODES
 from trigon_env.render.board import board_of
 from trigon_env.render.text import board_text
 from trigon_env.rules import Rules

@@ -6,7 +6,7 @@ from functools import cached_property
 from trigon_env.engine.card_sets import CARDS, RANKS, UNSEEN
 from trigon_env.engine.state import BANKED, Array
 from trigon_env.notation import parse_card
-from trigon_env.observation import observation_views
+from trigon_env.observations.compact import observation_views
 from trigon_env.rules import Rules
 
 _WIDEST_FAN = 3

@@ -1,29 +1,20 @@
-"""The solver's interface: one deal with its moves, or many deals with their verdicts alone."""
+"""The verdicts on many deals or positions at once."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from trigon_env.checks import whole_number
 from trigon_env.engine.card_sets import CARDS
 from trigon_env.engine.deal import lay_out, shuffle_deck
-from trigon_env.engine.play import play
 from trigon_env.engine.state import Array
-from trigon_env.history import opening_position, plain_moves
 from trigon_env.jit.compiler import kernel
-from trigon_env.layouts import deck_of
-from trigon_env.notation import parse_action
-from trigon_env.rules import Rules, blank_positions, get_rules
+from trigon_env.rules import Rules, blank_positions
 from trigon_env.solver.batch import search_positions
 from trigon_env.solver.kings import most_bankable
 from trigon_env.solver.search import LOST, UNKNOWN, WON
 
-if TYPE_CHECKING:
-    from trigon_env.records import GameRecord
-
-__all__ = ["DEFAULT_BUDGET", "LOST", "UNKNOWN", "VERDICTS", "WON", "Solution", "solve"]
+__all__ = ["DEFAULT_BUDGET", "LOST", "UNKNOWN", "VERDICTS", "WON"]
 
 DEFAULT_BUDGET = 2_000_000
 VERDICTS: tuple[Literal["lost", "won", "unknown"], ...] = ("lost", "won", "unknown")
@@ -31,55 +22,8 @@ VERDICTS: tuple[Literal["lost", "won", "unknown"], ...] = ("lost", "won", "unkno
 _DECKS_AT_ONCE = 1 << 15  # Few enough for the King search to hear Ctrl-C between them.
 
 
-@dataclass(frozen=True)
-class Solution:
-    verdict: Literal["won", "lost", "unknown"]
-    moves: list[str] = field(default_factory=list)  # For "won": plain moves, draws included.
-    positions: int = 0  # How much of the budget was used.
-
-
 def checked_budget(budget: object) -> int:
     return whole_number("budget", budget, 1, 10**15)
-
-
-def solve(
-    layout: "Mapping[str, Any] | GameRecord",
-    game: str | Rules | None = None,
-    *,
-    budget: int = DEFAULT_BUDGET,
-) -> Solution:
-    """Solve a deal, by default of Trigon, looking at no more than `budget` positions.
-
-    A GameRecord is solved under its own rules, from the position after its moves.
-    """
-    from trigon_env.records import GameRecord  # Records need the environment, which needs this.
-
-    if isinstance(layout, GameRecord):
-        return solve_position(_rules_of_record(layout, game), position_after(layout), budget)
-    rules = get_rules("trigon" if game is None else game)
-    return solve_position(rules, opening_position(rules, deck_of(layout)), budget)
-
-
-def _rules_of_record(record: "GameRecord", game: str | Rules | None) -> Rules:
-    if game is not None and get_rules(game) != record.rules:
-        raise ValueError(
-            f"the record is a game of {record.rules.name}, not of {get_rules(game).name}: "
-            "leave out the game"
-        )
-    return record.rules
-
-
-def position_after(record: "GameRecord") -> Array:
-    positions = opening_position(record.rules, deck_of(record.layout))
-    actions = [parse_action(record.rules, move) for move in record.moves]
-    _play_actions(positions, np.array(actions, np.int64))
-    return positions
-
-
-def solve_position(rules: Rules, positions: Array, budget: int = DEFAULT_BUDGET) -> Solution:
-    found = search_positions(positions[:1], checked_budget(budget), with_lines=True)
-    moves = plain_moves(rules, positions, found.lines[0])
-    return Solution(VERDICTS[found.verdicts[0]], moves, int(found.visited[0]))
 
 
 def solve_positions(rules: Rules, positions: Array, budget: int = DEFAULT_BUDGET) -> Array:
@@ -125,12 +69,6 @@ def opening_positions(rules: Rules, decks: Array) -> Array:
     positions["deck"] = decks
     _lay_out(positions)
     return positions
-
-
-@kernel(entry=True)
-def _play_actions(positions: Array, actions: Array) -> None:
-    for action in actions:
-        play(positions[0], action)
 
 
 @kernel(entry=True)

@@ -1,0 +1,1 @@
+"""The agents that need no training: `random`, `greedy`, `heuristic` and `search`."""

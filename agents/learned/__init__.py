@@ -1,1 +1,0 @@
-"""Agents that a neural network drives."""

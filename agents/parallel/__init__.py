@@ -1,1 +1,0 @@
-"""Spreading work over local processes or a cluster, and showing its progress."""

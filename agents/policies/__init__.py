@@ -1,0 +1,1 @@
+"""Agents that a network drives: ours, Stable-Baselines3's and users' own."""

@@ -1,0 +1,94 @@
+"""Any agent of decisions mode or useful mode, playing in full mode."""
+
+import numpy as np
+
+from trigon_agents.answers import BadAnswerError, answer_of, checked_actions
+from trigon_agents.protocol import Agent, checked_batch, within_masks
+from trigon_env.engine.decisions import automatic_move, draws_for_player, safe_move
+from trigon_env.engine.legal import waste_top
+from trigon_env.engine.state import (
+    DECISIONS,
+    DRAW,
+    NO_MOVE,
+    OBSERVATION_SIZE,
+    USEFUL,
+    Array,
+    Position,
+)
+from trigon_env.envs.episode import show_position
+from trigon_env.jit.compiler import kernel
+from trigon_env.observations.compact import observation_views
+from trigon_env.rules import Rules
+
+
+class InFullMode:
+    """Makes the draws and the automatic moves, and asks `agent` about the real choices.
+
+    A choice stands while the draws that reach its card are made. An agent that was asked again
+    after each of them might always want a card further on.
+    """
+
+    mode = "full"
+
+    def __init__(self, agent: Agent, rules: Rules) -> None:
+        self._agent, self._rules = agent, rules
+        self._agents_mode = USEFUL if agent.mode == "useful" else DECISIONS
+        self._drawing_for: dict[tuple[int, bytes], int] = {}
+
+    def act(self, observations: Array, masks: Array, games: Array | None = None) -> Array:
+        positions, allowed = checked_batch(observations, masks, self._rules)
+        actions = np.empty(len(positions), np.int64)
+        shown = np.empty((len(positions), OBSERVATION_SIZE), np.uint8)
+        choices = np.zeros(allowed.shape, np.int8)
+        _sort_out_choices(positions, self._agents_mode, actions, shown, choices)
+
+        rows = np.flatnonzero(choices.any(axis=1))
+        tables = _tables(shown[rows], np.zeros_like(rows) if games is None else games[rows])
+        actions[rows] = [self._drawing_for.get(table, NO_MOVE) for table in tables]
+        asked = rows[(actions[rows] == NO_MOVE) | (choices[rows, actions[rows]] == 0)]
+        if len(asked):
+            numbers = None if games is None else games[asked]
+            answer = answer_of(self._agent, shown[asked], choices[asked], numbers)
+            try:  # Unchecked, a wrong answer would pass for a draw.
+                actions[asked] = checked_actions(answer, choices[asked], only_legal=True)
+            except BadAnswerError as error:
+                error.row = int(asked[error.row])
+                raise
+        waiting = np.flatnonzero(~allowed[rows, actions[rows]])
+        self._drawing_for = {tables[index]: int(actions[rows[index]]) for index in waiting}
+        return within_masks(actions, allowed)
+
+
+def _tables(observations: Array, games: Array) -> list[tuple[int, bytes]]:
+    """For each row, what stays the same while a known stock is drawn. Changes `observations`."""
+    observation_views(observations).waste_size[...] = 0
+    return list(zip(games.tolist(), map(bytes, observations), strict=True))
+
+
+@kernel(inline=True)
+def _safe_move_at_hand(position: Position) -> int:
+    """One that needs no draw first, so that an imitator never sees a safe move passed by."""
+    known_stock, position.known_stock = position.known_stock, waste_top(position)
+    move = safe_move(position)
+    position.known_stock = known_stock
+    return move
+
+
+@kernel(entry=True)
+def _sort_out_choices(
+    positions: Array, mode: int, actions: Array, shown: Array, choices: Array
+) -> None:
+    for row in range(len(positions)):
+        position = positions[row]
+        actions[row] = DRAW
+        move = _safe_move_at_hand(position)
+        if move == NO_MOVE:
+            if draws_for_player(position, mode) and position.unseen_stock:
+                continue
+            move = automatic_move(position)
+        if move != NO_MOVE:
+            actions[row] = move
+            continue
+        if position.rules.stock_is_reserve:
+            position.waste_size = 0  # Every card is at hand, wherever the waste ends.
+        show_position(position, mode, shown[row], choices[row])

@@ -1,0 +1,160 @@
+"""Policy files, and what a network is shown."""
+
+import json
+from types import FunctionType
+
+import numba
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.agents.positions import met_in_play, untrained_policy
+from tests.env.playing import MODES, SPREAD
+from tests.optional import require
+from trigon_agents import load
+from trigon_agents.policies import move_features as features
+from trigon_agents.policies.policy_file import METADATA_KEY
+from trigon_env.engine.knowledge import list_unseen
+from trigon_env.engine.streams import shuffle
+from trigon_env.observations.compact import positions_from
+from trigon_env.rules import get_rules
+
+
+@pytest.fixture(scope="module")
+def policy(tmp_path_factory):
+    require("torch", "safetensors")
+    return untrained_policy(tmp_path_factory.mktemp("policy") / "policy.safetensors")
+
+
+@pytest.fixture(scope="module")
+def describe_with_other_cards():
+    """The features come from playing each move on a made-up deck; this copy makes up another."""
+
+    @numba.njit
+    def list_shuffled(position, cards):
+        count = list_unseen(position, cards)
+        shuffle(cards, count, 1)
+        return count
+
+    original = features._describe_all.py_func
+    names = original.__globals__ | {"list_unseen": list_shuffled}
+    return numba.njit(FunctionType(original.__code__, names))
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("game", SPREAD)
+def test_move_features_do_not_depend_on_unseen_cards(
+    describe_with_other_cards, monkeypatch, game, mode
+):
+    observations, masks = met_in_play(game, mode, games=60, steps=80)
+    rows, actions = np.nonzero(masks * (masks.sum(axis=1, keepdims=True) > 1))
+    positions = positions_from(observations, get_rules(game))
+    others = positions.copy()
+    expected = features.move_features(positions, rows, actions)
+    monkeypatch.setattr(features, "_describe_all", describe_with_other_cards)
+    changed = features.move_features(others, rows, actions) != expected
+    assert np.flatnonzero(changed.any(axis=0)).tolist() == []
+    if get_rules(game).visibility == "hidden":
+        assert not np.array_equal(others["deck"], positions["deck"])
+
+
+def described_as(policy, path, change):
+    import safetensors.numpy
+
+    with safetensors.safe_open(policy, "numpy") as file:
+        described = json.loads(file.metadata()[METADATA_KEY])
+    text = change if isinstance(change, str) else json.dumps(described | change)
+    safetensors.numpy.save_file(safetensors.numpy.load_file(policy), path, {METADATA_KEY: text})
+    return path
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"format": 3}, "is from a newer trigon-env"),
+        ({"format": "one"}, "is damaged"),
+        ({"mode": "half"}, "is damaged.*mode: "),
+        ({"game": "spider"}, "is damaged.*unknown game"),
+        ({"network": {"width": 9}}, "is damaged"),
+        ({"network": {"width": 10**9}}, "is damaged.*network.width"),
+        ({"checksum": 1}, "is damaged.*checksum"),
+        pytest.param("[" * 100_000, "is damaged", id="deep"),
+        ("[]", "is damaged"),
+    ],
+)
+def test_a_wrong_description_is_named_with_the_file(policy, tmp_path, change, cause):
+    with pytest.raises(ValueError, match=f"odd {cause}"):
+        load(described_as(policy, tmp_path / "odd", change))
+
+
+@pytest.mark.slow
+@given(st.data())
+def test_a_damaged_policy_is_refused_or_plays_as_before(policy, data):
+    whole, damaged = policy.read_bytes(), policy.with_name("damaged")
+    start = data.draw(st.integers(0, 1000) | st.integers(0, len(whole) - 1))
+    rest = data.draw(st.sampled_from([b"", whole[start + 1 :]]))
+    damaged.write_bytes(whole[:start] + data.draw(st.binary(min_size=1, max_size=1)) + rest)
+    met = met_in_play("trigon", "decisions", steps=1)
+    try:
+        agent = load(damaged)
+    except ValueError as error:
+        assert str(damaged) in str(error)
+    else:
+        assert np.array_equal(agent.act(*met), load(policy).act(*met))
+
+
+@pytest.mark.slow
+def test_a_pickle_is_not_opened(policy, tmp_path):
+    import torch
+
+    torch.save({"weights": torch.zeros(3)}, tmp_path / "policy.pt")
+    with pytest.raises(ValueError, match="is not a trigon-env policy"):
+        load(tmp_path / "policy.pt")
+
+
+@pytest.mark.slow
+def test_another_game_is_refused(policy):
+    with pytest.raises(ValueError, match="was made for trigon, not trigon_left"):
+        load(policy, "trigon_left")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("mode", "other"), [MODES, MODES[::-1]])
+def test_another_mode_is_refused(policy, tmp_path, mode, other):
+    agent = load(untrained_policy(tmp_path / "policy", mode=mode))
+    with pytest.raises(ValueError, match=f"made for {mode} mode"):
+        agent.act(*met_in_play("trigon", other))
+
+
+@pytest.mark.slow
+def test_loading_and_playing_leave_torch_as_it_was(policy):
+    import torch
+
+    state, threads = torch.get_rng_state(), torch.get_num_threads()
+    load(policy).act(*met_in_play("trigon", "decisions"))
+    assert torch.equal(torch.get_rng_state(), state)
+    assert torch.get_num_threads() == threads
+
+
+@pytest.mark.slow
+def test_a_sampling_policy_follows_its_seed_and_the_masks(tmp_path):
+    path = untrained_policy(tmp_path / "policy", "klondike", "full", samples=True)
+    observations, masks = met_in_play("klondike", "full")
+    first, again, other = (
+        load(path, "klondike", seed).act(observations, masks) for seed in (1, 1, 2)
+    )
+    assert first.tolist() == again.tolist() != other.tolist()
+    assert masks[range(len(masks)), other].all()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("game", ["trigon", "klondike_draw3"])
+def test_a_policy_plays_the_known_variant_as_it_plays_its_own_game(tmp_path, game):
+    path, known = untrained_policy(tmp_path / "policy", game), f"{game},visibility=known"
+    hidden, shown = (met_in_play(each, "decisions") for each in (game, known))
+    before = shown[0].copy()
+    assert np.array_equal(load(path, known).act(*shown), load(path, game).act(*hidden))
+    assert np.array_equal(shown[0], before)
+    assert not np.array_equal(shown[0], hidden[0])

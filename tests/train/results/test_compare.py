@@ -1,0 +1,182 @@
+"""`trigon compare`."""
+
+import csv
+import io
+import json
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.processes import SAMPLES
+from tests.train.commands import error_of, output_of
+from trigon_agents import evaluate
+from trigon_env import deal_layout
+from trigon_train.results import wins
+
+ODD_NAME = "=a|b_ *[c](d) <e> & 5% $#{~}^\\--"
+
+
+@pytest.fixture(autouse=True)
+def published(tmp_path, monkeypatch):
+    """An empty folder of published results, in an empty working folder."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "published").mkdir()
+    monkeypatch.setattr(wins, "PUBLISHED", tmp_path / "published")
+
+
+def saved(file, *arguments, deals=100):
+    how = "--csv" if file.endswith(".csv") else "--save"
+    count = ["--deals", deals] if deals else []
+    output_of("eval", *arguments, *count, how, file, "--solver-budget", 0, "--workers", 1)
+    return file
+
+
+def table_of(*arguments):
+    text = output_of("compare", *arguments, "--format", "csv")
+    return {row["agent"]: row for row in csv.DictReader(io.StringIO(text))}
+
+
+def test_separate_evaluations_give_the_figures_of_a_joint_one():
+    table = table_of(saved("a.csv", "random"), saved("b.json", "greedy"), "--reference", "greedy")
+    joint = evaluate(["random", "heuristic", "greedy"], deals=100, reference="greedy", workers=1)
+    assert list(table) == joint["ranking"]
+    for agent in joint["agents"][:2]:
+        row, difference = table[agent["name"]], agent["difference"]
+        assert (int(row["wins"]), float(row["p"])) == (agent["wins"], difference["p_value"])
+        assert [float(row[f"over_reference_{end}"]) for end in ("low", "high")] == (
+            difference["interval"]
+        )
+    for test in joint["against_best"]:
+        assert float(table[test["name"]]["corrected_p"]) == test["adjusted_p_value"]
+
+
+def test_a_name_stays_text_in_each_format():
+    file = saved("a.csv", f"greedy,as={ODD_NAME}")
+    markdown = output_of("compare", file, "--reference", ODD_NAME)
+    assert r"=a\|b\_ \*\[c\](d) \<e> \& 5% \$#{\~}^\\--" in markdown
+    assert len({len(re.findall(r"(?<!\\)\|", line)) for line in markdown.split("\n")[2:6]}) == 1
+    assert (
+        r"=a\textbar{}b\_ *[c](d) \textless{}e\textgreater{} \& 5\% \$\#\{\textasciitilde{}\}"
+        r"\textasciicircum{}\textbackslash{}-{}- &"
+    ) in re.sub(" +", " ", output_of("compare", file, "--format", "latex"))
+    assert f"'{ODD_NAME}" in table_of(file)
+    assert "a b" in table_of(saved("b.json", "greedy,as=a\nb"))
+
+
+def test_agents_of_one_name_are_told_apart_and_seeds_get_a_mean():
+    files = [saved(f"seed-{seed}.csv", "random", "--seed", seed) for seed in (1, 2)]
+    table = table_of(*files)
+    runs, mean = [f"random ({file})" for file in files], "random (seed-*.csv), mean of 2 seeds"
+    assert set(table) == {"heuristic", *runs, mean}
+    total = sum(int(table[run]["wins"]) for run in runs)
+    assert float(table[mean]["win_rate"]) == pytest.approx(total / 200)
+
+
+def test_rules_are_compared_and_not_their_names():
+    one, other = saved("a.csv", "greedy"), saved("b.csv", "random")
+    Path(other).write_text(Path(other).read_text().replace("trigon", '"klondike,build=suit"'))
+    assert len(table_of(one, other)) == 3
+    error = error_of("compare", one, saved("c.json", "greedy", "--game", "trigon_left"))
+    assert "the rules differ: a.csv is of trigon, and c.json is of trigon_left" in error
+    assert "the rules differ: --game is klondike" in error_of("compare", one, "--game", "klondike")
+
+
+def test_other_deals_are_refused_unless_common_ones_are_chosen():
+    files = saved("a.csv", "greedy"), saved("b.json", "random", "--first", 40)
+    assert "a.csv has greedy on deals 0 to 99, and b.json has random on deals 40 to 139" in (
+        error_of("compare", *files)
+    )
+    common = table_of(*files, "--first", 40, "--deals", 50)
+    alone = evaluate("greedy", first=40, deals=50, workers=1)["agents"][0]
+    assert (common["greedy"]["deals"], int(common["greedy"]["wins"])) == ("50", alone["wins"])
+    assert "not on all of 40 to 100" in error_of("compare", *files, "--deals", 61)
+
+
+def test_deal_files_pair_by_their_cards():
+    for name, first in (("one", 0), ("same", 0), ("other", 1)):
+        layouts = [deal_layout(deal) for deal in range(first, first + 9)]
+        Path(name).write_text(json.dumps(layouts, indent=len(name)))
+        saved(f"{name}.csv", "greedy", "--file", name, deals=None)
+    assert "9 deals from a file" in output_of("compare", "one.csv", "same.csv")
+    for other in ("other.csv", saved("numbered.csv", "greedy", "--first", 1, deals=9)):
+        assert "the deals differ" in error_of("compare", "one.csv", other)
+
+
+def test_published_agents_pair_by_name():
+    saved("published/a.json", "search,budget=2", deals=60)
+    saved("published/b.json", "greedy", deals=200)
+    table = table_of(saved("mine.csv", "random", deals=40), "greedy", "--reference", "search")
+    assert set(table) == {"random", "heuristic", "greedy", "search,budget=2"}
+    assert {row["deals"] for row in table.values()} == {"40"}
+    assert "the published table has search,budget=2 on deals 0 to 59" in error_of(
+        "compare", saved("more.csv", "random"), "search"
+    )
+    assert "published for klondike" in error_of("compare", "search", "--game", "klondike")
+    assert table_of("greedy", "search")["greedy"]["deals"] == "60"
+
+    whole = table_of()
+    assert {name: row["deals"] for name, row in whole.items()} == (
+        {"search,budget=2": "60", "greedy": "200", "heuristic": "200"}
+    )
+    lead = evaluate("search,budget=2", deals=60, workers=1)["agents"][0]["difference"]["value"]
+    assert float(whole["search,budget=2"]["over_reference"]) == lead
+
+
+@pytest.mark.parametrize("sample", ["deals-v1.csv", "deals-v2.csv", "wins-v1.json"])
+def test_a_stored_file_opens(sample):
+    assert output_of("compare", SAMPLES / sample).startswith("trigon_left, 30 deals (5 to 34)")
+    assert table_of(SAMPLES / sample)["greedy"]["wins"] == "8"
+
+
+def test_a_file_that_names_no_game_is_held_to_its_games_of_heuristic():
+    old = shutil.copy(SAMPLES / "deals-v1.csv", "old.csv")
+    other = saved("a.csv", "greedy", "--first", 5, deals=30)
+    assert "old.csv is of trigon_left" in error_of("compare", other, old)
+    assert "are not those of trigon on" in error_of("compare", old, "--game", "trigon")
+    Path(old).write_text(re.sub(".*heuristic.*\n", "", Path(old).read_text()))
+    assert "no rows of heuristic" in error_of("compare", old, "--game", "trigon_left")
+
+
+def test_a_file_that_a_spreadsheet_saved_reads_alike():
+    file = saved("a.csv", "greedy", "--first", 950)
+    header, *rows = csv.reader(Path(file).read_text().splitlines())
+    lines = [["My results"], [], [name.title() for name in header]]
+    for deal, agent, won, *rest in sorted(rows, reverse=True):
+        lines.append([f"{int(deal):,}", agent, ["FALSE", "TRUE"][int(won)], *rest, ""])
+    text = "\r\n".join(";".join(line) for line in [*lines, [""] * 13])
+    Path("excel.csv").write_text(text, "utf-16")
+    assert table_of("excel.csv") == table_of(file)
+
+
+@pytest.mark.parametrize(
+    ("sample", "old", "new", "cause"),
+    [
+        ("deals-v2.csv", "\n6,greedy", "\n1.09951E+12,greedy", "line 3: deal must be a whole"),
+        ("deals-v2.csv", "\n6,greedy", "\n99,greedy", "greedy has no row for deal 6"),
+        ("deals-v2.csv", r"\n6,greedy,\d", "\n6,greedy,2", "line 3: won must be 0 or 1, not '2'"),
+        ("deals-v2.csv", r"\n6,greedy,\d(.*)", r"\n6,greedy,0\1\n6,greedy,1\1", "both wins and"),
+        ("deals-v2.csv", ",2\n", ",3\n", "newer trigon-env"),
+        ("deals-v2.csv", "won", "lost", "no columns deal, agent and won"),
+        ("deals-v2.csv", "(?s)\n.*", "", "has no rows"),
+        ("wins-v1.json", '"format": 1', '"format": 2', "newer trigon-env"),
+        ("wins-v1.json", '"deals": 30', '"deals": 0', "is damaged: deals"),
+        ("wins-v1.json", '"deals": 30', '"deals": 90', "do not match its numbers"),
+        ("wins-v1.json", '"wins": ', '"wins": 1', "do not match its numbers"),
+        ("wins-v1.json", '(?s)"won.*', "", "is damaged"),
+        ("evaluation-v2.json", "", "", "holds totals, not the result of each deal"),
+    ],
+)
+def test_a_damaged_file_is_named(sample, old, new, cause):
+    Path("file").write_text(re.sub(old, new, (SAMPLES / sample).read_text(), count=1))
+    error = error_of("compare", "file")
+    assert error.startswith("Error: file")
+    assert cause in error
+
+
+def test_a_mistake_is_named():
+    assert "expret is neither a file nor a published agent" in error_of("compare", "expret")
+    assert "must be one of the agents: greedy; heuristic" in error_of(
+        "compare", SAMPLES / "wins-v1.json", "--reference", "mine"
+    )

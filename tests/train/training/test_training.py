@@ -1,0 +1,174 @@
+"""`trigon train` from start to end."""
+
+import json
+from functools import partial
+
+import pytest
+
+from tests.train.commands import error_of, output_of
+from tests.train.tiny import IMITATION, PLAYOUTS, PPO, policy_of, tiny_config, weights_of
+from trigon_agents import evaluate, load
+from trigon_agents.evaluation import outcomes
+from trigon_env import GAMES
+from trigon_train.training.run_folder import RunFolder
+from trigon_train.training.validation import validation_wins
+
+pytestmark = pytest.mark.slow
+
+USERS = "tests.agents.users"
+QUICK_END = ("--set", "evaluation.deals=1")  # The solver is slow outside Trigon.
+
+
+@pytest.fixture
+def short_games(monkeypatch):
+    """An untrained policy draws until it is cut off, which need not take a thousand steps."""
+    limited = partial(outcomes.TrigonVectorEnv, max_episode_steps=30)
+    monkeypatch.setattr(outcomes, "TrigonVectorEnv", limited)
+
+
+def test_a_short_run_learns_and_keeps_its_best_policy(smoke_run):
+    folder = RunFolder(smoke_run)
+    curve = folder.curve()
+    trained, random = folder.evaluation()["agents"][:2]
+    assert curve[-1].wins > curve[0].wins + 50
+    assert trained["wins"] > random["wins"]
+    best = max(point.wins for point in curve)
+    assert validation_wins(load(smoke_run), GAMES["trigon"], curve[0].deals) == best
+
+
+def test_the_folder_keeps_what_the_run_was_and_its_result(smoke_run):
+    folder = RunFolder(smoke_run)
+    record, evaluation = folder.record(), folder.evaluation()
+    assert (record.config, record.seed) == ("smoke", 0)
+    assert {"python", "torch", "trigon-env"} <= record.versions.keys()
+    assert folder.curve()[-1].steps == record.settings.steps
+    assert folder.chart_file.read_bytes().startswith(b"\x89PNG")
+    again = evaluate(smoke_run, deals=evaluation["deals"], workers=1)
+    assert again["agents"][0] | {"name": "trained"} == evaluation["agents"][0]
+
+
+@pytest.mark.parametrize(
+    ("stage", "settings"),
+    [
+        (PPO, {"game": "klondike,draw=2", "network": {"kind": "moves", "useful_moves_only": True}}),
+        (PPO | {"solver_shaping": True, "critic_sees_all": True}, {"mode": "full"}),
+        (IMITATION | {"teacher": "random"}, {"mode": "full", "game": "trigon_left"}),
+        (IMITATION | {"envs": 1, "steps_per_env": 2, "steps": 80}, {"mode": "full"}),
+        (PLAYOUTS, {"game": "thumb_and_pouch", "network": {"kind": "moves"}}),
+    ],
+    ids=["ppo", "hindsight", "imitation", "rounds with no choice", "playouts"],
+)
+@pytest.mark.usefixtures("short_games")
+def test_each_method_gives_the_same_policy_again(train, tmp_path, stage, settings):
+    config = tiny_config(tmp_path, stage, **settings)
+    assert train(config, "--out", "a").replace("in a.", "in b.") == train(config, "--out", "b")
+    first, second = tmp_path / "a", tmp_path / "b"
+    assert (policy_of(first), weights_of(first)) == (policy_of(second), weights_of(second))
+    # Without --game, a run plays its own.
+    printed = json.loads(output_of("eval", "a", "--deals", 1, "--solver-budget", 1, "--json"))
+    assert printed["game"] == settings.get("game", "trigon")
+    assert printed["agents"][0]["mode"] == settings.get("mode", "decisions")
+
+
+@pytest.mark.parametrize(
+    ("game", "mode"),
+    [("klondike_draw3,returns=true", "useful"), ("chinaman,visibility=known", "decisions")],
+)
+@pytest.mark.usefixtures("short_games")
+def test_each_method_trains_under_the_other_rules_and_modes(train, tmp_path, game, mode):
+    stages = IMITATION, PLAYOUTS | {"caution": 0.1}, PPO | {"critic_sees_all": True}
+    train(tiny_config(tmp_path, *stages, game=game, mode=mode), "--out", "run", *QUICK_END)
+    trained = RunFolder("run").evaluation()["agents"][0]
+    assert (trained["mode"], trained["illegal_games"]) == (mode, 0)
+
+
+@pytest.mark.parametrize("mode", ["useful", "decisions", "full"])
+@pytest.mark.usefixtures("short_games")
+def test_a_useful_teacher_is_shown_only_its_own_moves(train, tmp_path, mode):
+    stage = IMITATION | {"teacher": "tests.train.teachers:Useful", "steps_per_env": 16}
+    config = tiny_config(tmp_path, stage, game="klondike", mode=mode)
+    assert "trained" in train(config, "--out", "run", *QUICK_END)
+
+
+def test_a_teacher_that_keeps_state_meets_each_game_in_order(train, tmp_path):
+    from tests.train.teachers import Remembering
+
+    stage = IMITATION | {"teacher": "tests.train.teachers:Remembering", "steps": 128}
+    train(tiny_config(tmp_path, stage, game="klondike"), "--out", "run", *QUICK_END)
+    assert max(map(len, Remembering.stock_sizes.values())) == 4
+    assert all(sizes == sorted(sizes)[::-1] for sizes in Remembering.stock_sizes.values())
+
+
+@pytest.mark.ci_only
+@pytest.mark.parametrize("stage", [IMITATION, PLAYOUTS], ids=["imitation", "playouts"])
+def test_the_other_methods_learn_too(train, tmp_path, stage):
+    longer = {"steps": 30_000, "envs": 512, "batch_size": 128, "learning_rate": 0.01}
+    config = tiny_config(tmp_path, stage | longer | {"winnable_only": True}, network={"width": 32})
+    train(config, "--out", "run")
+    (learned,), (unskilled,) = (
+        evaluate(agent, deals=20_000, workers=1)["agents"] for agent in ("run", f"{USERS}:First")
+    )
+    assert learned["wins"] > unskilled["wins"] + 100
+
+
+@pytest.mark.parametrize("sees_all", [False, True])
+@pytest.mark.usefixtures("short_games")
+def test_ppo_copes_with_games_that_are_cut_off(train, tmp_path, monkeypatch, sees_all):
+    from trigon_train.training.methods import ppo
+
+    monkeypatch.setattr(ppo, "TrigonVecEnv", partial(ppo.TrigonVecEnv, max_episode_steps=3))
+    config = tiny_config(tmp_path, PPO | {"critic_sees_all": sees_all, "steps": 128}, mode="full")
+    assert "trained" in train(config, "--out", "run")
+
+
+def test_any_seed_works_and_each_gives_its_own_policy(train, tmp_path):
+    config, last = tiny_config(tmp_path), 2**64 - 1
+    train(config, "--out", "last", "--seed", last)
+    train(config, "--out", "before", "--seed", last - 1)
+    assert RunFolder("last").record().seed == last
+    assert weights_of(tmp_path / "last") != weights_of(tmp_path / "before")
+    assert "seed must be" in error_of("train", config, "--out", "x", "--seed", last, "--seeds", 2)
+
+
+@pytest.mark.parametrize("mode", ["decisions", "full"])
+@pytest.mark.parametrize(
+    ("teacher", "fault"),
+    [
+        ("ChoosesMasked", "played a masked action"),
+        ("Fractional", "returned float64 values"),
+        ("Silent", "returned the shape ()"),
+    ],
+)
+@pytest.mark.usefixtures("short_games")
+def test_a_faulty_teacher_is_named_with_the_deal(train, tmp_path, teacher, fault, mode):
+    stage = IMITATION | {"teacher": f"{USERS}:{teacher}", "steps_per_env": 400, "steps": 1}
+    error = error_of("train", tiny_config(tmp_path, stage, mode=mode), "--out", "run")
+    assert f"{teacher} {fault}" in error
+    assert ", on deal " in error
+
+
+def test_a_teacher_that_writes_on_its_input_teaches_the_same(train, tmp_path):
+    for name in ("First", "Scribbler"):
+        train(tiny_config(tmp_path, IMITATION | {"teacher": f"{USERS}:{name}"}), "--out", name)
+    assert weights_of(tmp_path / "First") == weights_of(tmp_path / "Scribbler")
+
+
+@pytest.mark.parametrize(
+    ("stage", "cause"),
+    [
+        (IMITATION | {"teacher": "nobody"}, "unknown agent 'nobody'"),
+        (IMITATION | {"teacher": "random"}, "cannot teach decisions mode"),
+        (PPO | {"epochs": 0}, "stages[2].epochs"),
+    ],
+)
+def test_a_mistake_in_a_later_stage_stops_the_run_at_once(train, tmp_path, stage, cause):
+    assert cause in error_of("train", tiny_config(tmp_path, PPO, stage), "--out", "run")
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_run_that_diverges_says_so_and_keeps_its_policy(train, tmp_path, monkeypatch):
+    from trigon_train.training.methods.imitation import Imitation
+
+    monkeypatch.setattr(Imitation, "loss", lambda self, chances, labels: chances * float("nan"))
+    assert "has diverged" in error_of("train", tiny_config(tmp_path, IMITATION), "--out", "run")
+    assert evaluate("run", deals=50, workers=1)["agents"][0]["illegal_games"] == 0

@@ -1,0 +1,150 @@
+"""The rows of `trigon eval --csv`, and reading them again as a spreadsheet may have saved them."""
+
+import csv
+import io
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import islice, repeat
+
+import numpy as np
+
+from trigon_agents import load
+from trigon_agents.evaluation.deals import Deals
+from trigon_agents.evaluation.outcomes import Outcomes, play_deals
+from trigon_agents.evaluation.results import REFERENCE, Played
+from trigon_env.checks import brief
+from trigon_env.rules import GAMES, Rules, get_rules
+from trigon_env.solver.verdicts import VERDICTS
+from trigon_train.results.csv_file import as_text_cell
+from trigon_train.results.wins import Wins
+
+FORMAT_VERSION = 2  # Version 1 ends at `verdict`.
+HEADER = ("deal", "agent", *Outcomes._fields, "verdict", "game", "layouts", "format")
+
+_LINES_ABOVE_HEADER = 50
+_DEALS_REPLAYED = 2000
+_NUMBER = re.compile(r"([0-9]{1,19})(?:[.,]0{1,2})?|([0-9]{1,3}(?:[,.'\s][0-9]{3}){1,6})")
+_WON = {"0": False, "1": True, "false": False, "true": True}
+
+Row = dict[str, str]
+
+
+def rows_of(played: Played, rules: Rules, layouts: str) -> Iterator[Iterable[object]]:
+    numbers, verdicts = played.deals.numbers().tolist(), np.take(VERDICTS, played.verdicts).tolist()
+    alike = [repeat(value) for value in (rules.name, layouts, FORMAT_VERSION)]
+    for name, outcomes in played.outcomes.items():
+        columns = [values.astype(int).tolist() for values in outcomes]
+        yield from zip(numbers, repeat(as_text_cell(name)), *columns, verdicts, *alike)
+
+
+def wins_in_csv(text: str, source: str, game: Rules | None) -> list[Wins]:
+    """The rows may be in any order. `game` is for a file that does not name its own."""
+    tables: dict[tuple[str, str | None, str], dict[int, bool]] = defaultdict(dict)
+    reference_games: dict[int, tuple[int, int]] = {}
+    for line, row in _rows(text, source):
+        try:
+            if "format" in row and _number(row, "format") > FORMAT_VERSION:
+                raise ValueError("it is from a newer trigon-env: upgrade to open it")
+            agent, deal, won = _agent(row), _number(row, "deal"), _won(row)
+            if tables[agent, row.get("game"), row.get("layouts", "")].setdefault(deal, won) != won:
+                raise ValueError(f"{agent} both wins and loses deal {deal}")
+            if "game" not in row and agent == REFERENCE:
+                reference_games[deal] = _number(row, "banked"), _number(row, "moves")
+        except ValueError as error:
+            raise ValueError(f"{source}, line {line}: {error}") from None
+    if not tables:
+        raise ValueError(f"{source} has no rows")
+    try:
+        rules = {
+            name: _rules_by_replay(reference_games, game) if name is None else get_rules(name)
+            for name in {name for _, name, _ in tables}
+        }
+        return [
+            Wins(agent, source, rules[name], layouts, min(won), np.array(_in_order(agent, won)))
+            for (agent, name, layouts), won in tables.items()
+        ]
+    except ValueError as error:
+        raise ValueError(f"{source}: {error}") from None
+
+
+def _rows(text: str, source: str) -> Iterator[tuple[int, Row]]:
+    delimiter, header = _header(text, source)
+    reader, begun = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True), False
+    try:
+        for cells in reader:
+            cells = [cell.strip() for cell in cells]
+            if not begun:
+                begun = _names(cells) == header
+            elif any(cells) and cells != header:  # Joined files repeat the header.
+                cells += [""] * (len(header) - len(cells))
+                yield reader.line_num, dict(zip(header, cells, strict=False))
+    except csv.Error as error:
+        raise ValueError(f"{source}, line {reader.line_num}: {error}") from None
+
+
+def _header(text: str, source: str) -> tuple[str, list[str]]:
+    for line in islice(io.StringIO(text), _LINES_ABOVE_HEADER):
+        for delimiter in ",;\t|":
+            names = _names(line.split(delimiter))
+            if not {"deal", "agent", "won"} <= set(names):
+                continue
+            if twice := [name for name in HEADER if names.count(name) > 1]:
+                raise ValueError(f"{source} has two columns named {twice[0]}")
+            if ("game" in names) != ("layouts" in names):
+                raise ValueError(f"{source} has lost one of its columns game and layouts")
+            return delimiter, names
+    raise ValueError(
+        f"{source} is not from trigon eval --csv or --save: it has no columns deal, agent and won"
+    )
+
+
+def _names(cells: list[str]) -> list[str]:
+    return [cell.strip().strip('"').strip().lower() for cell in cells]
+
+
+def _agent(row: Row) -> str:
+    if not (name := row["agent"]):
+        raise ValueError("the agent has no name")
+    return name[1:] if name[1:] and as_text_cell(name[1:]) == name else name
+
+
+def _number(row: Row, column: str) -> int:
+    text = row.get(column, "")
+    if not (match := _NUMBER.fullmatch(text)):
+        raise ValueError(f"{column} must be a whole number with all its digits, not {brief(text)}")
+    return int(match[1] or re.sub("[^0-9]", "", text))
+
+
+def _won(row: Row) -> bool:
+    text = row["won"].lower()
+    if (won := _WON.get(text, _WON.get(re.sub("[.,]0+$", "", text)))) is None:
+        raise ValueError(f"won must be 0 or 1, not {brief(row['won'])}")
+    return won
+
+
+def _in_order(agent: str, won: dict[int, bool]) -> list[bool]:
+    first = min(won)
+    try:
+        return [won[deal] for deal in range(first, first + len(won))]
+    except KeyError as missing:
+        raise ValueError(f"{agent} has no row for deal {missing}") from None
+
+
+def _rules_by_replay(recorded: dict[int, tuple[int, int]], game: Rules | None) -> Rules:
+    """Version 1 names no rules, but it holds the games of `heuristic`, which never change."""
+    if not recorded:
+        raise ValueError(f"it names no game, and has no rows of {REFERENCE} to tell the game by")
+    deals = Deals(min(recorded), min(len(recorded), _DEALS_REPLAYED))
+    expected = [recorded.get(deal) for deal in deals.numbers().tolist()]
+
+    def fits(rules: Rules) -> bool:
+        played = play_deals(load(REFERENCE, rules), REFERENCE, rules, deals)
+        return list(zip(played.banked.tolist(), played.moves.tolist(), strict=True)) == expected
+
+    fitting = list(filter(fits, [game] if game else GAMES.values()))
+    if len(fitting) == 1:
+        return fitting[0]
+    if game:
+        raise ValueError(f"its games of {REFERENCE} are not those of {game.name} on numbered deals")
+    raise ValueError("it names no game, and its rows do not tell which it was: give --game")

@@ -1,0 +1,100 @@
+"""Learning the chance of winning from an afterstate, by TD(λ) on the network's own games.
+
+Games and batches are cut into parts of a fixed size, which threads share. So the result does not
+depend on the number of cores.
+"""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import numpy as np
+import torch
+from loky import cpu_count
+from torch import Tensor, nn
+
+from trigon_agents.policies.tensors import Weights, for_module
+from trigon_agents.policies.value_network import ValueNetwork
+from trigon_env.engine.state import OBSERVATION_SIZE, Array
+from trigon_env.observations.compact import positions_from
+from trigon_env.rules import blank_positions
+from trigon_train.training.methods.on_games import optimiser_state, restore_optimiser
+from trigon_train.training.methods.self_play import GOES_ON, deal_anew, lambda_returns, play_steps
+from trigon_train.training.settings import ValueStage
+
+Result = TypeVar("Result")
+
+_USUAL_MOVES = 4  # Each of a game's moves is one position for the network.
+
+
+class ValueLearning:
+    def __init__(self, stage: ValueStage, network: ValueNetwork) -> None:
+        self._stage, self._network = stage, network
+        self._optimiser = torch.optim.AdamW(
+            network.parameters(), weight_decay=stage.weight_decay, fused=True
+        )
+        self._games = blank_positions(network.rules, stage.envs)
+        self._cores = cpu_count()
+        self._threads = ThreadPoolExecutor(self._cores)
+
+    def start(self, seed: int) -> None:
+        deal_anew(self._games, np.ones(len(self._games), np.bool_), seed % 2**63)
+
+    def train_round(self, learning_rate: float, seed: int) -> dict[str, float]:
+        stage, generator = self._stage, np.random.default_rng(seed)
+        parts = _parts(self._games, stage.part_size // _USUAL_MOVES)
+        played = self._map(
+            lambda games, seed: play_steps(self._network, games, stage.steps_per_env, seed),
+            parts,
+            generator.integers(2**63, size=len(parts)),
+        )
+        afterstates = np.concatenate([steps.afterstates.ravel() for steps in played])
+        targets = np.concatenate(
+            [lambda_returns(steps, stage.td_lambda).ravel() for steps in played]
+        )
+        self._optimiser.param_groups[0]["lr"] = learning_rate
+        losses = [
+            self._learn(afterstates.take(batch), targets[batch])
+            for _ in range(stage.epochs)
+            for batch in _parts(generator.permutation(len(targets)), stage.batch_size)
+        ]
+        endings = np.concatenate([steps.endings[steps.endings != GOES_ON] for steps in played])
+        figures = {"train/loss": float(np.mean(losses))}
+        return figures | {"train/win_rate": float(endings.mean())} if len(endings) else figures
+
+    def state(self) -> Weights:
+        seen = self._games.view(np.uint8).reshape(len(self._games), -1)[:, :OBSERVATION_SIZE]
+        games = {"games/seen": seen, "games/decks": self._games["deck"]}
+        tensors = {name: torch.from_numpy(each) for name, each in games.items()}
+        return tensors | optimiser_state(self._optimiser)
+
+    def restore(self, state: Weights) -> None:
+        restore_optimiser(self._optimiser, state)
+        self._games = positions_from(state["games/seen"].numpy(), self._network.rules)
+        self._games["deck"] = state["games/decks"].numpy()
+
+    def _learn(self, afterstates: Array, targets: Array) -> float:
+        network, size = self._network, self._stage.part_size
+
+        def gradients(afterstates: Array, part_targets: Array) -> tuple[Tensor, ...]:
+            """The last is the loss itself."""
+            loss = nn.functional.binary_cross_entropy_with_logits(
+                network(afterstates), for_module(network, part_targets), reduction="sum"
+            ) / len(targets)
+            return *torch.autograd.grad(loss, list(network.parameters())), loss.detach()
+
+        first, *others = self._map(gradients, _parts(afterstates, size), _parts(targets, size))
+        for other in others:
+            for total, more in zip(first, other, strict=True):
+                total += more
+        for weights, gradient in zip(network.parameters(), first[:-1], strict=True):
+            weights.grad = gradient.contiguous()
+        self._optimiser.step()
+        return float(first[-1])
+
+    def _map(self, work: Callable[..., Result], *arguments: Iterable[Any]) -> list[Result]:
+        return list((self._threads.map if self._cores > 1 else map)(work, *arguments))
+
+
+def _parts(rows: Array, most: int) -> list[Array]:
+    return np.array_split(rows, -(-len(rows) // most))

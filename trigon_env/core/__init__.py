@@ -1,1 +1,0 @@
-"""What the single environment, the vector environment and batches of positions share."""

@@ -1,0 +1,1 @@
+"""The single and the vector environment, batches of positions, and what they share."""

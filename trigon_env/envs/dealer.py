@@ -1,0 +1,74 @@
+"""Where each game's next deal comes from: its random stream, over a split or a list of deals."""
+
+from typing import Any
+
+import numpy as np
+
+from trigon_env.engine.card_sets import CARDS
+from trigon_env.engine.deal import shuffle_deck
+from trigon_env.engine.state import Array
+from trigon_env.engine.streams import random_below, random_bits
+from trigon_env.envs.arguments import listed_deals
+from trigon_env.envs.episode import WinnableOnly
+from trigon_env.envs.in_play import GamesInPlay
+from trigon_env.envs.options import SPLITS
+from trigon_env.jit.compiler import kernel
+from trigon_env.solver.verdicts import WON, solve_decks
+
+_SOLVED_AT_ONCE = 100_000
+
+
+class Dealer:
+    def __init__(self, games: GamesInPlay, deals: Any) -> None:
+        self._games = games
+        self.draw_from(deals)
+
+    def draw_from(self, deals: Any) -> None:
+        """A list of deal numbers, or None for the split."""
+        options, episodes = self._games.options, self._games.episodes
+        listed = None if deals is None else listed_deals(deals)
+        if listed is not None and options.winnable_only:
+            listed = self._winnable(listed)
+        self._listed = listed
+        self._filter: WinnableOnly = True if options.winnable_only and listed is None else None
+        split = SPLITS[options.split]
+        episodes["first_deal"], episodes["deal_bits"] = split.start, len(split) - 1
+
+    def follow(self, other: "Dealer") -> None:
+        """For games that are some of `other`'s."""
+        self._listed, self._filter = other._listed, other._filter
+
+    def restart(self, rows: Array | slice, streams: Array) -> None:
+        self._games.episodes["stream"][rows] = streams[rows]
+        self._games.episodes["deals_drawn"][rows] = 0
+
+    def ready(self) -> WinnableOnly:
+        """Call before each kernel that may deal, and give it what this returns."""
+        if self._listed is not None:
+            _queue_listed_deals(self._games.episodes, self._listed)
+        return self._filter
+
+    def _winnable(self, deals: Array) -> Array:
+        kept, rules = [], self._games.options.rules
+        for some in np.split(deals, range(_SOLVED_AT_ONCE, len(deals), _SOLVED_AT_ONCE)):
+            decks = np.empty((len(some), CARDS), np.int8)
+            _shuffle_decks(decks, some)
+            kept.append(some[solve_decks(rules, decks)[0] == WON])
+        if not any(map(len, kept)):
+            raise ValueError("winnable_only leaves no deal: every listed one is lost")
+        return np.concatenate(kept)
+
+
+@kernel(entry=True)
+def _queue_listed_deals(episodes: Array, deals: Array) -> None:
+    """Narrow each game's split to the one deal that its stream picks next."""
+    for row in range(len(episodes)):
+        episode = episodes[row]
+        bits = random_bits(episode.stream, episode.deals_drawn)
+        episode.first_deal, episode.deal_bits = deals[random_below(bits, len(deals))], 0
+
+
+@kernel(entry=True)
+def _shuffle_decks(decks: Array, deals: Array) -> None:
+    for row in range(len(deals)):
+        shuffle_deck(decks[row], deals[row])

@@ -1,0 +1,344 @@
+"""The compiled vector environment behind `gym.make_vec`."""
+
+import time
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from functools import cached_property, partial
+from typing import Any, NoReturn
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from trigon_env.checks import one_of, whole_number
+from trigon_env.engine.state import Array
+from trigon_env.envs import vector_kernels as kernels
+from trigon_env.envs.arguments import (
+    checked_actions,
+    checked_seed,
+    chosen_deals,
+    is_list,
+    own_options,
+    require_one_a_game,
+    seed_of_generator,
+)
+from trigon_env.envs.dealer import Dealer
+from trigon_env.envs.each_game import EachGame
+from trigon_env.envs.episode import GIVEN_DECK, TERMINATED
+from trigon_env.envs.in_play import GamesInPlay
+from trigon_env.envs.options import STEP_LIMIT, Options, default_metadata, rules_from, streams_for
+from trigon_env.envs.positions import Positions, checked_batch, copy_of
+from trigon_env.envs.threads import SharedWork
+from trigon_env.notation import action_name
+from trigon_env.observations.planes import planes
+from trigon_env.render import Renderer
+from trigon_env.rules import Rules
+
+MAX_ENVS = 1 << 20
+MAX_THREADS = 256
+
+Info = dict[str, Any]
+
+_SPINS = 10_000  # About twice the time that a helper needs for one chunk.
+_NO_LIMIT = 2**62
+
+
+class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
+    """Many games stepped by one kernel. Results do not depend on `threads`."""
+
+    metadata = default_metadata() | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+
+    def __init__(
+        self,
+        num_envs: int = 1,
+        game: str | Rules = "trigon",
+        *,
+        mode: str = "full",
+        observation: str = "compact",
+        reward: str = "foundation",
+        split: str = "train",
+        deals: Sequence[int] | Array | None = None,
+        winnable_only: bool = False,
+        illegal: str = "ignore",
+        render_mode: str | None = None,
+        threads: int = 1,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        max_episode_steps: int | None = STEP_LIMIT,
+    ) -> None:
+        self.rules = rules_from(game)
+        self.mode = mode
+        self.render_mode = render_mode
+        self.renderer = Renderer(self.rules)
+        options = Options(
+            self.rules, mode, observation, reward, split, winnable_only, illegal, render_mode
+        )
+        self.num_envs = whole_number("num_envs", num_envs, 1, MAX_ENVS)
+        self._threads = whole_number("threads", threads, 1, MAX_THREADS)
+        if not isinstance(autoreset_mode, AutoresetMode):
+            names = [choice.value for choice in AutoresetMode]
+            autoreset_mode = AutoresetMode(one_of("autoreset_mode", autoreset_mode, names))
+        self.autoreset_mode = autoreset_mode
+        self.metadata = deepcopy(self.metadata) | {"autoreset_mode": autoreset_mode}
+        self._keeps_finals = autoreset_mode == AutoresetMode.SAME_STEP
+        self._refusals = kernels.REFUSE_MASKED if illegal == "raise" else 0
+        if autoreset_mode == AutoresetMode.DISABLED:
+            self._refusals |= kernels.REFUSE_ENDED
+        if max_episode_steps is None or (type(max_episode_steps), max_episode_steps) == (int, -1):
+            max_episode_steps = _NO_LIMIT
+        step_limit = whole_number("max_episode_steps", max_episode_steps, 1, _NO_LIMIT)
+
+        self._action_count = self.rules.action_count
+        self._shows_planes = observation == "planes"
+        self.single_observation_space = options.observation_space()
+        self.single_action_space = spaces.Discrete(self._action_count)
+        self.in_play = GamesInPlay(options, options.blank_episodes(self.num_envs))
+        self.in_play.episodes["step_limit"] = step_limit
+        self.dealer = Dealer(self.in_play, deals)
+        self._dealing_for: np.random.Generator | None = None  # The `np_random` of the streams.
+        self._listed_seeds: tuple[int, ...] | None = None
+        self._unfinished_work: SharedWork | None = None
+        self._started = False
+
+    # The bounds of these two take more memory than the games do, and few programs read them.
+    @cached_property
+    def observation_space(self) -> gym.Space[Any]:  # type: ignore[override]
+        return batch_space(self.single_observation_space, self.num_envs)
+
+    @cached_property
+    def action_space(self) -> gym.Space[Any]:  # type: ignore[override]
+        return batch_space(self.single_action_space, self.num_envs)
+
+    @property
+    def np_random_seed(self) -> Any:
+        """The seed, or the list of them, with which `reset` deals the same games again."""
+        if self._listed_seeds is not None and self._dealing_for is self.np_random:
+            return self._listed_seeds
+        return super().np_random_seed
+
+    @cached_property
+    def each_game(self) -> EachGame:
+        return EachGame(self)
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
+    ) -> tuple[Array, Info]:
+        self._call_off_helpers()
+        options = own_options(options)
+        chosen = self._games_to_reset(options)
+        deals, decks = chosen_deals(options, self.num_envs)
+        starts = self._positions_for(options, chosen)
+        self._seed(seed, chosen)
+        deals[~chosen] = kernels.KEEP
+        if starts is not None:
+            self.in_play.resume(np.flatnonzero(chosen), starts)
+            deals[:] = kernels.KEEP
+        if (given := deals == GIVEN_DECK).any():
+            self.in_play.true_positions["deck"][given] = decks[given]
+        observations, _, _, flags = outputs = kernels.new_outputs(self.num_envs, self._action_count)
+        flags[kernels.PRESENT :] = chosen
+        kernels.start_games(self.in_play.episodes, deals, self.dealer.ready(), outputs)
+        self._started = True
+        if self.render_mode == "human":
+            self.render()
+        return self.in_play.planes() if self._shows_planes else observations, _info(outputs)
+
+    def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Info]:
+        if self._unfinished_work is not None or not self._started:  # Spares most steps two calls.
+            self._call_off_helpers()
+            self._require_games()
+        episodes = self.in_play.episodes
+        games = len(episodes)
+        checked, rewards = checked_actions(actions, games), np.empty(games)
+        outputs, finals = kernels.new_outputs(games, self._action_count), None
+        if self._keeps_finals:
+            _, masks, numbers, _ = finals = kernels.new_outputs(games, self._action_count)
+            masks.fill(0)
+            numbers.fill(0)
+        arguments = episodes, checked, self.dealer.ready(), rewards, outputs, finals
+        if self._threads == 1 or games <= kernels.GAMES_IN_CHUNK:
+            refused = kernels.step_alone(*arguments, self._refusals)
+        else:
+            refused = kernels.first_bad_action(
+                episodes, checked, self._action_count, self._refusals
+            )
+            if refused < 0:
+                self._share(partial(kernels.step_games, *arguments), games)
+        if refused >= 0:
+            self._refuse(np.asarray(actions)[refused], refused)
+
+        observations, _, _, flags = outputs
+        terminated, truncated, info = flags[kernels.ENDED], flags[kernels.CUT_OFF], _info(outputs)
+        if finals is not None:
+            info |= self._final_info(finals, terminated | truncated)
+        if self.render_mode == "human":
+            self.render()
+        if self._shows_planes:
+            observations = self.in_play.planes()
+        return observations, rewards, terminated, truncated, info
+
+    def action_masks(self) -> Array:
+        self._require_games()
+        return self.in_play.masks().view(np.bool_)
+
+    def positions(self) -> Positions:
+        """A copy of the games as a batch, hidden cards included."""
+        self._require_games()
+        return copy_of(self.in_play)
+
+    def set_deals(self, deals: Sequence[int] | Array | None) -> None:
+        """As the keyword `deals`, from each game's next deal on."""
+        self.dealer.draw_from(deals)
+
+    def render(self) -> Any:
+        """One frame a game; `human` shows the first game."""
+        frames: list[Any] = [None] * self.num_envs
+        if self.render_mode is None:
+            gym.logger.warn("render() draws nothing: the environment was made with no render_mode")
+            return tuple(frames)
+        self._require_games()
+        for row in range(1 if self.render_mode == "human" else self.num_envs):
+            frames[row] = self.renderer.render(
+                self.in_play, row, self.render_mode, self.metadata["render_fps"]
+            )
+        return tuple(frames)
+
+    def call(self, name: str, *arguments: Any, **keywords: Any) -> tuple[Any, ...]:
+        """For each game, a single environment's attribute, or what its method returns."""
+        if name == "render":
+            return self.render()  # type: ignore[no-any-return]
+        values = (self.each_game.get(name, row) for row in range(self.num_envs))
+        return tuple(each(*arguments, **keywords) if callable(each) else each for each in values)
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Keep a value of the caller's own with each game."""
+        if not isinstance(values, list | tuple):
+            values = [values] * self.num_envs
+        require_one_a_game("set_attr", values, self.num_envs)
+        self.each_game.set(name, range(self.num_envs), values)
+
+    def close_extras(self, **kwargs: Any) -> None:
+        if hasattr(self, "renderer"):
+            self.renderer.close()
+
+    def _share(self, step_games: Callable[[Array, int], None], games: int) -> None:
+        chunks = -(-games // kernels.GAMES_IN_CHUNK)
+        # With no chunks: any compiling happens in this thread, which hears Ctrl-C.
+        step_games(np.zeros(1, np.int64), 0)
+        claims, workers = np.zeros(chunks + 1, np.int64), min(self._threads, chunks)
+        work = partial(step_games, claims)
+        shared = SharedWork(work, [chunks * turn // workers for turn in range(1, workers)])
+        self._unfinished_work = shared
+        try:
+            shared.offer()
+            work(0)
+            while not kernels.wait_for_chunks(claims, _SPINS):
+                shared.raise_helpers_error()
+                time.sleep(1e-5)  # A helper has lost its core; let it have this one.
+            shared.raise_helpers_error()
+        except BaseException as error:
+            self._call_off_helpers()
+            if not isinstance(error, Exception) and claims.any():
+                work(0)  # As with one thread, an interrupted step moves every game or none.
+            raise
+        self._unfinished_work = None
+
+    def _call_off_helpers(self) -> None:
+        """Also on entry, in case a second Ctrl-C cut this short after the first."""
+        if self._unfinished_work is not None:
+            self._unfinished_work.call_off()
+            self._unfinished_work = None
+
+    def _final_info(self, finals: kernels.Outputs, ended: Array) -> Info:
+        (rows,) = ended.nonzero()
+        if not len(rows):
+            return {}
+        shown, _, _, flags = finals
+        flags[kernels.PRESENT :] = ended
+        last = shown.take(rows, axis=0)
+        if self._shows_planes:
+            last = planes(last, self.rules)
+        observations = np.empty(len(ended), object)
+        observations[rows] = np.fromiter(last, object, len(rows))
+        return {
+            "final_obs": observations,
+            "_final_obs": ended,
+            "final_info": _info(finals),
+            "_final_info": ended.copy(),
+        }
+
+    def _require_games(self) -> None:
+        if not self._started:
+            raise ResetNeeded("there are no games yet: call reset first, for all of them")
+
+    def _games_to_reset(self, options: Info) -> Array:
+        if "reset_mask" not in options:
+            return np.ones(self.num_envs, np.bool_)
+        chosen = np.asarray(options["reset_mask"])
+        if chosen.dtype != np.bool_ or chosen.shape != (self.num_envs,):
+            raise ValueError(
+                f"reset_mask must be {self.num_envs} bools, "
+                f"not {chosen.dtype} of shape {chosen.shape}"
+            )
+        if not chosen.all():
+            self._require_games()
+        return chosen
+
+    def _positions_for(self, options: Info, chosen: Array) -> Array | None:
+        """The records from which the chosen games start, if the options give any."""
+        if "positions" not in options:
+            return None
+        episodes = checked_batch(options["positions"], self.rules).in_play.episodes
+        if len(episodes) == self.num_envs:
+            return episodes.take(np.flatnonzero(chosen))
+        if len(episodes) not in (1, chosen.sum()):
+            raise ValueError(
+                f"the option positions takes one row for each of the {chosen.sum()} games to "
+                f"reset, not {len(episodes)}"
+            )
+        return episodes
+
+    def _seed(self, seed: Any, chosen: Array) -> None:
+        listed = None
+        if is_list(seed):
+            require_one_a_game("a list of seeds", seed, self.num_envs)
+            listed = [None if each is None else checked_seed(each) for each in seed]
+        elif seed is not None:
+            super().reset(seed=checked_seed(seed))
+        if self._dealing_for is not self.np_random:
+            streams = streams_for(seed_of_generator(self), self.num_envs)
+            self.dealer.restart(chosen, streams)
+            self._dealing_for, self._listed_seeds = self.np_random, None
+        if listed is not None:
+            seeded = chosen & [each is not None for each in listed]
+            self.dealer.restart(seeded, np.concatenate([streams_for(n or 0, 1) for n in listed]))
+            if seeded.all():
+                self._listed_seeds = tuple(n or 0 for n in listed)
+
+    def _refuse(self, action: Any, row: int) -> NoReturn:
+        action = whole_number(f"the action of game {row}", action, 0, self._action_count - 1)
+        if self.in_play.episodes["phase"][row] >= TERMINATED:
+            raise ResetNeeded(f"game {row} is over: reset it with the option reset_mask")
+        raise ValueError(f"{action_name(self.rules, action)} is not legal in game {row}")
+
+
+def _info(outputs: kernels.Outputs) -> Info:
+    """Gymnasium pairs each key with `_key`, which marks the games that have a value."""
+    _, masks, numbers, flags = outputs
+    return {
+        "action_mask": masks,
+        "_action_mask": flags[kernels.PRESENT],
+        "deal": numbers[kernels.DEAL],
+        "_deal": flags[kernels.PRESENT + 1],
+        "foundation": numbers[kernels.BANKED],
+        "_foundation": flags[kernels.PRESENT + 2],
+        "is_success": flags[kernels.SUCCESS],
+        "_is_success": flags[kernels.PRESENT + 3],
+        "illegal": flags[kernels.ILLEGAL],
+        "_illegal": flags[kernels.PRESENT + 4],
+    }

@@ -1,0 +1,198 @@
+"""The kernels behind the vector environment."""
+
+from functools import lru_cache
+from typing import TypeAlias
+
+import numpy as np
+
+from trigon_env.engine.state import OBSERVATION_SIZE, Array
+from trigon_env.envs.episode import (
+    NEXT_IN_STREAM,
+    PLAYING,
+    TERMINATED,
+    TRUNCATED,
+    Episode,
+    WinnableOnly,
+    advance,
+    is_legal,
+    is_success,
+    prepare_for_steps,
+    show,
+    start,
+)
+from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import count_bits, fetch_add
+
+REFUSE_MASKED, REFUSE_ENDED = 1, 2
+KEEP = -3  # In place of a deal number: leave this game as it is.
+GAMES_IN_CHUNK = 128
+
+# Observations, masks, numbers and flags. Numba takes a microsecond longer over a named tuple.
+Outputs: TypeAlias = tuple[Array, Array, Array, Array]
+# The rows of the numbers.
+DEAL, BANKED = range(2)
+# The rows of the flags. The last five say which games have a value for each key of the info.
+SUCCESS, ILLEGAL, ENDED, CUT_OFF, PRESENT = range(5)
+
+
+# NumPy takes longer over a scalar type than over its dtype.
+_UINT8, _INT8, _INT64 = map(np.dtype, (np.uint8, np.int8, np.int64))
+
+
+def new_outputs(games: int, actions: int) -> Outputs:
+    return (
+        np.empty((games, OBSERVATION_SIZE), _UINT8),
+        np.empty((games, actions), _INT8),
+        np.empty((2, games), _INT64),
+        _blank_flags(games).copy(),
+    )
+
+
+@lru_cache(8)
+def _blank_flags(games: int) -> Array:
+    flags = np.zeros((PRESENT + 5, games), np.bool_)
+    flags[PRESENT:] = True
+    return flags
+
+
+@kernel(inline=True)
+def _report(episode: Episode, row: int, outputs: Outputs) -> None:
+    observations, masks, numbers, _ = outputs
+    show(episode, observations[row], masks[row])
+    numbers[DEAL, row] = episode.deal
+    numbers[BANKED, row] = count_bits(episode.position.banked)
+
+
+@kernel(entry=True)
+def start_games(
+    episodes: Array, deals: Array, winnable_only: WinnableOnly, outputs: Outputs
+) -> None:
+    for row in range(len(episodes)):
+        if deals[row] != KEEP:
+            start(episodes[row], deals[row], winnable_only)
+        _report(episodes[row], row, outputs)
+        outputs[3][SUCCESS, row] = is_success(episodes[row])
+
+
+@kernel(entry=True)
+def first_bad_action(episodes: Array, actions: Array, action_count: int, refusals: int) -> int:
+    """The first row whose action must be refused, or -1. Comes before every step."""
+    if len(episodes):
+        prepare_for_steps(episodes[0])
+    lowest = highest = 0
+    for row in range(len(actions)):  # With no way out, this loop takes several rows at a time.
+        lowest, highest = min(lowest, actions[row]), max(highest, actions[row])
+    if lowest == 0 and highest < action_count and not refusals:
+        return -1
+    for row in range(len(actions)):
+        if not 0 <= actions[row] < action_count:
+            return row
+        if episodes[row].phase >= TERMINATED:
+            if refusals & REFUSE_ENDED:
+                return row
+        elif refusals & REFUSE_MASKED and not is_legal(episodes[row], actions[row]):
+            return row
+    return -1
+
+
+@kernel(inline=True)
+def _step_game(
+    episode: Episode,
+    row: int,
+    action: int,
+    winnable_only: WinnableOnly,
+    flags: Array,
+    finals: Outputs | None,
+) -> float:
+    if episode.phase >= TERMINATED:
+        start(episode, NEXT_IN_STREAM, winnable_only)
+        return 0.0
+    reward, legal = 0.0, is_legal(episode, action)
+    if legal:
+        reward = advance(episode, action)
+    else:
+        flags[ILLEGAL, row] = True
+    episode.steps += 1
+    ended, cut_off = episode.phase == TERMINATED, episode.steps >= episode.step_limit
+    if ended or cut_off:
+        flags[ENDED, row], flags[CUT_OFF, row] = ended, cut_off
+        won = is_success(episode)
+        # A game that was decided during reset cannot go on, even if it was only cut off.
+        episode.phase = TRUNCATED if episode.phase == PLAYING else TERMINATED
+        if finals is None:
+            flags[SUCCESS, row] = won
+        else:
+            _report(episode, row, finals)
+            final_flags = finals[3]
+            final_flags[SUCCESS, row] = won
+            final_flags[ILLEGAL, row], flags[ILLEGAL, row] = not legal, False
+            start(episode, NEXT_IN_STREAM, winnable_only)
+    return reward
+
+
+@kernel()
+def _step_rows(
+    episodes: Array,
+    actions: Array,
+    winnable_only: WinnableOnly,
+    rewards: Array,
+    outputs: Outputs,
+    finals: Outputs | None,
+    first: int,
+    count: int,
+) -> None:
+    """With `finals`, a game that ends shows its end there and starts again at once."""
+    flags = outputs[3]
+    for row in range(first, min(first + count, len(episodes))):
+        rewards[row] = _step_game(episodes[row], row, actions[row], winnable_only, flags, finals)
+        _report(episodes[row], row, outputs)
+
+
+@kernel(entry=True)
+def step_alone(
+    episodes: Array,
+    actions: Array,
+    winnable_only: WinnableOnly,
+    rewards: Array,
+    outputs: Outputs,
+    finals: Outputs | None,
+    refusals: int,
+) -> int:
+    """Step every game and return -1, or step none and return the row of a refused action."""
+    refused = first_bad_action(episodes, actions, outputs[1].shape[1], refusals)
+    if refused < 0:
+        _step_rows(episodes, actions, winnable_only, rewards, outputs, finals, 0, len(episodes))
+    return refused
+
+
+@kernel(entry=True)
+def step_games(
+    episodes: Array,
+    actions: Array,
+    winnable_only: WinnableOnly,
+    rewards: Array,
+    outputs: Outputs,
+    finals: Outputs | None,
+    claims: Array,
+    first_chunk: int,
+) -> None:
+    """Step each chunk of games that no other thread has claimed.
+
+    `claims` has a counter for each chunk, and a last one for the chunks that are done.
+    """
+    chunks = len(claims) - 1
+    for turn in range(chunks):
+        chunk = (first_chunk + turn) % chunks
+        if fetch_add(claims, chunk, 1) == 0:
+            first, count = chunk * GAMES_IN_CHUNK, GAMES_IN_CHUNK
+            _step_rows(episodes, actions, winnable_only, rewards, outputs, finals, first, count)
+            fetch_add(claims, chunks, 1)
+
+
+@kernel(entry=True)
+def wait_for_chunks(claims: Array, tries: int) -> bool:
+    """Spin for a while, and say whether every chunk is done."""
+    chunks = len(claims) - 1
+    while tries and fetch_add(claims, chunks, 0) < chunks:
+        tries -= 1
+    return tries > 0

@@ -1,0 +1,1 @@
+"""Deals and games as they are written down."""

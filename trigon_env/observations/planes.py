@@ -1,0 +1,191 @@
+"""A position as planes of one value a card, for networks. docs/environment.md names each plane."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from trigon_env.engine.card_sets import (
+    CARDS,
+    NO_CARD,
+    RANKS,
+    SUITS,
+    UNSEEN,
+    next_to_bank,
+)
+from trigon_env.engine.legal import places_left_in_pass, reachable_stock, stock_cards_at, waste_top
+from trigon_env.engine.state import (
+    BANKED,
+    COLUMNS,
+    IN_COLUMN,
+    IN_STOCK,
+    MAX_HEIGHT,
+    NOT_SEEN,
+    OBSERVATION_SIZE,
+    STOCK,
+    Array,
+    Position,
+)
+from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import copy_bytes, spread_bits
+from trigon_env.observations.compact import observation_views, positions_from
+from trigon_env.rules import Rules, get_rules
+
+PLANES = 15
+(
+    UNTURNED,
+    STOCK_CARD,
+    BANKED_CARD,
+    STOCK_PLACE,
+    REACHABLE,
+    REACHABLE_THIS_PASS,
+    COLUMN_CARD,
+    TOP,
+    HEAD_OVER_CARDS,
+    HEAD_OF_COLUMN,
+    BURIED_BENEATH,
+    NEXT_TO_BANK,
+    COLUMN_NUMBER,
+    CARDS_ABOVE,
+    COUNTS,
+) = range(PLANES)
+SHAPE = (PLANES, SUITS, RANKS)
+
+# COUNTS is about the table, not a card. Each suit's row has every column's face-down cards, then:
+_STOCK_SIZE, _UNSEEN_STOCK, _WASTE_SIZE, _REDEALS = range(COLUMNS, COLUMNS + 4)
+_MOST_BURIED = COLUMNS - 1
+_MOST_ABOVE = MAX_HEIGHT - 1
+_PLACES = (np.arange(1, STOCK + 1) / STOCK).astype(np.float32)
+_BYTES_OF_SUIT = RANKS * _PLACES.itemsize
+_NUMBERS = np.arange(1, COLUMNS + 1, dtype=np.float32) / np.float32(COLUMNS)
+_ABOVE = (np.arange(MAX_HEIGHT) * (1 / _MOST_ABOVE)).astype(np.float32)
+_BURIED = (np.arange(MAX_HEIGHT + 1) * (1 / _MOST_BURIED)).astype(np.float32)
+
+
+def planes(observations: Any, game: str | Rules = "trigon") -> Array:
+    """Compact observations, after any batch dimensions, as `observation="planes"` shows them."""
+    observations = np.asarray(observations)
+    observation_views(observations)  # Checks the width.
+    positions = positions_from(observations.reshape(-1, OBSERVATION_SIZE), get_rules(game))
+    return planes_of(positions).reshape(observations.shape[:-1] + SHAPE)
+
+
+def planes_space() -> spaces.Box:
+    return spaces.Box(0, 1, SHAPE, np.float32)
+
+
+def planes_of(positions: Array) -> Array:
+    values = np.empty((len(positions), PLANES, CARDS), np.float32)
+    _write_all(positions, values)
+    return values.reshape(-1, *SHAPE)
+
+
+def positions_from_planes(given: Array, rules: Rules) -> Array:
+    """As `positions_from`, for a batch of planes."""
+    if given.shape[1:] != SHAPE:
+        raise ValueError(f"observations need one row a game, not the shape {given.shape}")
+    if given.dtype.kind not in "iuf":
+        raise TypeError(f"planes must be numbers, not {given.dtype}")
+    if not ((given >= 0) & (given <= 1)).all():
+        raise ValueError("planes must hold values from 0 to 1")
+    positions = positions_from(_compact(given.reshape(-1, PLANES, CARDS), rules), rules)
+    differs = (abs(planes_of(positions) - given) > 1e-3).any(axis=(1, 2, 3))
+    if differs.any():
+        raise ValueError(
+            f"no {rules.name} position gives observation {differs.argmax()}: its planes disagree"
+        )
+    return positions
+
+
+def _compact(values: Array, rules: Rules) -> Array:
+    def whole(fractions: Array, most: int) -> Array:
+        return np.rint(fractions * most).astype(np.int64)  # type: ignore[no-any-return]
+
+    observations = np.empty((len(values), OBSERVATION_SIZE), np.uint8)
+    views, counts = observation_views(observations), values[:, COUNTS]
+    views.face_down[:] = whole(counts[:, :COLUMNS], _MOST_BURIED)
+    views.stock_size[:] = whole(counts[:, _STOCK_SIZE], STOCK)
+    views.waste_size[:] = whole(counts[:, _WASTE_SIZE], STOCK)
+    views.redeals[:] = whole(counts[:, _REDEALS], max((rules.passes or 0) - 1, 1))
+
+    column = whole(values[:, COLUMN_NUMBER], COLUMNS) - 1
+    place = whole(values[:, STOCK_PLACE], STOCK) - 1
+    views.cards[:] = np.select(
+        [column >= 0, place >= 0, values[:, BANKED_CARD] > 0],
+        [IN_COLUMN + column, IN_STOCK, BANKED],
+        NOT_SEEN,
+    ).reshape(-1, SUITS, RANKS)
+
+    views.stock[:] = np.where(np.arange(STOCK) < views.stock_size[:, None], UNSEEN, NO_CARD)
+    rows, cards = np.nonzero(place >= 0)
+    views.stock[rows, place[rows, cards]] = cards
+
+    face_up = (column[..., None] == np.arange(COLUMNS)) & (values[:, COLUMN_CARD, :, None] > 0)
+    views.heights[:] = views.face_down + face_up.sum(axis=1)
+    views.columns[:] = np.where(np.arange(MAX_HEIGHT) < views.heights[..., None], UNSEEN, NO_CARD)
+    rows, cards = np.nonzero(column >= 0)
+    columns, above = column[rows, cards], whole(values[rows, CARDS_ABOVE, cards], _MOST_ABOVE)
+    views.columns[rows, columns, (views.heights[rows, columns] - above - 1) % MAX_HEIGHT] = cards
+    return observations
+
+
+@kernel(entry=True)
+def _write_all(positions: Array, values: Array) -> None:
+    for row in range(len(positions)):
+        position, out = positions[row], values[row]
+        for plane in (STOCK_PLACE, BURIED_BENEATH, COLUMN_NUMBER, CARDS_ABOVE, COUNTS):
+            _write_set(out, plane, 0)
+        _write_counts(position, out)
+        _write_columns(position, out)
+        _write_stock(position, out)
+        not_in_columns = position.known_stock | position.banked
+        face_up = ~not_in_columns if position.rules.face_up else position.runs
+        _write_set(out, UNTURNED, ~(face_up | not_in_columns))
+        _write_set(out, BANKED_CARD, position.banked)
+        _write_set(out, COLUMN_CARD, face_up)
+        _write_set(out, TOP, position.tops | waste_top(position))
+        _write_set(out, HEAD_OVER_CARDS, position.heads & ~position.bottoms)
+        _write_set(out, HEAD_OF_COLUMN, position.bottoms)
+        _write_set(out, NEXT_TO_BANK, next_to_bank(position.banked))
+        for suit in range(1, SUITS):
+            copy_bytes(out[COUNTS, suit * RANKS :], out[COUNTS], _BYTES_OF_SUIT)
+
+
+@kernel(inline=True)
+def _write_set(out: Array, plane: int, cards: int) -> None:
+    spread_bits(out, plane * CARDS, cards, CARDS)
+
+
+@kernel(inline=True)
+def _write_stock(position: Position, out: Array) -> None:
+    for index in range(position.stock_size - position.unseen_stock):
+        out[STOCK_PLACE, position.stock[index]] = _PLACES[index]
+    this_pass = stock_cards_at(position, places_left_in_pass(position))
+    _write_set(out, STOCK_CARD, position.known_stock)
+    _write_set(out, REACHABLE_THIS_PASS, this_pass)
+    _write_set(out, REACHABLE, reachable_stock(position))
+
+
+@kernel(inline=True)
+def _write_columns(position: Position, out: Array) -> None:
+    not_in_runs = ~position.runs
+    for column in range(COLUMNS):
+        index = buried = 0 if position.rules.all_known else position.face_down[column]
+        above = position.heights[column] - index
+        while above > 0:
+            card, above = position.columns[column, index], above - 1
+            out[COLUMN_NUMBER, card] = _NUMBERS[column]
+            out[CARDS_ABOVE, card] = _ABOVE[above]
+            out[BURIED_BENEATH, card] = _BURIED[buried]
+            buried += not_in_runs >> card & 1
+            index += 1
+
+
+@kernel(inline=True)
+def _write_counts(position: Position, out: Array) -> None:
+    for column in range(COLUMNS):
+        out[COUNTS, column] = _BURIED[position.face_down[column]]
+    out[COUNTS, _STOCK_SIZE] = position.stock_size * (1 / STOCK)
+    out[COUNTS, _UNSEEN_STOCK] = position.unseen_stock * (1 / STOCK)
+    out[COUNTS, _WASTE_SIZE] = position.waste_size * (1 / STOCK)
+    out[COUNTS, _REDEALS] = position.redeals / max(position.rules.passes - 1, 1)

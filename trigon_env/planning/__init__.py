@@ -1,1 +1,0 @@
-"""Positions in batches, for planners."""

@@ -1,1 +1,0 @@
-"""The compiled vector environment, its kernels and its threads."""
