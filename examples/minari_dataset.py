@@ -1,4 +1,4 @@
-"""Record the heuristic's games as a Minari dataset, and load them back with their masks.
+"""Record the expert's games as a Minari dataset, with its chance of winning after each action.
 
 Minari keeps datasets in ~/.minari/datasets, or in the folder that MINARI_DATASETS_PATH names.
 """
@@ -9,17 +9,35 @@ import numpy as np
 
 import trigon_agents
 
-DATASET = "trigon/heuristic-example-v0"
+DATASET = "trigon/klondike-draw3-expert-v0"
 
-agent = trigon_agents.load("heuristic", game="trigon")
-game = gym.make("trigon_env:Trigon-v0", mode=agent.mode, reward="win", illegal="raise")
-env = minari.DataCollector(game, record_infos=True)  # The masks are in the infos.
+expert = trigon_agents.load("expert", game="klondike_draw3", budget=0)
 
-for seed in range(50):
+
+class WithValues(gym.Wrapper):
+    """Adds `info["values"]`: a chance for each action, and NaN where it is masked."""
+
+    def reset(self, **keywords):
+        observation, info = self.env.reset(**keywords)
+        return observation, self.judged(observation, info)
+
+    def step(self, action):
+        observation, *results, info = self.env.step(action)
+        return observation, *results, self.judged(observation, info)
+
+    def judged(self, observation, info):
+        values = expert.values(observation[None], info["action_mask"][None])[0]
+        return info | {"values": values.astype(np.float32)}
+
+
+game = gym.make("trigon_env:KlondikeDraw3-v0", mode=expert.mode, reward="win", illegal="raise")
+env = minari.DataCollector(WithValues(game), record_infos=True)
+
+for seed in range(20):
     observation, info = env.reset(seed=seed)
     terminated = truncated = False
     while not (terminated or truncated):
-        action = agent.act(observation[None], info["action_mask"][None])[0]
+        action = expert.act(observation[None], info["action_mask"][None])[0]
         observation, _, terminated, truncated, info = env.step(action)
 
 if DATASET in minari.list_local_datasets():
@@ -27,15 +45,18 @@ if DATASET in minari.list_local_datasets():
 env.create_dataset(
     DATASET,
     eval_env=game,
-    algorithm_name="heuristic",
-    description="Trigon, played by the heuristic agent of trigon-env.",
+    algorithm_name="expert,budget=0",
+    description="Klondike draw 3, played and judged by the expert of trigon-env.",
 )
 env.close()
 
 dataset = minari.load_dataset(DATASET)
-wins = 0
+wins = expected = 0
 for episode in dataset:
-    masks = episode.infos["action_mask"]  # One for each observation, the last included.
-    assert masks[np.arange(len(episode)), episode.actions].all()
+    # There is a row of each for every observation, the last included.
+    masks, values = episode.infos["action_mask"], episode.infos["values"]
+    assert (np.isnan(values) == (masks == 0)).all()
+    expected += values[0, episode.actions[0]]
     wins += episode.infos["is_success"][-1]
+print(f"at their first moves it expected to win {expected:.1f} games")
 print(f"won {wins} of {dataset.total_episodes} games")

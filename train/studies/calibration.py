@@ -18,15 +18,20 @@ from trigon_env.envs.vector import TrigonVectorEnv
 from trigon_env.rules import Rules
 
 _MOST_STEPS = 30  # A deal is judged after its number modulo this many of the agent's moves.
-_LARGEST_PIECE = 16
+_LARGEST_PIECE = 64
 _EDGES = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 1)
 
 
-def estimates_and_wins(rules: Rules, deals: Deals, budget: int | None, workers: Workers) -> Array:
-    """Two rows: the estimate in one position of each game that got that far, and its result."""
+def estimates_and_wins(
+    rules: Rules, deals: Deals, budget: int | None, workers: Workers, *, of_actions: bool = False
+) -> Array:
+    """Two rows: the estimate in one position of each game that got that far, and its result.
+
+    With `of_actions` it is the value of a random action there, which the game then takes.
+    """
     pieces = []
     with progress_bar(deals.count, "calibrating") as bar:
-        work = partial(_judge, rules, budget)
+        work = partial(_judge, rules, budget, of_actions)
         for count, piece in workers.map(work, deals.pieces(_LARGEST_PIECE)):
             pieces.append(piece)
             bar.update(count)
@@ -49,7 +54,7 @@ def calibration_table(estimates: Array, won: Array) -> str:
     return tabulate(rows, headers, "github", disable_numparse=True)
 
 
-def _judge(rules: Rules, budget: int | None, deals: Deals) -> tuple[int, Array]:
+def _judge(rules: Rules, budget: int | None, of_actions: bool, deals: Deals) -> tuple[int, Array]:
     agent = ExpertAgent(rules, 0, budget)
     envs = TrigonVectorEnv(deals.count, rules, mode=agent.mode)
     envs.reset(options=deals.reset_options())
@@ -58,6 +63,13 @@ def _judge(rules: Rules, budget: int | None, deals: Deals) -> tuple[int, Array]:
         game = dealt[[row]]
         for _ in range(number % _MOST_STEPS):
             game.step(agent.act(game.observations(), game.masks()))
-        if not game.over()[0]:
-            judged.append([agent.chances(game.observations())[0], playouts(game, agent)[0]])
+        if game.over()[0]:
+            continue
+        if of_actions:
+            action = np.random.default_rng(number).choice(np.flatnonzero(game.masks()))
+            estimate = agent.values(game.observations(), game.masks())[0, action]
+            game.step([action])
+        else:
+            estimate = agent.chances(game.observations())[0]
+        judged.append([estimate, playouts(game, agent)[0]])
     return deals.count, np.reshape(judged, (-1, 2)).T
