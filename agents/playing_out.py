@@ -6,22 +6,19 @@ from typing import Any
 import numpy as np
 
 from trigon_agents.answers import ask, new_games
-from trigon_agents.baselines.advice import GREEDY, HEURISTIC, advise
+from trigon_agents.baselines.advice import GREEDY, HEURISTIC, wins_by_advice
 from trigon_agents.baselines.simple import GreedyAgent, HeuristicAgent
 from trigon_agents.loading import load
 from trigon_agents.protocol import Agent
 from trigon_env.checks import brief, seed_number
-from trigon_env.engine.card_sets import ALL_CARDS, CARDS
-from trigon_env.engine.decisions import turn_through_stock
-from trigon_env.engine.play import play
-from trigon_env.engine.state import NO_MOVE, Array
+from trigon_env.engine.card_sets import CARDS
+from trigon_env.engine.state import Array
 from trigon_env.engine.useful import MAX_MOVES
 from trigon_env.envs.options import MODES, STEP_LIMIT
 from trigon_env.envs.positions import Positions, checked_batch, in_mode
 from trigon_env.jit.compiler import kernel
 
 _STYLES: dict[type, int] = {GreedyAgent: GREEDY, HeuristicAgent: HEURISTIC}
-_MOST_MOVES = 10_000  # More than any game needs, even with 100 passes.
 _AT_ONCE = 256  # Playouts between two chances to hear Ctrl-C.
 
 
@@ -68,22 +65,15 @@ def _by_asking(batch: Positions, agent: Agent, name: str, seed: int) -> Array:
 
 
 def _by_rule_of_thumb(batch: Positions, style: int) -> Array:
-    episodes, room = batch.in_play.episodes, np.empty(MAX_MOVES, np.int64)
+    episodes, moves = batch.in_play.episodes, np.empty(MAX_MOVES, np.int64)
     won = np.empty(len(batch), np.bool_)
     for first in range(0, len(batch), _AT_ONCE):
         some = slice(first, first + _AT_ONCE)
-        _follow_advice(episodes[some], style, room, won[some])
+        _follow_advice(episodes[some], style, moves, won[some])
     return won
 
 
 @kernel(entry=True)
-def _follow_advice(episodes: Array, style: int, room: Array, won: Array) -> None:
+def _follow_advice(episodes: Array, style: int, moves: Array, won: Array) -> None:
     for row in range(len(episodes)):
-        position = episodes[row].position
-        turn_through_stock(position)
-        for _ in range(_MOST_MOVES):
-            move = advise(position, style, room)
-            if move == NO_MOVE:
-                break
-            play(position, move)
-        won[row] = position.banked == ALL_CARDS
+        won[row] = wins_by_advice(episodes[row].position, style, moves)

@@ -4,8 +4,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from trigon_env.engine.state import DRAW, OBSERVATION_SIZE, Array
-from trigon_env.envs.episode import show_position
+from trigon_env.engine.modes import write_mask_of
+from trigon_env.engine.state import DRAW, Array
 from trigon_env.envs.options import MODES
 from trigon_env.jit.compiler import kernel
 from trigon_env.observations.compact import positions_from
@@ -21,7 +21,7 @@ class Agent(Protocol):
 
     @property
     def mode(self) -> str:
-        """The environment mode that it plays in: "full", "decisions" or "useful"."""
+        """The environment mode that it plays in: "full", "onward", "decisions" or "useful"."""
 
     def act(self, observations: Array, masks: Array) -> Array:
         """One action for each row."""
@@ -50,8 +50,8 @@ def checked_batch(observations: Any, masks: Any, rules: Rules) -> tuple[Array, A
 
 def require_legal(positions: Array, masks: Array, mode: str) -> None:
     """For an agent that trusts the masks: refuse any that its own mode would never give."""
-    room = np.empty(OBSERVATION_SIZE, np.uint8), np.empty(masks.shape[1], np.int8)
-    row = _first_foreign_mask(positions, masks, MODES.index(mode), *room)
+    scratch = np.empty(masks.shape[1], np.int8)
+    row = _first_foreign_mask(positions, masks, MODES.index(mode), scratch)
     if row >= 0:
         raise ValueError(
             f"this policy was made for {mode} mode, and mask {row} allows an action that "
@@ -60,12 +60,10 @@ def require_legal(positions: Array, masks: Array, mode: str) -> None:
 
 
 @kernel(entry=True)
-def _first_foreign_mask(
-    positions: Array, masks: Array, mode: int, observation: Array, own_mask: Array
-) -> int:
-    """The last two are room to work in. `draw` alone is the mask of a finished game in any mode."""
+def _first_foreign_mask(positions: Array, masks: Array, mode: int, own_mask: Array) -> int:
+    """`draw` alone is the mask of a finished game in any mode."""
     for row in range(len(positions)):
-        show_position(positions[row], mode, observation, own_mask)
+        write_mask_of(positions[row], mode, own_mask)
         allowed = foreign = 0
         for action in range(len(own_mask)):
             allowed += masks[row, action]

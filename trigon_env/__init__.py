@@ -5,6 +5,7 @@ import gymnasium
 from trigon_env.envs.options import STEP_LIMIT
 from trigon_env.envs.positions import Positions
 from trigon_env.envs.single import TrigonEnv
+from trigon_env.envs.tasks import TASK_KEYWORDS, TASKS
 from trigon_env.envs.vector import TrigonVectorEnv
 from trigon_env.formats.deal_files import read_deals
 from trigon_env.formats.layouts import Layout, deal_layout, layout_of
@@ -18,6 +19,7 @@ from trigon_env.wrappers import MaskInObservation
 
 __all__ = [
     "GAMES",
+    "TASKS",
     "GameRecord",
     "Layout",
     "MaskInObservation",
@@ -43,4 +45,11 @@ for _game in GAMES:
         vector_entry_point="trigon_env:TrigonVectorEnv",
         max_episode_steps=STEP_LIMIT,
         kwargs={"game": _game},
+    )
+for _task, _keywords in TASK_KEYWORDS.items():
+    gymnasium.register(
+        _task,
+        entry_point="trigon_env:TrigonEnv",
+        vector_entry_point="trigon_env.envs.vector:without_step_limit",
+        kwargs=dict(_keywords),
     )

@@ -4,9 +4,12 @@ import re
 import unicodedata
 from functools import cache
 
+import numpy as np
+
 from trigon_env.checks import brief, whole_number
 from trigon_env.engine.card_sets import CARDS, KING, RANKS
-from trigon_env.rules import Rules, blank_positions
+from trigon_env.engine.state import Array
+from trigon_env.rules import EVERY_MOVE, Rules, blank_positions
 
 RANK_LETTERS = "A23456789TJQK"
 SUIT_LETTERS = "CDHS"
@@ -66,6 +69,14 @@ def action_names(rules: Rules) -> tuple[str, ...]:
 @cache
 def _action_numbers(rules: Rules) -> dict[str, int]:
     return {name.upper(): action for action, name in enumerate(action_names(rules))}
+
+
+@cache
+def shared_actions(rules: Rules) -> Array:
+    """The shared number of each of a game's own actions."""
+    numbers = np.array([_action_numbers(EVERY_MOVE)[name.upper()] for name in action_names(rules)])
+    numbers.flags.writeable = False
+    return numbers
 
 
 def action_name(rules: Rules, action: int) -> str:

@@ -93,6 +93,9 @@ GAMES = MappingProxyType(
     }
 )
 
+# Every game's moves are among those of this one, so its actions are the shared ones.
+EVERY_MOVE = Rules(build="any", spaces="any")
+
 
 def environment_id(game: str) -> str:
     """`klondike_draw3` is registered as `KlondikeDraw3-v0`."""

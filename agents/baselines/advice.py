@@ -124,18 +124,28 @@ def all_in_runs_or_at_hand(position: Position) -> bool:
 
 
 @kernel()
+def wins_by_advice(position: Position, style: int, moves: Table) -> bool:
+    """Play the game to its end. `moves` is scratch."""
+    turn_through_stock(position)
+    while not all_in_runs_or_at_hand(position):
+        move = advise(position, style, moves)
+        if move == NO_MOVE:
+            return False
+        play(position, move)
+    return True
+
+
+@kernel()
 def play_out(position: Position, first_move: int, moves: Table) -> float:
     """Make a move, let the heuristic finish the game, and return 1 for a win.
 
-    Where choices are many, a loss that got further counts for a little. `moves` is room to work in.
+    Where choices are many, a loss that got further counts for a little.
     """
     turn_through_stock(position)
-    move = first_move
-    while move != NO_MOVE:
-        play(position, move)
-        if all_in_runs_or_at_hand(position):
+    if first_move != NO_MOVE:
+        play(position, first_move)
+        if wins_by_advice(position, HEURISTIC, moves):
             return 1.0
-        move = advise(position, HEURISTIC, moves)
     if position.rules.trigon_like:
         return 0.0
     left = position.stock_size

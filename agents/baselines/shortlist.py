@@ -9,19 +9,20 @@ import numpy as np
 
 from trigon_env.engine.card_sets import next_to_bank
 from trigon_env.engine.decisions import draw_is_offered, offered_stock
-from trigon_env.engine.endings import way_forward
 from trigon_env.engine.legal import fitting, legal_cards, placeable_cards
 from trigon_env.engine.rearranging import card_beneath, space_is_wanted, uncovering_heads
 from trigon_env.engine.state import (
     DECISIONS,
     DRAW,
     FOUNDATION,
+    POSITION,
     Array,
     Position,
     Table,
     action_for,
 )
 from trigon_env.engine.useful import MAX_MOVES, list_useful_moves
+from trigon_env.engine.ways import way_to_progress
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import lowest_bit
 from trigon_env.jit.on_demand import on_demand
@@ -43,9 +44,9 @@ def _mark_shortlists(positions: Array, listed: Array) -> None:
             listed[row, moves[index]] = True
 
 
-@kernel(entry=True)
-def _write_useful_moves(position: Position, moves: Table) -> int:
-    return list_useful_moves(position, moves)
+@on_demand(POSITION, int, returns=int)
+def _way_to_progress(position: Position, offered: int) -> int:
+    return way_to_progress(position, offered)
 
 
 @kernel()
@@ -53,7 +54,7 @@ def write_shortlist(position: Position, moves: Table) -> int:
     """Write these moves of decisions mode, and return their number: 0 at the end."""
     rules = position.rules
     if rules.returns:
-        return on_demand(_write_useful_moves, position, moves)
+        return list_useful_moves(position, moves)
     offered = offered_stock(position, DECISIONS)
     uncovering = uncovering_heads(position)
     movable = placeable_cards(position, 0)
@@ -84,6 +85,6 @@ def write_shortlist(position: Position, moves: Table) -> int:
         moves[count] = DRAW
         return count + 1
     if count == 0 and movable:
-        moves[0] = on_demand(way_forward, position, offered)
+        moves[0] = _way_to_progress(position, offered)
         return int(moves[0] > DRAW)
     return count

@@ -6,6 +6,7 @@ from trigon_agents.answers import BadAnswerError, answer_of, checked_actions
 from trigon_agents.protocol import Agent, checked_batch, within_masks
 from trigon_env.engine.decisions import automatic_move, draws_for_player, safe_move
 from trigon_env.engine.legal import waste_top
+from trigon_env.engine.modes import write_mask_of
 from trigon_env.engine.state import (
     DECISIONS,
     DRAW,
@@ -15,8 +16,8 @@ from trigon_env.engine.state import (
     Array,
     Position,
 )
-from trigon_env.envs.episode import show_position
 from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import copy_bytes
 from trigon_env.observations.compact import observation_views
 from trigon_env.rules import Rules
 
@@ -91,4 +92,5 @@ def _sort_out_choices(
             continue
         if position.rules.stock_is_reserve:
             position.waste_size = 0  # Every card is at hand, wherever the waste ends.
-        show_position(position, mode, shown[row], choices[row])
+        copy_bytes(shown[row], position, OBSERVATION_SIZE)
+        write_mask_of(position, mode, choices[row])

@@ -6,12 +6,12 @@ moves are the engine's, since the plain game is too slow; other tests compare th
 
 import numpy as np
 
+from trigon_env.engine.menus import MENU, offer_legal_moves, write_mask
 from trigon_env.engine.play import play
 from trigon_env.engine.state import FULL, OBSERVATION_SIZE, POSITION, POSITION_SIZE
 from trigon_env.engine.streams import random_bits
-from trigon_env.envs.episode import show_position
 from trigon_env.jit.compiler import kernel
-from trigon_env.jit.intrinsics import copy_bytes, count_bits
+from trigon_env.jit.intrinsics import copy_bytes, count_bits, on_stack
 
 _WORDS = -(-OBSERVATION_SIZE // 8)
 
@@ -29,11 +29,13 @@ def most_bankable(positions, budget):
 @kernel(entry=True)
 def _search(stack, scratch, keys, words, mask):
     before, waiting, visited, most = scratch[0], 1, 0, 0
+    menu = on_stack(MENU)
     while waiting and most < 52:
         waiting -= 1
         copy_bytes(before, stack[waiting], POSITION_SIZE)
         most = max(most, count_bits(before.banked))
-        show_position(before, FULL, words, mask)
+        offer_legal_moves(before, FULL, menu)
+        write_mask(menu, before.rules, mask)
         # The moves to the foundations go on the stack late, so that they are tried early.
         for turn in range(len(mask)):
             action = -turn % len(mask)

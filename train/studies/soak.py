@@ -9,13 +9,11 @@ from trigon_agents.baselines.simple import random_actions
 from trigon_agents.evaluation.progress import progress_bar
 from trigon_env.checks import seed_number, whole_number
 from trigon_env.engine.card_sets import CARDS
-from trigon_env.engine.menus import MENU
+from trigon_env.engine.modes import write_mask_of
 from trigon_env.engine.state import BANKED, DRAW, NOT_SEEN, Array
-from trigon_env.envs.episode import offer_moves, show_position
 from trigon_env.envs.options import MODES
 from trigon_env.envs.vector import TrigonVectorEnv
 from trigon_env.jit.compiler import kernel
-from trigon_env.jit.intrinsics import on_stack
 from trigon_env.observations.compact import observation_space, observation_views, positions_from
 from trigon_env.rules import GAMES
 
@@ -96,7 +94,7 @@ class _CheckedGames:
         positions = self._rebuilt_positions()
         expected, over = np.zeros_like(masks), np.empty_like(terminated)
         mode = self._tally.mode
-        _judge(positions, MODES.index(mode), np.empty_like(observations[0]), expected, over)
+        _judge(positions, MODES.index(mode), expected, over)
         only_draw = terminated if mode == "full" else over
         expected[only_draw] = np.arange(masks.shape[1]) == DRAW
         self._require("the mask is not empty", masks.any(axis=1))
@@ -151,7 +149,6 @@ class _CheckedGames:
 
 
 @kernel(entry=True)
-def _judge(positions: Array, mode: int, scratch: Array, masks: Array, over: Array) -> None:
+def _judge(positions: Array, mode: int, masks: Array, over: Array) -> None:
     for row in range(len(positions)):
-        show_position(positions[row], mode, scratch, masks[row])
-        over[row] = not offer_moves(positions[row], mode, on_stack(MENU), True)
+        over[row] = not write_mask_of(positions[row], mode, masks[row])

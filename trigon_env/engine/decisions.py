@@ -17,6 +17,7 @@ from trigon_env.engine.state import (
     FOUNDATION,
     FULL,
     NO_MOVE,
+    ONWARD,
     UNLIMITED,
     Position,
     action_for,
@@ -27,7 +28,7 @@ from trigon_env.jit.intrinsics import count_bits, lowest_bit
 
 @kernel(inline=True)
 def draws_for_player(position: Position, mode: int) -> bool:
-    return mode != FULL and position.rules.passes == UNLIMITED
+    return mode != FULL and mode != ONWARD and position.rules.passes == UNLIMITED
 
 
 @kernel(inline=True)

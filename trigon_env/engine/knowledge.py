@@ -7,6 +7,7 @@ from trigon_env.engine.play import uncover
 from trigon_env.engine.state import (
     BANKED,
     COLUMNS,
+    IDLE_PASSES,
     IN_COLUMN,
     IN_STOCK,
     MAX_HEIGHT,
@@ -14,6 +15,7 @@ from trigon_env.engine.state import (
     NOT_SEEN,
     OBSERVATION_SIZE,
     STOCK,
+    UNLIMITED,
     Array,
     Position,
     Table,
@@ -69,7 +71,8 @@ def _unseen_in_column(position: Position, column: int) -> int:
 @kernel()
 def _read_stock(position: Position) -> bool:
     size, waste, rules = position.stock_size, position.waste_size, position.rules
-    if not 0 <= waste <= size <= STOCK or not 0 <= position.redeals <= max(rules.passes - 1, 0):
+    most_redeals = IDLE_PASSES if rules.passes == UNLIMITED else rules.passes - 1
+    if not 0 <= waste <= size <= STOCK or not 0 <= position.redeals <= most_redeals:
         return False
     position.known_stock = position.unseen_stock = 0
     for index in range(STOCK):
@@ -84,7 +87,7 @@ def _read_stock(position: Position) -> bool:
         else:
             return False
     if position.unseen_stock:
-        in_first_pass = position.redeals == max(rules.passes - 1, 0)
+        in_first_pass = position.redeals in (most_redeals, max(rules.passes - 1, 0))
         return in_first_pass and not rules.all_known and size - position.unseen_stock == waste
     return True
 

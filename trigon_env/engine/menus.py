@@ -4,14 +4,21 @@ from typing import Annotated, Protocol
 
 import numpy as np
 
-from trigon_env.engine.card_sets import CARDS
+from trigon_env.engine.card_sets import ALL_CARDS, CARDS, KINGS
 from trigon_env.engine.decisions import draw_is_offered, offered_stock
 from trigon_env.engine.legal import legal_cards
 from trigon_env.engine.state import (
     DRAW,
+    FIRST_BUILD,
+    FOUNDATION,
+    MAX_BLOCKS,
+    NO_MOVE,
+    SHARED_ACTIONS,
+    SHARED_SPACE,
     Array,
     CardSet,
     Large,
+    PackedRules,
     Position,
     Table,
     action_for,
@@ -19,9 +26,7 @@ from trigon_env.engine.state import (
     record_dtype,
 )
 from trigon_env.jit.compiler import kernel
-from trigon_env.jit.intrinsics import lowest_bit, spread_bits
-
-MAX_BLOCKS = 6  # The foundations, four suits to build on, and a space.
+from trigon_env.jit.intrinsics import count_bits, lowest_bit, spread_bits
 
 
 class Menu(Protocol):
@@ -35,7 +40,7 @@ MENU = record_dtype(Menu)
 
 @kernel(inline=True)
 def offer_legal_moves(position: Position, mode: int, menu: Menu) -> None:
-    """The menu of full or decisions mode."""
+    """Every legal move that the mode lets an agent name."""
     follow_the_stock(position, mode, menu)
     for block in range(MAX_BLOCKS):  # A loop of fixed length is unrolled.
         if block == position.rules.blocks:
@@ -89,12 +94,55 @@ def offers_a_card(menu: Menu, blocks: int) -> bool:
 
 
 @kernel(inline=True)
-def write_mask(menu: Menu, blocks: int, mask: Array) -> None:
+def only_action(menu: Menu, blocks: int) -> int:
+    """The action on offer, or NO_MOVE unless there is exactly one."""
+    count, action = menu.draw, DRAW
+    for block in range(blocks):
+        cards = _offered(menu, block)
+        count += count_bits(cards)
+        action = action_for(block, lowest_bit(cards)) if cards else action
+    return action if count == 1 else NO_MOVE
+
+
+@kernel(inline=True)
+def write_mask(menu: Menu, rules: PackedRules, mask: Array) -> None:
+    """Of the game's own actions or of the shared ones, whichever has the length of `mask`."""
     mask[DRAW] = menu.draw
+    if len(mask) == SHARED_ACTIONS:
+        _write_shared_mask(menu, rules, mask)
+        return
     for block in range(MAX_BLOCKS):
-        if block == blocks:
+        if block == rules.blocks:
             break
         spread_bits(mask, action_for(block, 0), _offered(menu, block), CARDS)
+
+
+@kernel()
+def _write_shared_mask(menu: Menu, rules: PackedRules, mask: Array) -> None:
+    for shared in range(MAX_BLOCKS):
+        block, cards = _own_block(rules, shared)
+        spread_bits(mask, action_for(shared, 0), _offered(menu, block) & cards, CARDS)
+
+
+@kernel(inline=True)
+def _own_block(rules: PackedRules, shared: int) -> tuple[int, int]:
+    """The game's block that holds a shared block's moves, and the cards for which it does."""
+    if shared == FOUNDATION:
+        return FOUNDATION, ALL_CARDS
+    if shared == SHARED_SPACE:
+        return rules.space_block, ALL_CARDS if rules.any_card_in_space else KINGS
+    block = shared - rules.first_suit_change
+    return (block, ALL_CARDS & ~KINGS) if FIRST_BUILD <= block <= rules.parents else (0, 0)
+
+
+@kernel()
+def own_action(rules: PackedRules, shared_action: int) -> int:
+    """The game's own number for a shared action, or NO_MOVE if the game has no such move."""
+    if shared_action == DRAW:
+        return DRAW
+    shared, card = block_and_card(shared_action)
+    block, cards = _own_block(rules, shared)
+    return action_for(block, card) if cards >> card & 1 else NO_MOVE
 
 
 @kernel(inline=True)

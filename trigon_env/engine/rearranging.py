@@ -1,10 +1,19 @@
 """Moves that only rearrange the columns, and how a search keeps their number down."""
 
-from trigon_env.engine.card_sets import NO_CARD
-from trigon_env.engine.legal import fit_for_space, fitting_in_block, legal_cards
-from trigon_env.engine.state import COLUMNS, FOUNDATION, IN_COLUMN, Position
+from trigon_env.engine.card_sets import ALL_CARDS, KINGS, NO_CARD
+from trigon_env.engine.legal import carrying, fit_for_space, fitting, fitting_in_block, legal_cards
+from trigon_env.engine.state import (
+    COLUMNS,
+    FIRST_BUILD,
+    FOUNDATION,
+    IN_COLUMN,
+    NO_MOVE,
+    Position,
+    action_for,
+)
 from trigon_env.engine.streams import random_bits
 from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import lowest_bit
 
 _FNV_PRIME = 0x100000001B3
 
@@ -77,3 +86,57 @@ def hash_columns(position: Position) -> int:
             pile = (pile << 7 ^ pile >> 31 ^ position.columns[column, index]) * _FNV_PRIME
         total += random_bits(pile, 0)
     return total
+
+
+@kernel()
+def move_toward(position: Position, block: int, card: int, loose: int) -> int:
+    """The next move on the way to banking a card or, for any other block, to placing it.
+
+    Only runs that could come back make way: those on cards that they fit, and the `loose` whole
+    columns. NO_MOVE if no arrangement of them will do; `solver/room.py` has the reason.
+    """
+    keep_clear = 0
+    if block == FOUNDATION:
+        if not (position.runs & ~position.tops) >> card & 1:
+            return action_for(FOUNDATION, card)
+        keep_clear, card = 1 << card, _card_on(position, card)
+    move = _move_toward_building(position, card, keep_clear)
+    space_takes = ALL_CARDS if position.rules.any_card_in_space else KINGS
+    if move != NO_MOVE or not space_takes >> card & 1:
+        return move
+    if position.spaces:
+        return action_for(position.rules.space_block, card)
+    whole_columns = position.bottoms & loose
+    while whole_columns and move == NO_MOVE:
+        move = _move_toward_building(position, lowest_bit(whole_columns), keep_clear)
+        whole_columns &= whole_columns - 1
+    return move
+
+
+@kernel()
+def _move_toward_building(position: Position, card: int, keep_clear: int) -> int:
+    """The card's own move onto a card, or that of the nearest rival that can give way to it."""
+    rules, targets = position.rules, position.tops & ~keep_clear
+    movers, passed_over = 1 << card, keep_clear
+    while not movers & fitting(rules, targets):
+        covered = carrying(rules, movers) & position.runs & ~passed_over
+        if not covered:
+            return NO_MOVE
+        passed_over |= covered
+        movers = 0
+        while covered:
+            movers |= 1 << _card_on(position, lowest_bit(covered))
+            covered &= covered - 1
+    mover, block = lowest_bit(movers & fitting(rules, targets)), FIRST_BUILD
+    while not fitting_in_block(rules, block, targets) >> mover & 1:
+        block += 1
+    return action_for(block, mover)
+
+
+@kernel(inline=True)
+def _card_on(position: Position, card: int) -> int:
+    column = position.cards[card] - IN_COLUMN
+    index = position.heights[column] - 1
+    while position.columns[column, index - 1] != card:
+        index -= 1
+    return position.columns[column, index]

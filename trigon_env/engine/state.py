@@ -23,11 +23,16 @@ IN_COLUMN = 3
 DRAW = 0
 FOUNDATION, FIRST_BUILD = range(2)
 NO_MOVE = -1
+# The shared actions have every block: the foundations, the four suit changes, and a space.
+MAX_BLOCKS = 6
+SHARED_SPACE = MAX_BLOCKS - 1
+SHARED_ACTIONS = 1 + MAX_BLOCKS * CARDS
 
 # The modes, in the order of `options.MODES`.
-FULL, DECISIONS, USEFUL = range(3)
+FULL, DECISIONS, USEFUL, ONWARD = range(4)
 
 UNLIMITED = 0  # As a number of passes.
+IDLE_PASSES = 2  # What `redeals` counts in onward mode, where passes are unlimited.
 
 Array: TypeAlias = NDArray[Any]
 Small: TypeAlias = Annotated[int, np.int8]
@@ -67,6 +72,7 @@ class PackedRules(Protocol):
 
 
 RULES = record_dtype(PackedRules)
+RULES_SIZE = RULES.itemsize
 
 
 class Position(Protocol):

@@ -11,7 +11,7 @@ import numpy as np
 from trigon_env.checks import brief, one_of, whole_number
 from trigon_env.engine.card_sets import CARDS
 from trigon_env.engine.state import Array
-from trigon_env.envs.episode import GIVEN_DECK, NEXT_IN_STREAM
+from trigon_env.envs.episode import GIVEN_DECK, MIX_OF_DEAL, NEXT_IN_STREAM
 from trigon_env.envs.options import streams_for
 from trigon_env.formats.layouts import deal_number, deck_of
 from trigon_env.formats.pysol import pysol_layout
@@ -19,7 +19,8 @@ from trigon_env.formats.pysol import pysol_layout
 MAX_LISTED_DEALS = 10**8
 
 _DEAL_OPTIONS = ("deal", "pysol", "layout")
-_OPTIONS = (*_DEAL_OPTIONS, "positions", "reset_mask")
+_OPTIONS = (*_DEAL_OPTIONS, "game", "positions", "reset_mask")
+_LIKELY_MEANT = [option for option in _OPTIONS if option != "game"]  # "name" is no slip.
 _MISSPELT = 0.75  # The likeness to one of ours from which an unknown option is taken for a slip.
 
 
@@ -49,17 +50,19 @@ def seed_of_generator(env: gym.Env[Any, Any] | gym.vector.VectorEnv[Any, Any, An
     return int(generator.integers(2**63)) if seed is None or seed < 0 else seed
 
 
-def own_options(options: object) -> dict[str, Any]:
+def own_options(options: object, has_list: bool) -> dict[str, Any]:
     """Those of our options that have a value. Others are for wrappers, unless they are slips."""
     if options is None:
         return {}
     if not isinstance(options, Mapping):
         raise TypeError(f"options must be a mapping, not {brief(options)}")
     for key in options.keys() - _OPTIONS:
-        if difflib.get_close_matches(str(key)[:60].lower(), _OPTIONS, 1, _MISSPELT):
+        if difflib.get_close_matches(str(key)[:60].lower(), _LIKELY_MEANT, 1, _MISSPELT):
             one_of("reset option", key, _OPTIONS)
     ours = {key: options[key] for key in _OPTIONS if options.get(key) is not None}
-    if "positions" in ours and (others := ours.keys() & _DEAL_OPTIONS):
+    if not has_list:
+        ours.pop("game", None)  # It may be for a wrapper.
+    if "positions" in ours and (others := ours.keys() & {*_DEAL_OPTIONS, "game"}):
         raise ValueError(f"give positions or {others.pop()}, not both")
     return ours
 
@@ -92,6 +95,15 @@ def chosen_deals(options: Mapping[str, Any], count: int) -> tuple[Array, Array]:
         if deck is not None:
             decks[row] = deck
     return deals, decks
+
+
+def chosen_mixes(options: Mapping[str, Any], count: int, mixes: int) -> Array:
+    """The mix to start each game with, where the option has one value for all or one for each."""
+    if "game" not in options:
+        return np.full(count, MIX_OF_DEAL)
+    given = options["game"] if is_list(options["game"]) else [options["game"]] * count
+    require_one_a_game("the option game", given, count)
+    return np.array([whole_number("the option game", each, 0, mixes - 1) for each in given])
 
 
 def listed_deals(deals: Any) -> Array:

@@ -1,5 +1,6 @@
 """Where each game's next deal comes from: its random stream, over a split or a list of deals."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,6 @@ from trigon_env.engine.deal import shuffle_deck
 from trigon_env.engine.state import Array
 from trigon_env.engine.streams import random_below, random_bits
 from trigon_env.envs.arguments import listed_deals
-from trigon_env.envs.episode import WinnableOnly
 from trigon_env.envs.in_play import GamesInPlay
 from trigon_env.envs.options import SPLITS
 from trigon_env.jit.compiler import kernel
@@ -21,32 +21,35 @@ _SOLVED_AT_ONCE = 100_000
 class Dealer:
     def __init__(self, games: GamesInPlay, deals: Any) -> None:
         self._games = games
+        rules = games.options.blank_positions["rules"]
+        self._mixes = np.frombuffer(rules.tobytes(), np.uint8).reshape(len(rules), -1).copy()
         self.draw_from(deals)
 
     def draw_from(self, deals: Any) -> None:
         """A list of deal numbers, or None for the split."""
         options, episodes = self._games.options, self._games.episodes
         listed = None if deals is None else listed_deals(deals)
-        if listed is not None and options.winnable_only:
-            listed = self._winnable(listed)
-        self._listed = listed
-        self._filter: WinnableOnly = True if options.winnable_only and listed is None else None
         split = SPLITS[options.split]
+        if listed is not None:
+            _warn_of_deals_outside(options.split, listed)
+            listed = self._winnable(listed) if options.winnable_only else listed
+        self._listed = listed
+        episodes["winnable_only"] = options.winnable_only and listed is None
         episodes["first_deal"], episodes["deal_bits"] = split.start, len(split) - 1
 
     def follow(self, other: "Dealer") -> None:
         """For games that are some of `other`'s."""
-        self._listed, self._filter = other._listed, other._filter
+        self._listed = other._listed
 
     def restart(self, rows: Array | slice, streams: Array) -> None:
         self._games.episodes["stream"][rows] = streams[rows]
         self._games.episodes["deals_drawn"][rows] = 0
 
-    def ready(self) -> WinnableOnly:
-        """Call before each kernel that may deal, and give it what this returns."""
+    def ready(self) -> Array:
+        """Call before each kernel that may deal, and give it the mixes that this returns."""
         if self._listed is not None:
             _queue_listed_deals(self._games.episodes, self._listed)
-        return self._filter
+        return self._mixes
 
     def _winnable(self, deals: Array) -> Array:
         kept, rules = [], self._games.options.rules
@@ -57,6 +60,20 @@ class Dealer:
         if not any(map(len, kept)):
             raise ValueError("winnable_only leaves no deal: every listed one is lost")
         return np.concatenate(kept)
+
+
+def _warn_of_deals_outside(split: str, deals: Array) -> None:
+    numbers = SPLITS[split]
+    outside = deals[(deals < numbers[0]) | (deals > numbers[-1])]
+    if len(outside):
+        first = int(outside[0])
+        homes = [name for name, theirs in SPLITS.items() if first in theirs]
+        advice = f"is a {homes[0]} deal: give split={homes[0]!r} if that is meant" if homes else ""
+        warnings.warn(
+            f"the list of deals has {len(outside):,} outside the {split} split, which runs from "
+            f"{numbers[0]:,} to {numbers[-1]:,}. Deal {first:,} {advice or 'is in no split'}",
+            stacklevel=4,
+        )
 
 
 @kernel(entry=True)

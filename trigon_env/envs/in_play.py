@@ -1,18 +1,24 @@
 """An environment's games, opened to this project's other packages. Not for users' programs."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
+from trigon_env.engine.endings import is_stuck
 from trigon_env.engine.knowledge import reshuffle
 from trigon_env.engine.menus import write_mask
+from trigon_env.engine.modes import reach_choice
 from trigon_env.engine.state import OBSERVATION_SIZE, POSITION_SIZE, Array
-from trigon_env.envs.episode import GIVEN_DECK, restore_menu, resume_one
+from trigon_env.engine.useful import offer_useful_moves
+from trigon_env.envs.episode import GIVEN_DECK, is_winnable, restore_menu, resume
 from trigon_env.envs.options import Options
 from trigon_env.jit.compiler import kernel
+from trigon_env.jit.on_demand import prepare
 from trigon_env.observations.compact import positions_from
-from trigon_env.observations.planes import SHAPE, planes_of, positions_from_planes
+from trigon_env.observations.planes import kind_of, planes_of, positions_from_planes
+from trigon_env.rules import Rules
 
 # What changes in play, apart from the observation. The rest follows from the keywords.
 _POSITION_FIELDS = ("deck", "moves_made")
@@ -24,6 +30,11 @@ class GamesInPlay:
 
     def __init__(self, options: Options, episodes: Array) -> None:
         self.options, self.episodes = options, episodes
+        _compile_for(options)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process has its own kernels to compile."""
+        return type(self), (self.options, self.episodes)
 
     def __len__(self) -> int:
         return len(self.episodes)
@@ -38,6 +49,10 @@ class GamesInPlay:
         return self.episodes["deal"]
 
     @property
+    def mix_numbers(self) -> Array:
+        return self.episodes["mix"]
+
+    @property
     def moves_made(self) -> Array:
         """Plain moves: draws, and those that the environment made, included."""
         return self.true_positions["moves_made"]
@@ -46,11 +61,16 @@ class GamesInPlay:
         """A copy, and compact whatever the environment shows."""
         return _bytes_of(self.episodes)[:, :OBSERVATION_SIZE].copy()
 
-    def planes(self) -> Array:
-        return planes_of(self.true_positions)
+    def planes(self, with_rules: bool = False) -> Array:
+        return planes_of(self.true_positions, with_rules)
+
+    def shown(self, kind: str | None = None) -> Array:
+        """Observations of this kind, or of the environment's."""
+        kind = kind or self.options.observation
+        return self.observations() if kind == "compact" else self.planes(kind != "planes")
 
     def masks(self) -> Array:
-        masks = np.empty((len(self), self.options.rules.action_count), np.int8)
+        masks = np.empty((len(self), self.options.action_count), np.int8)
         _write_masks(self.episodes, masks)
         return masks
 
@@ -61,16 +81,26 @@ class GamesInPlay:
     def reshuffle(self, stream: int) -> None:
         _reshuffle_all(self.episodes, stream)
 
-    def resume(self, rows: Array, records: Array) -> None:
-        """Begin episodes in these rows from the positions of as many records, or of one."""
-        _bytes_of(self.episodes)[rows, :POSITION_SIZE] = _bytes_of(records)[:, :POSITION_SIZE]
-        _resume_rows(self.episodes, rows)
+    def take(self, rows: Array) -> "GamesInPlay":
+        """A copy of some games."""
+        return GamesInPlay(self.options, self.episodes.take(rows))
+
+    def resume(self, rows: Array, source: "GamesInPlay") -> None:
+        """Begin episodes in these rows from the positions of as many games, or of one."""
+        if (mixes := self.options.mixes) != source.options.mixes:
+            places = [mixes.index(rules) if rules in mixes else 0 for rules in source.options.mixes]
+            self.mix_numbers[rows] = np.take(places, source.mix_numbers)
+        elif len(mixes) > 1:
+            self.mix_numbers[rows] = source.mix_numbers
+        positions = _bytes_of(source.episodes)[:, :POSITION_SIZE]
+        _bytes_of(self.episodes)[rows, :POSITION_SIZE] = positions
+        _resume_rows(self.episodes, rows, source.options.mode == "onward")
 
     def resume_from_observations(self, positions: Array, stream: int) -> None:
         """For every row, from `positions_shown`, with the unseen cards shuffled."""
         _bytes_of(self.episodes)[:, :POSITION_SIZE] = _bytes_of(positions)
         self.reshuffle(stream)
-        _resume_rows(self.episodes, np.arange(len(self)))
+        _resume_rows(self.episodes, np.arange(len(self)), True)
 
     def to_arrays(self) -> dict[str, Array]:
         """Copies that mean the same however a later version lays out its records."""
@@ -78,12 +108,17 @@ class GamesInPlay:
             "observation": self.observations(),
             **{name: self.true_positions[name].copy() for name in _POSITION_FIELDS},
             **{name: self.episodes[name].copy() for name in _EPISODE_FIELDS},
+            **({"mix": self.mix_numbers.copy()} if self.options.has_list else {}),
         }
 
     def restore(self, arrays: Mapping[str, Array]) -> None:
         """Take up `to_arrays` of as many games, from an environment with the same keywords."""
         episodes = self.episodes.copy()
-        episodes["position"] = positions_from(arrays["observation"], self.options.rules)
+        if self.options.has_list:
+            episodes["mix"] = arrays["mix"]
+        for number, rules in enumerate(self.options.mixes):
+            rows = episodes["mix"] == number
+            episodes["position"][rows] = positions_from(arrays["observation"][rows], rules)
         for name in _POSITION_FIELDS:
             episodes["position"][name] = arrays[name]
         for name in _EPISODE_FIELDS:
@@ -92,15 +127,25 @@ class GamesInPlay:
         self.episodes[:] = episodes
 
 
-def positions_shown(observations: Any, options: Options) -> Array:
-    """Check a batch of observations of either kind, and rebuild all but their decks."""
+def positions_shown(observations: Any, rules: Rules) -> Array:
+    """Check a batch of observations of any kind, and rebuild all but their decks."""
     observations = np.asarray(observations)
-    rebuild = positions_from_planes if are_planes(observations) else positions_from
-    return rebuild(observations, options.rules)
+    rebuild = positions_from if kind_of(observations) == "compact" else positions_from_planes
+    return rebuild(observations, rules)
 
 
-def are_planes(observations: Array) -> bool:
-    return observations.shape[-len(SHAPE) :] == SHAPE
+@lru_cache(256)
+def _compile_for(options: Options) -> None:
+    """All that these games call on demand, so that Ctrl-C cannot leave a step half made."""
+    all_like_trigon = all(rules.trigon_like for rules in options.mixes)
+    if not all_like_trigon:
+        prepare(is_stuck)
+    if options.mode == "useful" or (options.mode == "onward" and not all_like_trigon):
+        prepare(offer_useful_moves)
+    if options.mode != "full":
+        prepare(reach_choice)
+    if options.winnable_only:
+        prepare(is_winnable)
 
 
 def _bytes_of(records: Array) -> Array:
@@ -111,7 +156,7 @@ def _bytes_of(records: Array) -> Array:
 @kernel(entry=True)
 def _write_masks(episodes: Array, masks: Array) -> None:
     for row in range(len(episodes)):
-        write_mask(episodes[row].menu, episodes[row].position.rules.blocks, masks[row])
+        write_mask(episodes[row].menu, episodes[row].position.rules, masks[row])
 
 
 @kernel(entry=True)
@@ -128,7 +173,6 @@ def _reshuffle_all(episodes: Array, stream: int) -> None:
 
 
 @kernel(entry=True)
-def _resume_rows(episodes: Array, rows: Array) -> None:
+def _resume_rows(episodes: Array, rows: Array, have_counted_idle_passes: bool) -> None:
     for row in rows:
-        episodes[row].steps = 0
-        resume_one(episodes[row : row + 1])
+        resume(episodes[row], have_counted_idle_passes)

@@ -1,8 +1,9 @@
 """The keywords that the single and the vector environment share."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import Any, TypeAlias
 
 import numpy as np
 from gymnasium import spaces
@@ -10,13 +11,16 @@ from gymnasium import spaces
 from trigon_env.checks import one_of, true_or_false
 from trigon_env.engine.state import Array
 from trigon_env.envs.episode import EPISODE
+from trigon_env.envs.tasks import HELD_OUT_MIXES, MIXES, TRAINING_MIXES
 from trigon_env.observations.compact import observation_space
 from trigon_env.observations.planes import planes_space
-from trigon_env.rules import Rules, blank_positions, get_rules
+from trigon_env.render import RENDER_MODES
+from trigon_env.rules import EVERY_MOVE, Rules, blank_positions, get_rules
 
-MODES = ("full", "decisions", "useful")
-OBSERVATIONS = ("compact", "planes")
-RENDER_MODES = ("ansi", "rgb_array", "human")
+Games: TypeAlias = str | Rules | Sequence[str | Rules]
+
+MODES = ("full", "decisions", "useful", "onward")
+OBSERVATIONS = ("compact", "planes", "planes_and_rules")
 SPLITS = {
     "train": range(2**62, 2**63),
     "validation": range(2**40, 2**41),
@@ -27,7 +31,7 @@ STEP_LIMIT = 1000
 
 @dataclass(frozen=True)
 class Options:
-    rules: Rules
+    game: Rules | tuple[Rules, ...]
     mode: str = "full"
     observation: str = "compact"
     reward: str = "foundation"
@@ -35,6 +39,7 @@ class Options:
     winnable_only: bool = False
     illegal: str = "ignore"
     render_mode: str | None = None
+    actions: str = "own"
 
     def __post_init__(self) -> None:
         one_of("mode", self.mode, MODES)
@@ -44,24 +49,73 @@ class Options:
         one_of("value for illegal", self.illegal, ("ignore", "raise"))
         if self.render_mode is not None:
             one_of("render_mode", self.render_mode, RENDER_MODES)
-        if true_or_false("winnable_only", self.winnable_only) and not self.rules.trigon_like:
+        if one_of("value for actions", self.actions, ("own", "shared")) == "own" and self.has_list:
             raise ValueError(
-                f"winnable_only needs a Trigon-like game, which is solved at once; "
-                f"{self.rules.name} is not one, so list its winnable deals with deals=[...]"
+                "a list of games needs actions='shared', so that a number is the same move in each"
             )
+        if true_or_false("winnable_only", self.winnable_only):
+            if len(self.mixes) > 1:
+                raise ValueError("winnable_only needs one game, not a list of them")
+            if not self.rules.trigon_like:
+                raise ValueError(
+                    f"winnable_only needs a Trigon-like game, which is solved at once; "
+                    f"{self.rules.name} is not one, so list its winnable deals with deals=[...]"
+                )
+
+    @property
+    def has_list(self) -> bool:
+        return isinstance(self.game, tuple)
+
+    @cached_property
+    def mixes(self) -> tuple[Rules, ...]:
+        return self.game if isinstance(self.game, tuple) else (self.game,)
+
+    @property
+    def rules(self) -> Rules:
+        if len(self.mixes) > 1:
+            raise AttributeError(
+                f"these games have {len(self.mixes)} sets of rules, not one: see their `mixes`"
+            )
+        return self.mixes[0]
+
+    @cached_property
+    def numbering(self) -> Rules:
+        """The game whose own actions are those in use."""
+        return EVERY_MOVE if self.actions == "shared" else self.rules
+
+    @cached_property
+    def action_count(self) -> int:
+        return self.numbering.action_count
+
+    @cached_property
+    def blank_positions(self) -> Array:
+        """One for each mix."""
+        return np.concatenate([blank_positions(rules) for rules in self.mixes])
 
     def observation_space(self) -> spaces.Box:
-        return planes_space() if self.observation == "planes" else observation_space(self.rules)
+        if self.observation == "compact":
+            return observation_space(self.mixes, counts_idle_passes=self.mode == "onward")
+        return planes_space(with_rules=self.observation == "planes_and_rules")
 
     def blank_episodes(self, count: int) -> Array:
         blank = np.zeros(1, EPISODE)
-        blank["position"] = blank_positions(self.rules)
+        blank["position"] = self.blank_positions[0]
         blank["mode"] = MODES.index(self.mode)
         blank["pays_for_win"] = self.reward == "win"
         return blank.repeat(count)
 
 
-def rules_from(game: str | Rules | Mapping[str, Any]) -> Rules:
+def games_from(game: Games, split: str) -> Rules | tuple[Rules, ...]:
+    if isinstance(game, str) and game == MIXES:
+        return TRAINING_MIXES if split == "train" else HELD_OUT_MIXES
+    if not isinstance(game, list | tuple):
+        return rules_from(game)
+    if not game:
+        raise ValueError("a list of games needs at least one")
+    return tuple(map(rules_from, game))
+
+
+def rules_from(game: Any) -> Rules:
     """Gymnasium writes a `Rules` into a spec's JSON as a mapping of its fields."""
     return Rules(**game) if isinstance(game, Mapping) else get_rules(game)
 

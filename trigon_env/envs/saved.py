@@ -23,7 +23,7 @@ from trigon_env.envs.episode import GIVEN_DECK, PLAYING, TERMINATED, TRUNCATED, 
 from trigon_env.envs.options import Options
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import copy_bytes, count_bits
-from trigon_env.rules import blank_positions, get_rules
+from trigon_env.rules import get_rules
 
 FORMAT_VERSION = 1
 _MAGIC = b"TRGP"
@@ -43,16 +43,17 @@ def no_actions() -> "array[int]":
 
 
 class Saver:
-    """Writes and reads the positions of one game and mode."""
+    """Writes and reads the positions of one environment."""
 
     def __init__(self, options: Options) -> None:
-        self._rules, self._mode = options.rules, options.mode
-        self._name = f"{options.rules.name} in {options.mode} mode".encode()
-        self._room = blank_positions(options.rules)
+        self._options = options
+        self._names = [f"{rules.name} in {options.mode} mode".encode() for rules in options.mixes]
+        self._scratch = options.blank_positions.copy()
 
-    def save(self, episodes: Array, actions: "array[int] | None") -> bytes:
-        fields = _FIELDS.pack(*_fields_of(episodes), actions is not None, len(self._name))
-        body = b"".join((fields, episodes.tobytes()[:_CARDS_SIZE], self._name, actions or b""))
+    def save(self, episodes: Array, mix: int, actions: "array[int] | None") -> bytes:
+        name = self._names[mix]
+        fields = _FIELDS.pack(*_fields_of(episodes), actions is not None, len(name))
+        body = b"".join((fields, episodes.tobytes()[:_CARDS_SIZE], name, actions or b""))
         return _HEAD.pack(_MAGIC, FORMAT_VERSION, zlib.crc32(body)) + body
 
     def restore(self, saved: bytes, episodes: Array) -> "array[int] | None":
@@ -60,24 +61,29 @@ class Saver:
         _check_head(saved)
         deal, phase, paid, has_moves, name_size = _FIELDS.unpack_from(saved, _HEAD.size)
         moves_start = _NAME_START + name_size
-        if saved[_NAME_START:moves_start] != self._name:
-            self._check_other_name(saved[_NAME_START:moves_start].decode(errors="replace"))
+        mix = self._mix_named(saved[_NAME_START:moves_start])
         fault, moves = _PARTS_DISAGREE, np.frombuffer(bytes(saved), np.uint8)
         if (len(saved) - moves_start) % 2 == 0:
-            fields = deal, phase, paid, has_moves
-            fault = _take_up(episodes, self._room, moves, moves_start, *fields)
+            fields = mix, deal, phase, paid, has_moves
+            fault = _take_up(episodes, self._scratch, moves, moves_start, *fields)
         if fault != SOUND:
             cause = FAULTS.get(fault, "its parts do not agree")
             raise ValueError(f"the saved position is damaged: {cause}")
         return array("H", saved[moves_start:]) if has_moves else None
 
-    def _check_other_name(self, name: str) -> None:
-        """The same rules have another name once a nearer game is named."""
+    def _mix_named(self, saved_name: bytes) -> int:
+        if saved_name in self._names:
+            return self._names.index(saved_name)
+        # The same rules have another name once a nearer game is named.
+        name = saved_name.decode(errors="replace")
         game, _, mode = name.partition(" in ")
         with suppress(ValueError):
-            if mode == f"{self._mode} mode" and get_rules(game) == self._rules:
-                return
-        raise ValueError(f"the position was saved from {name}, not {self._name.decode()}")
+            if mode == f"{self._options.mode} mode":
+                return self._options.mixes.index(get_rules(game))
+        ours = self._names[0].decode()
+        if len(self._names) > 1:
+            ours = f"a game of the list in {self._options.mode} mode"
+        raise ValueError(f"the position was saved from {name}, not {ours}")
 
 
 def _check_head(saved: bytes) -> None:
@@ -101,15 +107,16 @@ def _fields_of(episodes: Array) -> tuple[int, int, int]:
 @kernel(entry=True)
 def _take_up(
     episodes: Array,
-    room: Array,
+    scratch: Array,
     saved: Array,
     moves_start: int,
+    mix: int,
     deal: int,
     phase: int,
     paid: int,
     has_moves: bool,
 ) -> int:
-    position = room[0]
+    position = scratch[mix]
     fault = rebuild(position, saved[_CARDS_START:])
     if fault != SOUND:
         return fault
@@ -123,7 +130,7 @@ def _take_up(
             return _PARTS_DISAGREE
     episode = episodes[0]
     copy_bytes(episode.position, position, POSITION_SIZE)
-    episode.deal, episode.phase, episode.paid = deal, phase, paid
+    episode.mix, episode.deal, episode.phase, episode.paid = mix, deal, phase, paid
     restore_menu(episode)
     return SOUND
 

@@ -3,6 +3,7 @@
 from array import array
 from collections.abc import Sequence
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
@@ -16,6 +17,7 @@ from trigon_env.engine.state import NO_MOVE, OBSERVATION_SIZE, Array
 from trigon_env.envs.arguments import (
     checked_seed,
     chosen_deal,
+    chosen_mixes,
     own_options,
     seed_of_generator,
     shuffle_stream,
@@ -23,6 +25,7 @@ from trigon_env.envs.arguments import (
 from trigon_env.envs.dealer import Dealer
 from trigon_env.envs.episode import (
     GIVEN_DECK,
+    MIX_OF_DEAL,
     NOT_STARTED,
     TERMINATED,
     show_one,
@@ -30,13 +33,19 @@ from trigon_env.envs.episode import (
     step_one,
 )
 from trigon_env.envs.in_play import GamesInPlay, positions_shown
-from trigon_env.envs.options import Options, default_metadata, rules_from, streams_for
+from trigon_env.envs.options import (
+    MODES,
+    Games,
+    Options,
+    default_metadata,
+    games_from,
+    streams_for,
+)
 from trigon_env.envs.positions import Positions, checked_batch, copy_of
 from trigon_env.envs.saved import Saver, no_actions
 from trigon_env.formats.layouts import Layout, layout_of
 from trigon_env.formats.plain_moves import opening_position, plain_moves
 from trigon_env.render import Renderer
-from trigon_env.rules import Rules
 
 Info = dict[str, Any]
 
@@ -48,10 +57,11 @@ class TrigonEnv(gym.Env[Array, Any]):
 
     def __init__(
         self,
-        game: str | Rules = "trigon",
+        game: Games = "trigon",
         *,
         mode: str = "full",
         observation: str = "compact",
+        actions: str = "own",
         reward: str = "foundation",
         split: str = "train",
         deals: Sequence[int] | Array | None = None,
@@ -59,33 +69,36 @@ class TrigonEnv(gym.Env[Array, Any]):
         illegal: str = "ignore",
         render_mode: str | None = None,
     ) -> None:
-        self.rules = rules_from(game)
         self.mode = mode
         self.render_mode = render_mode
         self.metadata = deepcopy(self.metadata)
+        games = games_from(game, split)
         self._options = options = Options(
-            self.rules, mode, observation, reward, split, winnable_only, illegal, render_mode
+            games, mode, observation, reward, split, winnable_only, illegal, render_mode, actions
         )
-        self._action_count = self.rules.action_count
-        self._shows_planes = observation == "planes"
+        self.mixes = options.mixes
+        self.rules = self.mixes[0]  # Of the game in play.
+        self._action_count = options.action_count
+        self._shows_planes, self._has_list = observation != "compact", options.has_list
         self.observation_space = options.observation_space()
         self.action_space = gym.spaces.Discrete(self._action_count)
         self.in_play = GamesInPlay(options, options.blank_episodes(1))
         self._dealer = Dealer(self.in_play, deals)
         self._saver = Saver(options)
-        self._renderer = Renderer(self.rules)
+        self._renderer = Renderer()
         self._dealing_for: np.random.Generator | None = None  # The `np_random` of the stream.
         # Copies of the record's fields, which are slow to read from Python.
         self._playing = False
-        self._deal = GIVEN_DECK
-        # The legal actions so far; None for a game taken up in the middle.
+        self._deal, self._mix = GIVEN_DECK, 0
+        # The game's own numbers of the moves so far; None for a game taken up in the middle.
         self._actions: array[int] | None = None
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
-        options = own_options(options)
+        options = own_options(options, self._has_list)
         deal, deck = chosen_deal(options)
+        mix = chosen_mixes(options, 1, len(self.mixes)).item() if options else MIX_OF_DEAL
         batch = options.get("positions")
-        if batch is not None and len(checked_batch(batch, self.rules)) != 1:
+        if batch is not None and len(checked_batch(batch, *self.mixes)) != 1:
             raise ValueError(f"one game takes a batch of one position, not of {len(batch)}")
         if seed is not None:
             super().reset(seed=checked_seed(seed))
@@ -93,11 +106,11 @@ class TrigonEnv(gym.Env[Array, Any]):
             self._dealer.restart(slice(None), streams_for(seed_of_generator(self), 1))
             self._dealing_for = self.np_random
         if batch is not None:
-            self.in_play.resume(np.arange(1), batch.in_play.episodes)
+            self.in_play.resume(np.arange(1), batch.in_play)
         else:
             if deck is not None:
                 self.in_play.true_positions["deck"] = deck
-            start_one(self.in_play.episodes, deal, self._dealer.ready())
+            start_one(self.in_play.episodes, deal, mix, self._dealer.ready())
         self._playing, self._actions = True, no_actions() if batch is None else None
         return self._show_new_position()
 
@@ -112,35 +125,37 @@ class TrigonEnv(gym.Env[Array, Any]):
         observation = np.empty(OBSERVATION_SIZE, np.uint8)
         mask = np.empty(self._action_count, np.int8)
         episodes = self.in_play.episodes
-        legal, reward, terminated, banked = step_one(episodes, action, observation, mask)
-        if not legal:
+        move, reward, terminated, banked = step_one(episodes, action, observation, mask)
+        if illegal := move == NO_MOVE:
             if self._options.illegal == "raise":
                 raise ValueError(f"{self.action_name(action)} is not legal in this position")
         elif self._actions is not None:
-            self._actions.append(action)
+            self._actions.append(move)
         if terminated:
             self._playing = False
         if self.render_mode == "human":
             self.render()
         if self._shows_planes:
-            observation = self.in_play.planes()[0]
+            observation = self.in_play.shown()[0]
         info = {
             "action_mask": mask,
             "deal": self._deal,
             "foundation": banked,
             "is_success": terminated and banked == CARDS,
-            "illegal": not legal,
+            "illegal": illegal,
         }
+        if self._has_list:
+            info["game"] = self._mix
         return observation, reward, terminated, False, info
 
     def action_masks(self) -> Array:
         return self._show()[1]["action_mask"].view(np.bool_)  # type: ignore[no-any-return]
 
     def action_name(self, action: int) -> str:
-        return notation.action_name(self.rules, action)
+        return notation.action_name(self._options.numbering, action)
 
     def parse_action(self, text: str) -> int:
-        return notation.parse_action(self.rules, text)
+        return notation.parse_action(self._options.numbering, text)
 
     def set_deals(self, deals: Sequence[int] | Array | None) -> None:
         """As the keyword `deals`, from the next deal on."""
@@ -160,17 +175,23 @@ class TrigonEnv(gym.Env[Array, Any]):
         if self._actions is None:
             raise ValueError("a game taken up in the middle has no known deal or moves")
         start = opening_position(self.rules, self.in_play.true_positions["deck"][0])
-        return plain_moves(self.rules, start, self._actions, decisions=self.mode != "full")
+        return plain_moves(self.rules, start, self._actions, MODES.index(self.mode))
 
     def positions(self) -> Positions:
         """A copy of the game as a batch of one, hidden cards included."""
         self._require_game()
-        return copy_of(self.in_play)
+        batch = copy_of(self.in_play)
+        if self._has_list:
+            batch.in_play.mix_numbers[:] = 0
+            batch = Positions(
+                GamesInPlay(replace(self._options, game=self.rules), batch.in_play.episodes)
+            )
+        return batch
 
     def save_position(self) -> bytes:
         """The game so far, hidden cards included, for `restore_position`."""
         self._require_game()
-        return self._saver.save(self.in_play.episodes, self._actions)
+        return self._saver.save(self.in_play.episodes, self._mix, self._actions)
 
     def restore_position(self, position: bytes) -> tuple[Array, Info]:
         """Go back to a position saved from the same rules and mode. Returns what `reset` does."""
@@ -180,7 +201,7 @@ class TrigonEnv(gym.Env[Array, Any]):
 
     def restore_observation(self, observation: Any, seed: int | None = None) -> tuple[Array, Info]:
         """Take up the position that an observation shows, with the unseen cards shuffled."""
-        positions = positions_shown(np.asarray(observation)[None], self._options)
+        positions = positions_shown(np.asarray(observation)[None], self.rules)
         self.in_play.resume_from_observations(positions, self._shuffle_stream(seed))
         self._playing, self._actions = True, None
         return self._show_new_position()
@@ -199,7 +220,8 @@ class TrigonEnv(gym.Env[Array, Any]):
         last_move = self.in_play.true_positions["last_move"]
         if last_move[0] == NO_MOVE and self._actions is not None:
             last_move[0] = self._last_move_before_saving(self._actions)
-        return self._renderer.render(self.in_play, 0, self.render_mode, self.metadata["render_fps"])
+        position, speed = self.in_play.true_positions[0], self.metadata["render_fps"]
+        return self._renderer.render(self.rules, position, self.render_mode, speed)
 
     def close(self) -> None:
         self._renderer.close()
@@ -208,7 +230,7 @@ class TrigonEnv(gym.Env[Array, Any]):
         if self.mode == "full":
             return actions[-1] if actions else NO_MOVE
         moves = self.moves()
-        return self.parse_action(moves[-1]) if moves else NO_MOVE
+        return notation.parse_action(self.rules, moves[-1]) if moves else NO_MOVE
 
     def _shuffle_stream(self, seed: int | None) -> int:
         if seed is None:
@@ -219,20 +241,24 @@ class TrigonEnv(gym.Env[Array, Any]):
         self._require_game()
         observation = np.empty(OBSERVATION_SIZE, np.uint8)
         mask = np.empty(self._action_count, np.int8)
-        self._deal, banked = show_one(self.in_play.episodes, observation, mask)
-        return observation, {
+        self._deal, self._mix, banked = show_one(self.in_play.episodes, observation, mask)
+        self.rules = self.mixes[self._mix]
+        info = {
             "action_mask": mask,
             "deal": self._deal,
             "foundation": banked,
             "is_success": False,
             "illegal": False,
         }
+        if self._has_list:
+            info["game"] = self._mix
+        return observation, info
 
     def _show_new_position(self) -> tuple[Array, Info]:
         observation, info = self._show()
         if self.render_mode == "human":
             self.render()
-        return self.in_play.planes()[0] if self._shows_planes else observation, info
+        return self.in_play.shown()[0] if self._shows_planes else observation, info
 
     def _require_game(self) -> None:
         if not self._playing and self.in_play.episodes["phase"][0] == NOT_STARTED:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from functools import cached_property, partial
-from typing import Any, NoReturn
+from typing import Any, Literal, NoReturn
 
 import gymnasium as gym
 import numpy as np
@@ -20,6 +20,7 @@ from trigon_env.envs.arguments import (
     checked_actions,
     checked_seed,
     chosen_deals,
+    chosen_mixes,
     is_list,
     own_options,
     require_one_a_game,
@@ -29,11 +30,19 @@ from trigon_env.envs.dealer import Dealer
 from trigon_env.envs.each_game import EachGame
 from trigon_env.envs.episode import GIVEN_DECK, TERMINATED
 from trigon_env.envs.in_play import GamesInPlay
-from trigon_env.envs.options import STEP_LIMIT, Options, default_metadata, rules_from, streams_for
+from trigon_env.envs.options import (
+    STEP_LIMIT,
+    Games,
+    Options,
+    default_metadata,
+    games_from,
+    streams_for,
+)
 from trigon_env.envs.positions import Positions, checked_batch, copy_of
 from trigon_env.envs.threads import SharedWork
 from trigon_env.notation import action_name
-from trigon_env.observations.planes import planes
+from trigon_env.observations.compact import rebuild_all
+from trigon_env.observations.planes import planes_of
 from trigon_env.render import Renderer
 from trigon_env.rules import Rules
 
@@ -54,10 +63,11 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
     def __init__(
         self,
         num_envs: int = 1,
-        game: str | Rules = "trigon",
+        game: Games = "trigon",
         *,
         mode: str = "full",
         observation: str = "compact",
+        actions: str = "own",
         reward: str = "foundation",
         split: str = "train",
         deals: Sequence[int] | Array | None = None,
@@ -66,15 +76,16 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         render_mode: str | None = None,
         threads: int = 1,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
-        max_episode_steps: int | None = STEP_LIMIT,
+        max_episode_steps: int | Literal["auto"] | None = "auto",
     ) -> None:
-        self.rules = rules_from(game)
         self.mode = mode
         self.render_mode = render_mode
-        self.renderer = Renderer(self.rules)
-        options = Options(
-            self.rules, mode, observation, reward, split, winnable_only, illegal, render_mode
+        self.renderer = Renderer()
+        games = games_from(game, split)
+        self._options = options = Options(
+            games, mode, observation, reward, split, winnable_only, illegal, render_mode, actions
         )
+        self.mixes = options.mixes
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_ENVS)
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
         if not isinstance(autoreset_mode, AutoresetMode):
@@ -86,12 +97,14 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         self._refusals = kernels.REFUSE_MASKED if illegal == "raise" else 0
         if autoreset_mode == AutoresetMode.DISABLED:
             self._refusals |= kernels.REFUSE_ENDED
+        if isinstance(max_episode_steps, str) and max_episode_steps == "auto":
+            max_episode_steps = None if mode == "onward" else STEP_LIMIT
         if max_episode_steps is None or (type(max_episode_steps), max_episode_steps) == (int, -1):
             max_episode_steps = _NO_LIMIT
         step_limit = whole_number("max_episode_steps", max_episode_steps, 1, _NO_LIMIT)
 
-        self._action_count = self.rules.action_count
-        self._shows_planes = observation == "planes"
+        self._action_count = options.action_count
+        self._shows_planes, self._has_list = observation != "compact", options.has_list
         self.single_observation_space = options.observation_space()
         self.single_action_space = spaces.Discrete(self._action_count)
         self.in_play = GamesInPlay(options, options.blank_episodes(self.num_envs))
@@ -101,6 +114,10 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         self._listed_seeds: tuple[int, ...] | None = None
         self._unfinished_work: SharedWork | None = None
         self._started = False
+
+    @property
+    def rules(self) -> Rules:
+        return self._options.rules
 
     # The bounds of these two take more memory than the games do, and few programs read them.
     @cached_property
@@ -126,9 +143,10 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Array, Info]:
         self._call_off_helpers()
-        options = own_options(options)
+        options = own_options(options, self._has_list)
         chosen = self._games_to_reset(options)
         deals, decks = chosen_deals(options, self.num_envs)
+        mixes = chosen_mixes(options, self.num_envs, len(self.mixes))
         starts = self._positions_for(options, chosen)
         self._seed(seed, chosen)
         deals[~chosen] = kernels.KEEP
@@ -139,11 +157,11 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
             self.in_play.true_positions["deck"][given] = decks[given]
         observations, _, _, flags = outputs = kernels.new_outputs(self.num_envs, self._action_count)
         flags[kernels.PRESENT :] = chosen
-        kernels.start_games(self.in_play.episodes, deals, self.dealer.ready(), outputs)
+        kernels.start_games(self.in_play.episodes, deals, mixes, self.dealer.ready(), outputs)
         self._started = True
         if self.render_mode == "human":
             self.render()
-        return self.in_play.planes() if self._shows_planes else observations, _info(outputs)
+        return self.in_play.shown() if self._shows_planes else observations, self._info(outputs)
 
     def step(self, actions: Any) -> tuple[Array, Array, Array, Array, Info]:
         if self._unfinished_work is not None or not self._started:  # Spares most steps two calls.
@@ -170,13 +188,17 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
             self._refuse(np.asarray(actions)[refused], refused)
 
         observations, _, _, flags = outputs
-        terminated, truncated, info = flags[kernels.ENDED], flags[kernels.CUT_OFF], _info(outputs)
+        terminated, truncated, info = (
+            flags[kernels.ENDED],
+            flags[kernels.CUT_OFF],
+            self._info(outputs),
+        )
         if finals is not None:
             info |= self._final_info(finals, terminated | truncated)
         if self.render_mode == "human":
             self.render()
         if self._shows_planes:
-            observations = self.in_play.planes()
+            observations = self.in_play.shown()
         return observations, rewards, terminated, truncated, info
 
     def action_masks(self) -> Array:
@@ -200,8 +222,12 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
             return tuple(frames)
         self._require_games()
         for row in range(1 if self.render_mode == "human" else self.num_envs):
+            rules = self.mixes[self.in_play.mix_numbers[row]]
             frames[row] = self.renderer.render(
-                self.in_play, row, self.render_mode, self.metadata["render_fps"]
+                rules,
+                self.in_play.true_positions[row],
+                self.render_mode,
+                self.metadata["render_fps"],
             )
         return tuple(frames)
 
@@ -258,17 +284,19 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         (rows,) = ended.nonzero()
         if not len(rows):
             return {}
-        shown, _, _, flags = finals
+        shown, _, numbers, flags = finals
         flags[kernels.PRESENT :] = ended
         last = shown.take(rows, axis=0)
         if self._shows_planes:
-            last = planes(last, self.rules)
+            positions = self._options.blank_positions.take(numbers[kernels.MIX].take(rows))
+            rebuild_all(positions, last)
+            last = planes_of(positions, self._options.observation == "planes_and_rules")
         observations = np.empty(len(ended), object)
         observations[rows] = np.fromiter(last, object, len(rows))
         return {
             "final_obs": observations,
             "_final_obs": ended,
-            "final_info": _info(finals),
+            "final_info": self._info(finals),
             "_final_info": ended.copy(),
         }
 
@@ -289,19 +317,19 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
             self._require_games()
         return chosen
 
-    def _positions_for(self, options: Info, chosen: Array) -> Array | None:
-        """The records from which the chosen games start, if the options give any."""
+    def _positions_for(self, options: Info, chosen: Array) -> GamesInPlay | None:
+        """The positions from which the chosen games start, if the options give any."""
         if "positions" not in options:
             return None
-        episodes = checked_batch(options["positions"], self.rules).in_play.episodes
-        if len(episodes) == self.num_envs:
-            return episodes.take(np.flatnonzero(chosen))
-        if len(episodes) not in (1, chosen.sum()):
+        games = checked_batch(options["positions"], *self.mixes).in_play
+        if len(games) == self.num_envs:
+            return games.take(np.flatnonzero(chosen))
+        if len(games) not in (1, chosen.sum()):
             raise ValueError(
                 f"the option positions takes one row for each of the {chosen.sum()} games to "
-                f"reset, not {len(episodes)}"
+                f"reset, not {len(games)}"
             )
-        return episodes
+        return games
 
     def _seed(self, seed: Any, chosen: Array) -> None:
         listed = None
@@ -324,21 +352,29 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         action = whole_number(f"the action of game {row}", action, 0, self._action_count - 1)
         if self.in_play.episodes["phase"][row] >= TERMINATED:
             raise ResetNeeded(f"game {row} is over: reset it with the option reset_mask")
-        raise ValueError(f"{action_name(self.rules, action)} is not legal in game {row}")
+        name = action_name(self._options.numbering, action)
+        raise ValueError(f"{name} is not legal in game {row}")
+
+    def _info(self, outputs: kernels.Outputs) -> Info:
+        """Gymnasium pairs each key with `_key`, which marks the games that have a value."""
+        _, masks, numbers, flags = outputs
+        info = {
+            "action_mask": masks,
+            "_action_mask": flags[kernels.PRESENT],
+            "deal": numbers[kernels.DEAL],
+            "_deal": flags[kernels.PRESENT + 1],
+            "foundation": numbers[kernels.BANKED],
+            "_foundation": flags[kernels.PRESENT + 2],
+            "is_success": flags[kernels.SUCCESS],
+            "_is_success": flags[kernels.PRESENT + 3],
+            "illegal": flags[kernels.ILLEGAL],
+            "_illegal": flags[kernels.PRESENT + 4],
+        }
+        if self._has_list:
+            info["game"], info["_game"] = numbers[kernels.MIX], flags[kernels.PRESENT + 5]
+        return info
 
 
-def _info(outputs: kernels.Outputs) -> Info:
-    """Gymnasium pairs each key with `_key`, which marks the games that have a value."""
-    _, masks, numbers, flags = outputs
-    return {
-        "action_mask": masks,
-        "_action_mask": flags[kernels.PRESENT],
-        "deal": numbers[kernels.DEAL],
-        "_deal": flags[kernels.PRESENT + 1],
-        "foundation": numbers[kernels.BANKED],
-        "_foundation": flags[kernels.PRESENT + 2],
-        "is_success": flags[kernels.SUCCESS],
-        "_is_success": flags[kernels.PRESENT + 3],
-        "illegal": flags[kernels.ILLEGAL],
-        "_illegal": flags[kernels.PRESENT + 4],
-    }
+def without_step_limit(num_envs: int = 1, **keywords: Any) -> TrigonVectorEnv:
+    """For the tasks. Gymnasium passes on an id's step limit only if it has one."""
+    return TrigonVectorEnv(num_envs, **{"max_episode_steps": None, **keywords})

@@ -5,18 +5,17 @@ from typing import TypeAlias
 
 import numpy as np
 
-from trigon_env.engine.state import OBSERVATION_SIZE, Array
+from trigon_env.engine.state import NO_MOVE, OBSERVATION_SIZE, Array
 from trigon_env.envs.episode import (
+    MIX_OF_DEAL,
     NEXT_IN_STREAM,
     PLAYING,
     TERMINATED,
     TRUNCATED,
     Episode,
-    WinnableOnly,
-    advance,
-    is_legal,
     is_success,
-    prepare_for_steps,
+    legal_move,
+    make_move,
     show,
     start,
 )
@@ -30,8 +29,8 @@ GAMES_IN_CHUNK = 128
 # Observations, masks, numbers and flags. Numba takes a microsecond longer over a named tuple.
 Outputs: TypeAlias = tuple[Array, Array, Array, Array]
 # The rows of the numbers.
-DEAL, BANKED = range(2)
-# The rows of the flags. The last five say which games have a value for each key of the info.
+DEAL, BANKED, MIX = range(3)
+# The rows of the flags. The last six say which games have a value for each key of the info.
 SUCCESS, ILLEGAL, ENDED, CUT_OFF, PRESENT = range(5)
 
 
@@ -43,14 +42,14 @@ def new_outputs(games: int, actions: int) -> Outputs:
     return (
         np.empty((games, OBSERVATION_SIZE), _UINT8),
         np.empty((games, actions), _INT8),
-        np.empty((2, games), _INT64),
+        np.empty((3, games), _INT64),
         _blank_flags(games).copy(),
     )
 
 
 @lru_cache(8)
 def _blank_flags(games: int) -> Array:
-    flags = np.zeros((PRESENT + 5, games), np.bool_)
+    flags = np.zeros((PRESENT + 6, games), np.bool_)
     flags[PRESENT:] = True
     return flags
 
@@ -59,17 +58,17 @@ def _blank_flags(games: int) -> Array:
 def _report(episode: Episode, row: int, outputs: Outputs) -> None:
     observations, masks, numbers, _ = outputs
     show(episode, observations[row], masks[row])
-    numbers[DEAL, row] = episode.deal
+    numbers[DEAL, row], numbers[MIX, row] = episode.deal, episode.mix
     numbers[BANKED, row] = count_bits(episode.position.banked)
 
 
 @kernel(entry=True)
 def start_games(
-    episodes: Array, deals: Array, winnable_only: WinnableOnly, outputs: Outputs
+    episodes: Array, deals: Array, chosen_mixes: Array, mixes: Array, outputs: Outputs
 ) -> None:
     for row in range(len(episodes)):
         if deals[row] != KEEP:
-            start(episodes[row], deals[row], winnable_only)
+            start(episodes[row], deals[row], chosen_mixes[row], mixes)
         _report(episodes[row], row, outputs)
         outputs[3][SUCCESS, row] = is_success(episodes[row])
 
@@ -77,8 +76,6 @@ def start_games(
 @kernel(entry=True)
 def first_bad_action(episodes: Array, actions: Array, action_count: int, refusals: int) -> int:
     """The first row whose action must be refused, or -1. Comes before every step."""
-    if len(episodes):
-        prepare_for_steps(episodes[0])
     lowest = highest = 0
     for row in range(len(actions)):  # With no way out, this loop takes several rows at a time.
         lowest, highest = min(lowest, actions[row]), max(highest, actions[row])
@@ -90,7 +87,7 @@ def first_bad_action(episodes: Array, actions: Array, action_count: int, refusal
         if episodes[row].phase >= TERMINATED:
             if refusals & REFUSE_ENDED:
                 return row
-        elif refusals & REFUSE_MASKED and not is_legal(episodes[row], actions[row]):
+        elif refusals & REFUSE_MASKED and legal_move(episodes[row], actions[row], action_count) < 0:
             return row
     return -1
 
@@ -100,16 +97,17 @@ def _step_game(
     episode: Episode,
     row: int,
     action: int,
-    winnable_only: WinnableOnly,
-    flags: Array,
+    mixes: Array,
+    outputs: Outputs,
     finals: Outputs | None,
 ) -> float:
     if episode.phase >= TERMINATED:
-        start(episode, NEXT_IN_STREAM, winnable_only)
+        start(episode, NEXT_IN_STREAM, MIX_OF_DEAL, mixes)
         return 0.0
-    reward, legal = 0.0, is_legal(episode, action)
-    if legal:
-        reward = advance(episode, action)
+    _, masks, _, flags = outputs
+    reward, move = 0.0, legal_move(episode, action, masks.shape[1])
+    if move != NO_MOVE:
+        reward = make_move(episode, move)
     else:
         flags[ILLEGAL, row] = True
     episode.steps += 1
@@ -125,8 +123,8 @@ def _step_game(
             _report(episode, row, finals)
             final_flags = finals[3]
             final_flags[SUCCESS, row] = won
-            final_flags[ILLEGAL, row], flags[ILLEGAL, row] = not legal, False
-            start(episode, NEXT_IN_STREAM, winnable_only)
+            final_flags[ILLEGAL, row], flags[ILLEGAL, row] = move == NO_MOVE, False
+            start(episode, NEXT_IN_STREAM, MIX_OF_DEAL, mixes)
     return reward
 
 
@@ -134,7 +132,7 @@ def _step_game(
 def _step_rows(
     episodes: Array,
     actions: Array,
-    winnable_only: WinnableOnly,
+    mixes: Array,
     rewards: Array,
     outputs: Outputs,
     finals: Outputs | None,
@@ -142,9 +140,9 @@ def _step_rows(
     count: int,
 ) -> None:
     """With `finals`, a game that ends shows its end there and starts again at once."""
-    flags = outputs[3]
-    for row in range(first, min(first + count, len(episodes))):
-        rewards[row] = _step_game(episodes[row], row, actions[row], winnable_only, flags, finals)
+    # Told that no row is negative, the compiler drops its tests for counting from the end.
+    for row in range(max(first, 0), min(first + count, len(episodes))):
+        rewards[row] = _step_game(episodes[row], row, actions[row], mixes, outputs, finals)
         _report(episodes[row], row, outputs)
 
 
@@ -152,7 +150,7 @@ def _step_rows(
 def step_alone(
     episodes: Array,
     actions: Array,
-    winnable_only: WinnableOnly,
+    mixes: Array,
     rewards: Array,
     outputs: Outputs,
     finals: Outputs | None,
@@ -161,7 +159,7 @@ def step_alone(
     """Step every game and return -1, or step none and return the row of a refused action."""
     refused = first_bad_action(episodes, actions, outputs[1].shape[1], refusals)
     if refused < 0:
-        _step_rows(episodes, actions, winnable_only, rewards, outputs, finals, 0, len(episodes))
+        _step_rows(episodes, actions, mixes, rewards, outputs, finals, 0, len(episodes))
     return refused
 
 
@@ -169,7 +167,7 @@ def step_alone(
 def step_games(
     episodes: Array,
     actions: Array,
-    winnable_only: WinnableOnly,
+    mixes: Array,
     rewards: Array,
     outputs: Outputs,
     finals: Outputs | None,
@@ -185,7 +183,7 @@ def step_games(
         chunk = (first_chunk + turn) % chunks
         if fetch_add(claims, chunk, 1) == 0:
             first, count = chunk * GAMES_IN_CHUNK, GAMES_IN_CHUNK
-            _step_rows(episodes, actions, winnable_only, rewards, outputs, finals, first, count)
+            _step_rows(episodes, actions, mixes, rewards, outputs, finals, first, count)
             fetch_add(claims, chunks, 1)
 
 

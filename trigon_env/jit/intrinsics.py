@@ -4,16 +4,29 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba import types
+from numba.core.cgutils import create_struct_proxy
 from numba.extending import intrinsic
 
-_REGISTER_BYTES = 32
+_REGISTER_BITS = 256
 _WORD_BITS = 32
+
+_BIT, _BYTE, _INT32, _INT64 = map(ir.IntType, (1, 8, 32, 64))
+
+
+def first_item(context: Any, builder: Any, kind: Any, array: Any) -> Any:
+    return create_struct_proxy(kind)(context, builder, value=array).data
+
+
+def call_llvm(builder: Any, name: str, result: Any, values: list[Any]) -> Any:
+    kind = ir.FunctionType(result, [value.type for value in values])
+    module = builder.module
+    return builder.call(module.globals.get(name) or ir.Function(module, kind, name), values)
 
 
 def _lowest_bit(typing_context: Any, bits: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], cgutils.false_bit)
+        return builder.cttz(arguments[0], _BIT(0))
 
     return types.int64(types.int64), generate
 
@@ -27,23 +40,23 @@ def _count_bits(typing_context: Any, bits: Any) -> Any:
 
 def _address(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     if isinstance(kind, types.Array):
-        value = context.make_array(kind)(context, builder, value).data
-    return builder.bitcast(value, cgutils.voidptr_t)
+        value = first_item(context, builder, kind, value)
+    return builder.bitcast(value, _BYTE.as_pointer())
 
 
 def _copy_bytes(typing_context: Any, target: Any, source: Any, count: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         into = _address(context, builder, target, arguments[0])
         out_of = _address(context, builder, source, arguments[1])
-        cgutils.raw_memcpy(builder, into, out_of, arguments[2], 1)
-        return context.get_dummy_value()
+        copy = builder.module.declare_intrinsic("llvm.memcpy", [into.type, out_of.type, _INT64])
+        builder.call(copy, [into, out_of, arguments[2], _BIT(0)])
 
     return types.void(target, source, types.int64), generate
 
 
 def _fetch_add(typing_context: Any, counters: Any, index: Any, amount: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first = context.make_array(counters)(context, builder, arguments[0]).data
+        first = first_item(context, builder, counters, arguments[0])
         return builder.atomic_rmw(
             "add", builder.gep(first, [arguments[1]]), arguments[2], "acq_rel"
         )
@@ -53,13 +66,13 @@ def _fetch_add(typing_context: Any, counters: Any, index: Any, amount: Any) -> A
 
 def _bits_as_flags(builder: Any, bits: Any, offset: int, lanes: int) -> Any:
     if lanes == _WORD_BITS:
-        word = builder.trunc(builder.lshr(bits, bits.type(offset)), cgutils.int32_t)
-        return builder.bitcast(word, ir.VectorType(cgutils.bool_t, lanes))
+        word = builder.trunc(builder.lshr(bits, bits.type(offset)), _INT32)
+        return builder.bitcast(word, ir.VectorType(_BIT, lanes))
     # Several registers of wide lanes test the same copies of a word, which are slow to make.
     start = offset - offset % _WORD_BITS
-    word = builder.trunc(builder.lshr(bits, bits.type(start)), cgutils.int32_t)
-    words = ir.VectorType(cgutils.int32_t, lanes)
-    in_first_lane = builder.insert_element(words(None), word, cgutils.int32_t(0))
+    word = builder.trunc(builder.lshr(bits, bits.type(start)), _INT32)
+    words = ir.VectorType(_INT32, lanes)
+    in_first_lane = builder.insert_element(words(None), word, _INT32(0))
     copies = builder.shuffle_vector(in_first_lane, words(None), words(None))
     own_bits = words([1 << offset - start + lane for lane in range(lanes)])
     return builder.icmp_unsigned("==", builder.and_(copies, own_bits), own_bits)
@@ -67,44 +80,40 @@ def _bits_as_flags(builder: Any, bits: Any, offset: int, lanes: int) -> Any:
 
 def _spread_bits(typing_context: Any, target: Any, start: Any, bits: Any, count: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array = context.make_array(target)(context, builder, arguments[0])
-        first, item = builder.gep(array.data, [arguments[1]]), context.get_data_type(target.dtype)
-        lanes = _REGISTER_BYTES // context.get_abi_sizeof(item)
+        first = builder.gep(first_item(context, builder, target, arguments[0]), [arguments[1]])
+        item, lanes = context.get_value_type(target.dtype), _REGISTER_BITS // target.dtype.bitwidth
         vector, last = ir.VectorType(item, lanes), count.literal_value - lanes
         for offset in [*range(0, last, lanes), last]:
             flags = _bits_as_flags(builder, arguments[2], offset, lanes)
             values = builder.select(flags, vector([1] * lanes), vector([0] * lanes))
-            into = builder.gep(first, [cgutils.intp_t(offset)])
+            into = builder.gep(first, [_INT64(offset)])
             builder.store(values, builder.bitcast(into, vector.as_pointer()), align=1)
-        return context.get_dummy_value()
 
     return types.void(target, types.int64, types.int64, count), generate
 
 
 def _collect_bits(typing_context: Any, numbers: Any, chosen: Any, count: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        word, total = ir.IntType(64), None
+        total = None
         address = _address(context, builder, numbers, arguments[0])
-        words, small = ir.VectorType(word, 4), ir.VectorType(cgutils.int8_t, 4)
+        words, small = ir.VectorType(_INT64, 4), ir.VectorType(_BYTE, 4)
         first = builder.bitcast(address, small.as_pointer())
-        alone = builder.insert_element(words(None), arguments[1], cgutils.int32_t(0))
-        copies = builder.shuffle_vector(alone, alone, ir.VectorType(cgutils.int32_t, 4)(None))
+        alone = builder.insert_element(words(None), arguments[1], _INT32(0))
+        copies = builder.shuffle_vector(alone, alone, ir.VectorType(_INT32, 4)(None))
         for group in range(count.literal_value // 4):
-            some = builder.load(builder.gep(first, [cgutils.intp_t(group)]), align=1)
+            some = builder.load(builder.gep(first, [_INT64(group)]), align=1)
             shifted = builder.lshr(copies, words([4 * group + lane for lane in range(4)]))
             bits = builder.shl(builder.and_(shifted, words([1] * 4)), builder.zext(some, words))
             total = bits if total is None else builder.or_(total, bits)
-        merge = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(word, [words]), "llvm.vector.reduce.or.v4i64"
-        )
-        return builder.call(merge, [total])
+        return call_llvm(builder, "llvm.vector.reduce.or.v4i64", _INT64, [total])
 
     return types.int64(numbers, types.int64, count), generate
 
 
 def _on_stack(typing_context: Any, dtype: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        words = cgutils.alloca_once(builder, ir.IntType(64), -(-dtype.dtype.size // 8))
+        with builder.goto_entry_block():  # Once, even in a loop.
+            words = builder.alloca(_INT64, -(-dtype.dtype.size // 8))
         return builder.bitcast(words, context.get_value_type(dtype.dtype))
 
     return dtype.dtype(dtype), generate
@@ -118,7 +127,7 @@ copy_bytes: Callable[[Any, Any, int], None] = intrinsic(_copy_bytes)
 spread_bits: Callable[[Any, int, int, int], None] = intrinsic(prefer_literal=True)(_spread_bits)
 # (numbers, chosen, count): a bit for each of `count` bytes, a multiple of 4, whose place is chosen.
 collect_bits: Callable[[Any, int, int], int] = intrinsic(prefer_literal=True)(_collect_bits)
-# (dtype): room for one record, until the kernel that asked for it returns.
+# (dtype): scratch for one record, until the kernel that asked for it returns.
 on_stack: Callable[[Any], Any] = intrinsic(_on_stack)
 # (counters, index, amount): adds atomically and returns the value before.
 fetch_add: Callable[[Any, int, int], int] = intrinsic(_fetch_add)

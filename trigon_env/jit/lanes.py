@@ -7,8 +7,10 @@ from collections.abc import Callable
 from typing import Any, NewType
 
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba import types
 from numba.extending import intrinsic, models, register_model
+
+from trigon_env.jit.intrinsics import call_llvm, first_item
 
 LANES = 32
 
@@ -27,7 +29,7 @@ register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, 
 
 
 def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
-    first = context.make_array(kind)(context, builder, array).data
+    first = first_item(context, builder, kind, array)
     return builder.bitcast(builder.gep(first, [offset]), _VECTOR.as_pointer())
 
 
@@ -41,7 +43,6 @@ def _load(typing_context: Any, array: Any, offset: Any) -> Any:
 def _store(typing_context: Any, array: Any, offset: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         builder.store(arguments[2], _address(context, builder, array, *arguments[:2]), align=4)
-        return context.get_dummy_value()
 
     return types.void(array, types.int64, _TYPE), generate
 
@@ -56,13 +57,11 @@ def _add(typing_context: Any, first: Any, second: Any) -> Any:
 
 def _add_product(typing_context: Any, total: Any, lanes: Any, factor: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first_lane = builder.insert_element(_ZEROS, arguments[2], cgutils.int32_t(0))
-        from_first = ir.Constant(ir.VectorType(cgutils.int32_t, LANES), None)
+        first_lane = builder.insert_element(_ZEROS, arguments[2], ir.IntType(32)(0))
+        from_first = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
         factors = builder.shuffle_vector(first_lane, _ZEROS, from_first)
-        fused = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(_VECTOR, [_VECTOR] * 3), f"llvm.fmuladd.v{LANES}f32"
-        )
-        return builder.call(fused, [arguments[1], factors, arguments[0]])
+        terms = [arguments[1], factors, arguments[0]]
+        return call_llvm(builder, f"llvm.fmuladd.v{LANES}f32", _VECTOR, terms)
 
     return _TYPE(_TYPE, _TYPE, types.float32), generate
 

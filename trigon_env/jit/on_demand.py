@@ -1,98 +1,113 @@
-"""Calls whose target is compiled only when a game first needs it.
+"""Kernels that are compiled only when a game first needs them.
 
-A kernel is compiled with all that it could call, so the first step of any game would wait for the
-code of every rule and mode. Only kernels can call the functions here.
+Numba compiles a kernel with all that it could call, so the first step of any game would wait for
+the code of every rule and mode. An on-demand kernel is a `cfunc`, which its callers reach through
+a slot that holds its address once it is compiled.
 """
 
-import importlib
-from collections.abc import Callable
-from functools import partial
-from typing import Any, Protocol, TypeVar
+import ctypes
+import zlib
+from collections.abc import Callable, Sequence
+from typing import Any, cast
 
+import llvmlite.binding
+import numba
+import numpy as np
 from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.errors import TypingError
 from numba.extending import intrinsic
+from numpy.typing import DTypeLike
 
-from trigon_env.jit.compiler import widened
+from trigon_env.jit import shortcuts
+from trigon_env.jit.caching import caching_in, folder_for
+from trigon_env.jit.compiler import Function, InnerKernel, kernel
 
-_RETURN_TYPES = {int: types.int64, bool: types.boolean, float: types.float64, None: types.none}
+_WORD = ir.IntType(64)
 
-_Result = TypeVar("_Result")
-
-
-class _Call(Protocol):
-    def __call__(self, kernel: Callable[..., _Result], /, *arguments: Any) -> _Result: ...
-
-
-def _function_and_kinds(target: Any, arguments: Any) -> tuple[Any, tuple[Any, ...]]:
-    function = target.dispatcher.py_func
-    if target.dispatcher.targetoptions["no_cpython_wrapper"]:
-        raise TypingError(f"{function.__name__} needs entry=True to be compiled on demand")
-    return function, tuple(map(widened, arguments))
+_by_key: dict[int, "_OnDemand"] = {}
 
 
-def _on_demand(typing_context: Any, target: Any, *arguments: Any) -> Any:
-    function, kinds = _function_and_kinds(target, arguments)
-    returns = _RETURN_TYPES[function.__annotations__["return"]]
+def on_demand(
+    *arguments: DTypeLike, returns: DTypeLike, needs: Sequence[object] = ()
+) -> Callable[[Function], Function]:
+    """Like `kernel`, for arguments that are records or numbers.
 
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        convention = context.call_conv
-        pointer = builder.bitcast(
-            _address(context, builder, function, kinds),
-            convention.get_function_type(returns, kinds).as_pointer(),
-        )
-        given = cgutils.unpack_tuple(builder, values[1])
-        status, result = convention.call_function(builder, pointer, returns, kinds, given)
-        with cgutils.if_unlikely(builder, status.is_error):
-            convention.return_status_propagate(builder, status)
-        return result
+    No exception leaves a `cfunc`, not even Ctrl-C during a compilation. So one that calls other
+    on-demand kernels `needs` them first, unless all its callers `prepare` those.
+    """
 
-    return returns(target, types.StarArgTuple(kinds)), generate
+    def decorate(function: Function) -> Function:
+        result, *kinds = (numba.from_dtype(np.dtype(kind)) for kind in (returns, *arguments))
+        return cast(Function, _OnDemand(function, result(*kinds), needs))
+
+    return decorate
 
 
-def _prepare(typing_context: Any, target: Any, *arguments: Any) -> Any:
-    function, kinds = _function_and_kinds(target, arguments)
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        _address(context, builder, function, kinds)
-        return context.get_dummy_value()
-
-    return types.none(target, types.StarArgTuple(kinds)), generate
+def prepare(target: object) -> None:
+    """Compile an on-demand kernel now, where Ctrl-C cannot leave a step half made."""
+    cast(_OnDemand, target).prepare()
 
 
-def _address(context: Any, builder: Any, function: Any, kinds: tuple[Any, ...]) -> Any:
-    """Code that asks Python for the kernel's address the first time, and then remembers it."""
-    name = builder.module.get_unique_name("address")
-    known = ir.GlobalVariable(builder.module, cgutils.voidptr_t, name)
-    known.linkage, known.initializer = "internal", cgutils.voidptr_t(None)
-    with cgutils.if_unlikely(builder, cgutils.is_null(builder, builder.load(known))):
-        python = context.get_python_api(builder)
-        lock = python.gil_ensure()
-        ask = partial(_compiled_address, function.__module__, function.__name__, kinds)
-        answer = python.call_function_objargs(python.unserialize(python.serialize_object(ask)), [])
-        with builder.if_then(cgutils.is_null(builder, answer)):
-            python.gil_release(lock)
-            context.call_conv.return_exc(builder)
-        builder.store(python.long_as_voidptr(answer), known)
-        python.decref(answer)
-        python.gil_release(lock)
-    return builder.load(known)
+class _OnDemand(InnerKernel):
+    def __init__(self, function: Any, signature: Any, needs: Sequence[object]) -> None:
+        name = f"{function.__module__}.{function.__qualname__}"
+        key = zlib.crc32(name.encode())
+        self._function, self._signature, self._needs = function, signature, needs
+        self._folder = folder_for(function)  # Now, before its source can be edited.
+        self._slot = ctypes.c_uint64()
+        _by_key[key] = self
+        llvmlite.binding.add_symbol(name, ctypes.addressof(self._slot))
+        super().__init__(_caller(name, key, signature))
+
+    def prepare(self) -> None:
+        if self._slot.value or numba.config.DISABLE_JIT:
+            return
+        for needed in self._needs:
+            prepare(needed)
+        with caching_in(self._folder) as cache:
+            options = shortcuts.counting_references(False)
+            compiler = numba.cfunc(self._signature, cache=cache, error_model="numpy", **options)
+            self._compiled = compiler(self._function)
+        self._slot.value = self._compiled.address
 
 
-def _compiled_address(module: str, name: str, kinds: tuple[Any, ...]) -> int:
-    kernel = getattr(importlib.import_module(module), name)
-    kernel.compile(kinds)
-    compiled, annotation = kernel.overloads[kinds], kernel.py_func.__annotations__["return"]
-    if types.unliteral(compiled.signature.return_type) != _RETURN_TYPES[annotation]:
-        raise TypeError(f"{name} returns {compiled.signature.return_type}, not {annotation}")
-    with global_compiler_lock:
-        return int(compiled.library.get_pointer_to_function(compiled.fndesc.llvm_func_name))
+def _caller(name: str, key: int, signature: Any) -> Any:
+    """The dispatcher of a kernel that calls what the slot of this name points to."""
+
+    def read_slot(builder: Any) -> Any:
+        module = builder.module
+        return builder.load(module.globals.get(name) or ir.GlobalVariable(module, _WORD, name))
+
+    def address(typing_context: Any) -> Any:
+        return numba.uint64(), lambda context, builder, own, values: read_slot(builder)
+
+    def jump(typing_context: Any, arguments: Any) -> Any:
+        def generate(context: Any, builder: Any, own: Any, values: Any) -> Any:
+            result, *kinds = map(context.get_value_type, (signature.return_type, *signature.args))
+            code = builder.inttoptr(read_slot(builder), ir.FunctionType(result, kinds).as_pointer())
+            given = [builder.extract_value(values[0], index) for index in range(len(kinds))]
+            return builder.call(code, given)
+
+        return signature.return_type(numba.types.Tuple(signature.args)), generate
+
+    address_in_slot, call_slot = intrinsic(address), intrinsic(jump)
+
+    def call(*arguments: Any) -> Any:
+        if not address_in_slot():
+            _prepare_from_kernel(np.int64(key))
+        return call_slot(arguments)
+
+    call.__qualname__ = name  # Cached code finds a function by its name.
+    return getattr(kernel(inline=True)(call), "dispatcher", None)
 
 
-# (kernel, *arguments): calls an entry kernel that returns an int, a bool, a float or None.
-on_demand: _Call = intrinsic(_on_demand)
-# (kernel, *arguments): compiles for such a call now, so that a later step need not wait.
-prepare: Callable[..., None] = intrinsic(_prepare)
+def _prepare_by_key(key: int) -> None:
+    _by_key[key].prepare()
+
+
+def _back_in_python(key: int) -> None:
+    with numba.objmode():
+        _prepare_by_key(key)
+
+
+with caching_in(folder_for(_back_in_python)) as _cache:
+    _prepare_from_kernel = numba.njit(cache=_cache)(_back_in_python)

@@ -1,5 +1,6 @@
 """The observation: its space, its named views, and the position it describes."""
 
+from collections.abc import Iterable
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from trigon_env.engine.card_sets import NO_CARD, RANKS, SUITS
 from trigon_env.engine.knowledge import FAULTS, SOUND, rebuild, reshuffle
 from trigon_env.engine.state import (
     COLUMNS,
+    IDLE_PASSES,
     IN_COLUMN,
     MAX_HEIGHT,
     OBSERVATION_SIZE,
@@ -34,7 +36,7 @@ class ObservationViews(NamedTuple):
     stock: Array  # (24,): the waste, then the stock, in drawing order.
     stock_size: Array  # (): waste included.
     waste_size: Array  # (): the top of the waste is `stock[waste_size - 1]`.
-    redeals: Array  # (): passes left after this one; 0 where they are unlimited.
+    redeals: Array  # (): passes left after this one; if unlimited, onward mode's idle ones, or 0.
 
 
 def observation_views(observation: Any) -> ObservationViews:
@@ -51,14 +53,17 @@ def observation_views(observation: Any) -> ObservationViews:
     return ObservationViews(*views)
 
 
-def observation_space(rules: Rules) -> spaces.Box:
+def observation_space(mixes: Iterable[Rules], *, counts_idle_passes: bool = False) -> spaces.Box:
     high = np.full(OBSERVATION_SIZE, NO_CARD, np.uint8)
     views = observation_views(high)
     views.cards[...] = IN_COLUMN + COLUMNS - 1
     views.heights[...] = MAX_HEIGHT
     views.face_down[...] = COLUMNS - 1
     views.stock_size[...] = views.waste_size[...] = STOCK
-    views.redeals[...] = max((rules.passes or 0) - 1, 1)
+    unlimited = IDLE_PASSES if counts_idle_passes else 0
+    views.redeals[...] = max(
+        1, *(rules.passes - 1 if rules.passes else unlimited for rules in mixes)
+    )
     return spaces.Box(0, high, dtype=np.uint8)
 
 
@@ -71,7 +76,7 @@ def positions_from(observations: Any, rules: Rules) -> Array:
     if observations.dtype.kind not in "iuf":
         raise TypeError(f"observations must be numbers, not {observations.dtype}")
     positions = _blank_position(rules).repeat(len(observations))
-    row, fault = _rebuild_all(positions, _as_bytes(observations))
+    row, fault = rebuild_all(positions, _as_bytes(observations))
     if fault != SOUND:
         raise ValueError(f"no {rules.name} position gives observation {row}: {FAULTS[fault]}")
     return positions
@@ -99,7 +104,7 @@ def _check_width(observation: Array) -> None:
 
 
 @kernel(entry=True)
-def _rebuild_all(positions: Array, observations: Array) -> tuple[int, int]:
+def rebuild_all(positions: Array, observations: Array) -> tuple[int, int]:
     for row in range(len(positions)):
         fault = rebuild(positions[row], observations[row])
         if fault != SOUND:

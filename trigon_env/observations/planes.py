@@ -17,13 +17,16 @@ from trigon_env.engine.legal import places_left_in_pass, reachable_stock, stock_
 from trigon_env.engine.state import (
     BANKED,
     COLUMNS,
+    IDLE_PASSES,
     IN_COLUMN,
     IN_STOCK,
     MAX_HEIGHT,
     NOT_SEEN,
     OBSERVATION_SIZE,
     STOCK,
+    UNLIMITED,
     Array,
+    PackedRules,
     Position,
 )
 from trigon_env.jit.compiler import kernel
@@ -50,8 +53,10 @@ PLANES = 15
     COUNTS,
 ) = range(PLANES)
 SHAPE = (PLANES, SUITS, RANKS)
+THE_RULES = PLANES  # The last plane of `planes_and_rules`.
+SHAPE_WITH_RULES = (PLANES + 1, SUITS, RANKS)
 
-# COUNTS is about the table, not a card. Each suit's row has every column's face-down cards, then:
+# COUNTS is about no one card. Each suit's row has every column's face-down cards, then:
 _STOCK_SIZE, _UNSEEN_STOCK, _WASTE_SIZE, _REDEALS = range(COLUMNS, COLUMNS + 4)
 _MOST_BURIED = COLUMNS - 1
 _MOST_ABOVE = MAX_HEIGHT - 1
@@ -62,34 +67,46 @@ _ABOVE = (np.arange(MAX_HEIGHT) * (1 / _MOST_ABOVE)).astype(np.float32)
 _BURIED = (np.arange(MAX_HEIGHT + 1) * (1 / _MOST_BURIED)).astype(np.float32)
 
 
-def planes(observations: Any, game: str | Rules = "trigon") -> Array:
-    """Compact observations, after any batch dimensions, as `observation="planes"` shows them."""
+def planes(observations: Any, game: str | Rules = "trigon", *, with_rules: bool = False) -> Array:
+    """Compact observations, after any batch dimensions, as `observation="planes"` shows them.
+
+    `with_rules` gives those of "planes_and_rules".
+    """
     observations = np.asarray(observations)
     observation_views(observations)  # Checks the width.
     positions = positions_from(observations.reshape(-1, OBSERVATION_SIZE), get_rules(game))
-    return planes_of(positions).reshape(observations.shape[:-1] + SHAPE)
+    values = planes_of(positions, with_rules)
+    return values.reshape(observations.shape[:-1] + values.shape[1:])
 
 
-def planes_space() -> spaces.Box:
-    return spaces.Box(0, 1, SHAPE, np.float32)
+def planes_space(with_rules: bool = False) -> spaces.Box:
+    return spaces.Box(0, 1, SHAPE_WITH_RULES if with_rules else SHAPE, np.float32)
 
 
-def planes_of(positions: Array) -> Array:
-    values = np.empty((len(positions), PLANES, CARDS), np.float32)
+def planes_of(positions: Array, with_rules: bool = False) -> Array:
+    shape = SHAPE_WITH_RULES if with_rules else SHAPE
+    values = np.empty((len(positions), shape[0], CARDS), np.float32)
     _write_all(positions, values)
-    return values.reshape(-1, *SHAPE)
+    return values.reshape(-1, *shape)
+
+
+def kind_of(observations: Array) -> str:
+    """The keyword `observation` that gives these."""
+    kinds = {SHAPE: "planes", SHAPE_WITH_RULES: "planes_and_rules"}
+    return kinds.get(observations.shape[-len(SHAPE) :], "compact")
 
 
 def positions_from_planes(given: Array, rules: Rules) -> Array:
-    """As `positions_from`, for a batch of planes."""
-    if given.shape[1:] != SHAPE:
+    """As `positions_from`, for a batch of planes, with or without the rules."""
+    if given.shape[1:] not in (SHAPE, SHAPE_WITH_RULES):
         raise ValueError(f"observations need one row a game, not the shape {given.shape}")
     if given.dtype.kind not in "iuf":
         raise TypeError(f"planes must be numbers, not {given.dtype}")
     if not ((given >= 0) & (given <= 1)).all():
         raise ValueError("planes must hold values from 0 to 1")
-    positions = positions_from(_compact(given.reshape(-1, PLANES, CARDS), rules), rules)
-    differs = (abs(planes_of(positions) - given) > 1e-3).any(axis=(1, 2, 3))
+    positions = positions_from(_compact(given[:, :PLANES].reshape(-1, PLANES, CARDS), rules), rules)
+    expected = planes_of(positions, given.shape[1:] == SHAPE_WITH_RULES)
+    differs = (abs(expected - given) > 1e-3).any(axis=(1, 2, 3))
     if differs.any():
         raise ValueError(
             f"no {rules.name} position gives observation {differs.argmax()}: its planes disagree"
@@ -106,7 +123,8 @@ def _compact(values: Array, rules: Rules) -> Array:
     views.face_down[:] = whole(counts[:, :COLUMNS], _MOST_BURIED)
     views.stock_size[:] = whole(counts[:, _STOCK_SIZE], STOCK)
     views.waste_size[:] = whole(counts[:, _WASTE_SIZE], STOCK)
-    views.redeals[:] = whole(counts[:, _REDEALS], max((rules.passes or 0) - 1, 1))
+    most_redeals = max(rules.passes - 1, 1) if rules.passes else IDLE_PASSES
+    views.redeals[:] = whole(counts[:, _REDEALS], most_redeals)
 
     column = whole(values[:, COLUMN_NUMBER], COLUMNS) - 1
     place = whole(values[:, STOCK_PLACE], STOCK) - 1
@@ -147,8 +165,16 @@ def _write_all(positions: Array, values: Array) -> None:
         _write_set(out, HEAD_OVER_CARDS, position.heads & ~position.bottoms)
         _write_set(out, HEAD_OF_COLUMN, position.bottoms)
         _write_set(out, NEXT_TO_BANK, next_to_bank(position.banked))
-        for suit in range(1, SUITS):
-            copy_bytes(out[COUNTS, suit * RANKS :], out[COUNTS], _BYTES_OF_SUIT)
+        _repeat_first_row(out, COUNTS)
+        if len(out) > THE_RULES:
+            _write_rules(position.rules, out[THE_RULES])
+            _repeat_first_row(out, THE_RULES)
+
+
+@kernel(inline=True)
+def _repeat_first_row(out: Array, plane: int) -> None:
+    for suit in range(1, SUITS):
+        copy_bytes(out[plane, suit * RANKS :], out[plane], _BYTES_OF_SUIT)
 
 
 @kernel(inline=True)
@@ -188,4 +214,18 @@ def _write_counts(position: Position, out: Array) -> None:
     out[COUNTS, _STOCK_SIZE] = position.stock_size * (1 / STOCK)
     out[COUNTS, _UNSEEN_STOCK] = position.unseen_stock * (1 / STOCK)
     out[COUNTS, _WASTE_SIZE] = position.waste_size * (1 / STOCK)
-    out[COUNTS, _REDEALS] = position.redeals / max(position.rules.passes - 1, 1)
+    passes = position.rules.passes
+    out[COUNTS, _REDEALS] = position.redeals / (max(passes - 1, 1) if passes else IDLE_PASSES)
+
+
+@kernel(inline=True)
+def _write_rules(rules: PackedRules, row: Array) -> None:
+    """One fact a rank. Each has an order, so that a mix between two others lies between them."""
+    row[0] = rules.first_suit_change == 0  # A card builds on its own suit,
+    row[1] = rules.parents >= 2  # on the other colour,
+    row[2] = rules.parents >= 3  # and on the other suit of its own colour.
+    row[3] = rules.any_card_in_space
+    row[4], row[5], row[6] = rules.draw >= 2, rules.draw >= 3, rules.draw * (1 / STOCK)
+    row[7], row[8] = rules.passes == UNLIMITED, 1 / rules.passes if rules.passes else 0.0
+    row[9], row[10] = rules.face_up, rules.all_known
+    row[11], row[12] = rules.fill_from_right, rules.returns

@@ -5,9 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from trigon_env.checks import one_of
-from trigon_env.engine.state import NO_MOVE, Array
-from trigon_env.envs.in_play import GamesInPlay
-from trigon_env.envs.options import RENDER_MODES
+from trigon_env.engine.state import NO_MOVE, OBSERVATION_SIZE, Array
 from trigon_env.notation import action_name
 from trigon_env.render.board import board_of
 from trigon_env.render.text import board_text
@@ -16,21 +14,22 @@ from trigon_env.rules import Rules
 if TYPE_CHECKING:
     from trigon_env.render.window import Window
 
+RENDER_MODES = ("ansi", "rgb_array", "human")
+
 
 class Renderer:
     """Gymnasium's render modes. Each loads its graphics library on its first frame."""
 
-    def __init__(self, rules: Rules) -> None:
-        self._rules = rules
+    def __init__(self) -> None:
         self._window: Window | None = None
 
     def render(
-        self, games: GamesInPlay, row: int, mode: str, frames_per_second: int
+        self, rules: Rules, position: np.void, mode: str, frames_per_second: int
     ) -> str | Array | None:
-        game = GamesInPlay(games.options, games.episodes[row : row + 1])
-        move = game.true_positions["last_move"].item()
-        last_move = None if move == NO_MOVE else action_name(self._rules, move)
-        board = board_of(self._rules, game.observations()[0], last_move)
+        move = int(position["last_move"])
+        last_move = None if move == NO_MOVE else action_name(rules, move)
+        observation = np.frombuffer(position.tobytes(), np.uint8, OBSERVATION_SIZE)
+        board = board_of(rules, observation, last_move)
         if one_of("render_mode", mode, RENDER_MODES) == "ansi":
             return board_text(board)
 
@@ -43,7 +42,7 @@ class Renderer:
         from trigon_env.render.window import Window
 
         if self._window is None:
-            self._window = Window(self._rules.name)
+            self._window = Window(rules.name)
         self._window.show(picture, frames_per_second)
         return None
 

@@ -101,7 +101,8 @@ def read_position(dealt: Dealt, outline: Outline, position: Position) -> None:
             card = position.deck[CARDS - position.stock_size + slot]
         outline.order[slot], dealt.earlier[card] = card, outline.stock
         outline.stock |= 1 << card
-    outline.waste_size, outline.redeals = position.waste_size, position.redeals
+    outline.waste_size = position.waste_size
+    outline.redeals = 0 if dealt.rules.passes == UNLIMITED else position.redeals
     dealt.every_draw = 0
     for cards in range(0, STOCK + 1, dealt.rules.draw):
         dealt.every_draw |= 1 << cards

@@ -3,6 +3,11 @@
 A run may cross from one card that it fits to another, and back. So it never matters which card a
 run lies on, only whether all the runs of a rank can lie somewhere at once. That is a matching of at
 most four cards to four, and any larger matching is reached by single moves (Berge's lemma).
+
+A *place* is a card that can be built on, moved down one rank, so that it has the rank of the cards
+that it takes. Then all thirteen ranks are counted at once, by operations on sets of cards. Each
+way of building gives three results: the cards that would find a place, the places that can be
+spared, and the number of loose cards that lie on places.
 """
 
 from trigon_env.engine.card_sets import (
@@ -28,9 +33,19 @@ def room_for(rules: PackedRules, loose: int, shown: int, free_columns: int) -> t
 
     Each loose card needs a shown card to lie on, or else one of the free columns.
     """
-    placeable, clearable, housed = _room_on_cards(rules, loose, one_lower(shown))
-    clearable = one_higher(clearable) | ACES
-    if count_bits(loose) - housed >= free_columns:
+    places = one_lower(shown)
+    if rules.parents == 1:
+        placeable, spare, housed = _room_in_suit(loose, places)
+    elif rules.parents == 2:
+        placeable, spare, housed = _room_by_colour(loose, places)
+    elif rules.twins_take_alike:
+        placeable, spare, housed = _room_in_any_suit(loose, places)
+    else:
+        placeable, spare, housed = _room_in_other_suits(loose, places)
+    clearable = one_higher(spare) | ACES
+
+    has_spare_column = count_bits(loose) - housed < free_columns
+    if not has_spare_column:
         return placeable, clearable
     if rules.any_card_in_space:
         return ALL_CARDS, ALL_CARDS
@@ -38,62 +53,65 @@ def room_for(rules: PackedRules, loose: int, shown: int, free_columns: int) -> t
 
 
 @kernel(inline=True)
-def _room_on_cards(rules: PackedRules, loose: int, places: int) -> tuple[int, int, int]:
-    """The cards that find a place, the places that can be spared, and how many are taken.
-
-    A place is a card that can be built on, moved down to the rank of the cards that it takes.
-    """
-    if rules.parents == 1:
-        spare = places & ~loose
-        return spare, spare, count_bits(places & loose)
-    if rules.parents == 2:
-        return _room_by_colour(loose, change_suits(places, _OTHER_COLOUR))
-    return _room_by_rank(loose, places, not rules.twins_take_alike)
+def _room_in_suit(loose: int, places: int) -> tuple[int, int, int]:
+    spare = places & ~loose
+    return spare, spare, count_bits(places & loose)
 
 
 @kernel(inline=True)
 def _room_by_colour(loose: int, places: int) -> tuple[int, int, int]:
-    one_card, two_cards = _in_pairs(loose, _TWIN)
-    one_place, two_places = _in_pairs(places, _TWIN)
-    spare = one_place & ~one_card | two_places & ~two_cards
-    # Each pair of twins shows in both of its suits.
-    taken = count_bits(one_place & one_card) + count_bits(two_places & two_cards) >> 1
-    return spare, change_suits(spare, _OTHER_COLOUR), taken
+    """A pair of twins has room if the other colour has more places than the pair has cards."""
+    one_card, two_cards = _at_least_in_pairs(loose, _TWIN)
+    one_place, two_places = _at_least_in_pairs(change_suits(places, _OTHER_COLOUR), _TWIN)
+    placeable = (one_place & ~one_card) | (two_places & ~two_cards)
+    housed_twice = count_bits(one_place & one_card) + count_bits(two_places & two_cards)
+    return placeable, change_suits(placeable, _OTHER_COLOUR), housed_twice >> 1
 
 
 @kernel(inline=True)
-def _room_by_rank(loose: int, places: int, not_own_suit: bool) -> tuple[int, int, int]:
-    cards, held = _in_ranks(loose), _in_ranks(places)
-    # A card's own suit is no place for it, which matters only to the one loose card of a rank.
-    on_own_suit = loose & places & ~cards[1] if not_own_suit else 0
-    homeless = _in_ranks(on_own_suit & ~held[1])[0]
-    cards = (cards[0] & ~homeless, cards[1], cards[2], cards[3])
-    spare = taken = 0
+def _room_in_any_suit(loose: int, places: int) -> tuple[int, int, int]:
+    """A rank has room if it has more places than cards."""
+    cards, held = _at_least_in_ranks(loose), _at_least_in_ranks(places)
+    ranks_with_room = housed = 0
     for count in range(4):
-        spare |= held[count] & ~cards[count]
-        taken += count_bits(held[count] & cards[count] & ONE_SUIT)
-    if not not_own_suit:
-        return spare, spare, taken
-    with_one_choice = on_own_suit & held[1] & ~held[2]
-    needed = _in_ranks(with_one_choice)[0] & ~with_one_choice
-    return spare & ~(places & ~held[1]), spare & ~needed, taken
+        ranks_with_room |= held[count] & ~cards[count]
+        housed += count_bits(held[count] & cards[count] & ONE_SUIT)
+    return ranks_with_room, ranks_with_room, housed
 
 
 @kernel(inline=True)
-def _in_pairs(cards: int, change: int) -> tuple[int, int]:
+def _room_in_other_suits(loose: int, places: int) -> tuple[int, int, int]:
+    """As in any suit, except that a card cannot take its own suit's place.
+
+    With two cards or more of a rank, they can swap, so that matters only to a rank's one card.
+    """
+    _, two_cards, _, _ = _at_least_in_ranks(loose)
+    _, two_places, three_places, _ = _at_least_in_ranks(places)
+    alone_with_own_place = loose & places & ~two_cards
+    homeless = alone_with_own_place & ~two_places
+    ranks_with_room, _, housed = _room_in_any_suit(loose & ~homeless, places)
+
+    only_own_place = places & ~two_places
+    with_one_choice = alone_with_own_place & two_places & ~three_places
+    that_choice = _at_least_in_ranks(with_one_choice)[0] & ~with_one_choice
+    return ranks_with_room & ~only_own_place, ranks_with_room & ~that_choice, housed
+
+
+@kernel(inline=True)
+def _at_least_in_pairs(cards: int, change: int) -> tuple[int, int]:
     """The pairs of suits, rank by rank, in which there is at least one card, and two."""
     others = change_suits(cards, change)
     return cards | others, cards & others
 
 
 @kernel(inline=True)
-def _in_ranks(cards: int) -> tuple[int, int, int, int]:
+def _at_least_in_ranks(cards: int) -> tuple[int, int, int, int]:
     """The whole ranks in which there is at least one card, two, three and four."""
-    one, two = _in_pairs(cards, _OTHER_COLOUR)
+    one, two = _at_least_in_pairs(cards, _OTHER_COLOUR)
     other_one, other_two = change_suits(one, _OTHER_PAIR), change_suits(two, _OTHER_PAIR)
     return (
         one | other_one,
-        one & other_one | two | other_two,
-        one & other_two | two & other_one,
+        (one & other_one) | two | other_two,
+        (one & other_two) | (two & other_one),
         two & other_two,
     )
