@@ -10,9 +10,12 @@ import safetensors.numpy
 from trigon_agents.baselines.search import SearchAgent
 from trigon_agents.expert.planning_agent import PlanningAgent
 from trigon_agents.playing_out import playouts
+from trigon_agents.policies.full_mode import InFullMode
+from trigon_agents.seen import unseen_cards
 from trigon_env.checks import whole_number
 from trigon_env.engine.state import Array
 from trigon_env.envs.positions import Positions
+from trigon_env.notation import action_name
 from trigon_env.rules import GAMES, Rules
 
 DEFAULT_BUDGET = 64
@@ -31,13 +34,13 @@ class ExpertAgent:
 
     def __init__(self, game: Rules, seed: int, budget: int | None = None) -> None:
         budget = whole_number("budget", DEFAULT_BUDGET if budget is None else budget, 0, 10**9)
-        self._player: _KingChooser | PlanningAgent
+        weights = weights_for(game)
+        solver_budget = max(budget, 1) * _SOLVER_POSITIONS
+        self._rules = game
+        self._planner = PlanningAgent(game, weights, self.mode, seed, budget, solver_budget)
+        self._player: _KingChooser | PlanningAgent = self._planner
         if game.trigon_like and game.visibility == "hidden":
             self._player = _KingChooser(game, seed, budget)
-        else:
-            weights = _shipped_weights(nearest_trained(game))
-            solver_budget = max(budget, 1) * _SOLVER_POSITIONS
-            self._player = PlanningAgent(game, weights, self.mode, seed, budget, solver_budget)
 
     def act(self, observations: Array, masks: Array, games: Array | None = None) -> Array:
         return self._player.act(observations, masks, games)
@@ -45,6 +48,27 @@ class ExpertAgent:
     def chances(self, observations: Array) -> Array:
         """For each row, an estimate of its own chance of winning from there."""
         return self._player.chances(observations)
+
+    def values(self, observations: Array, masks: Array) -> Array:
+        """An estimate of the chance of winning after each action, and NaN where it is masked.
+
+        The masks may be those of any mode.
+        """
+        return self._planner.values(observations, masks)
+
+    def line(self, observation: Array) -> list[str]:
+        """The plain moves that it would make until an unseen card turns up, or the game ends."""
+        game = Positions.from_observations(np.asarray(observation)[None], self._rules, "full")
+        player, unseen, moves = InFullMode(self, self._rules), _count_unseen(game), []
+        while not game.over()[0] and _count_unseen(game) == unseen:
+            actions = player.act(game.observations(), game.masks())
+            moves.append(action_name(self._rules, actions[0]))
+            game.step(actions)
+        return moves
+
+
+def _count_unseen(game: Positions) -> int:
+    return len(unseen_cards(game.in_play.true_positions))
 
 
 class _KingChooser:
@@ -82,6 +106,10 @@ def nearest_trained(rules: Rules) -> str:
         TRAINED_GAMES,
         key=lambda game: [a == b for a, b in zip(traits(GAMES[game]), traits(rules), strict=True)],
     )
+
+
+def weights_for(rules: Rules) -> Mapping[str, Array]:
+    return _shipped_weights(nearest_trained(rules))
 
 
 @cache

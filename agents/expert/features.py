@@ -1,7 +1,7 @@
-"""A position as numbers of rows in a table of weights. Stored values depend on every one.
+"""A position as facts, each the number of a row of weights. Stored networks depend on every one.
 
-Each card that is not banked gets a line of facts about itself and its neighbours, and the table as
-a whole gets one more. No fact names a suit or a column, so what is learned of one holds for all.
+The subjects of facts are the board as a whole and each card that is not banked, with its
+neighbours. No fact names a suit or a column, so what is learned of one holds for all.
 """
 
 from typing import Annotated, Protocol
@@ -21,19 +21,22 @@ from trigon_agents.expert.prospects import (
 from trigon_env.engine.card_sets import (
     ALL_CARDS,
     CARDS,
+    KING,
     KINGS,
     NO_CARD,
-    ONE_SUIT,
     RANKS,
     SUITS,
+    UNSEEN,
     suit_and_rank,
 )
-from trigon_env.engine.legal import can_redeal, carrying
+from trigon_env.engine.legal import can_redeal, carrying, stock_cards_at
 from trigon_env.engine.state import (
     COLUMNS,
     STOCK,
+    UNLIMITED,
     Array,
     CardSet,
+    PackedRules,
     Position,
     Table,
     record_dtype,
@@ -41,10 +44,10 @@ from trigon_env.engine.state import (
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import count_bits, lowest_bit
 
-# Whose line it is. Each kind has rows of its own, and its lines are summed apart.
-OF_TABLE, OF_STOCK_CARD, OF_COLUMN_CARD, OF_UNSEEN_CARD = range(4)
+# The kinds of subject. Each has rows of its own, and is summed apart.
+OF_BOARD, OF_STOCK_CARD, OF_COLUMN_CARD, OF_UNSEEN_CARD = range(4)
 KINDS = 4
-LINES = 1 + CARDS
+SUBJECTS = 1 + CARDS
 MOST_FACTS = 24
 
 # Where a card lies. A run's card that is on top counts one more.
@@ -57,9 +60,10 @@ _LOOKS = _IN_STOCK + 8 * TIMES
 
 
 class _Rows:
-    """Hands out the rows of a table in turn."""
+    """Hands out rows of weights in turn."""
 
-    count = 0
+    def __init__(self) -> None:
+        self.count = 0
 
     def for_fact(self, values: int) -> int:
         """The first row of a fact that has this many values."""
@@ -67,7 +71,7 @@ class _Rows:
         return self.count - values
 
 
-# A line's rows are summed, so the order of its facts does not matter. Counts are capped.
+# A subject's rows are summed, so the order of its facts does not matter. Counts are capped.
 _of_card = _Rows()
 _RANK = _of_card.for_fact(RANKS * _PLACES)
 _TIMES = _of_card.for_fact(TIMES**3)  # When it is at hand, has a place, and can be banked.
@@ -84,16 +88,32 @@ _SIBLING, _PARENT, _CHILD, _LOWER, _HIGHER, _OVER, _SECOND_OVER, _UNDER = (
 _ROWS_OF_KIND = _of_card.count
 ROWS = KINDS * _ROWS_OF_KIND
 
-_of_table = _Rows()
-_COLUMN = _of_table.for_fact(COLUMNS * (TIMES + 1))  # Its buried cards, and when its run leaves.
-_SPACES = _of_table.for_fact((COLUMNS + 1) * TIMES)
-_STOCK_SIZE = _of_table.for_fact(STOCK + 1)
-_TO_DRAW = _of_table.for_fact((STOCK + 1) * 4)  # With the passes left.
-_UNSEEN_STOCK = _of_table.for_fact((STOCK + 1) * 2)
-_STOCK_LEFT = _of_table.for_fact(STOCK + 1)  # That cannot be played until a card turns.
-_OUT_OF_PLAY = _of_table.for_fact(CARDS + 1)
-_DIGS = _of_table.for_fact(8 * 8)  # Runs that can leave a buried card: now, and ever.
-_CHOICES = _of_table.for_fact(8 * 8)  # Stock cards that can be played: now, and next.
+_of_board = _Rows()
+_COLUMN = _of_board.for_fact(COLUMNS * (TIMES + 1))  # Its buried cards, and when its run leaves.
+_SPACES = _of_board.for_fact((COLUMNS + 1) * TIMES)
+_STOCK_SIZE = _of_board.for_fact(STOCK + 1)
+_TO_DRAW = _of_board.for_fact((STOCK + 1) * 4)  # With the passes left.
+_UNSEEN_STOCK = _of_board.for_fact((STOCK + 1) * 2)
+_STOCK_LEFT = _of_board.for_fact(STOCK + 1)  # That cannot be played until a card turns.
+_OUT_OF_PLAY = _of_board.for_fact(CARDS + 1)
+_DIGS = _of_board.for_fact(8 * 8)  # Runs that can leave a buried card: now, and ever.
+_CHOICES = _of_board.for_fact(8 * 8)  # Stock cards that can be played: now, and next.
+
+# Only a network that is told the rules has these rows, which follow those of the kinds. A rule is
+# a fact of its own, so that a mix which was never played is made of rules that were.
+_OF_RULES = KINDS
+_DRAWS, _PASSES_LEFT = 5, 5  # The last stands for more, or for unlimited.
+_PACES = 3 * _PASSES_LEFT  # A draw of one, two or more, with the passes left.
+_of_rules = _Rows()
+_BUILD_AND_SPACES = _of_rules.for_fact(4 * 2)
+_DRAW = _of_rules.for_fact(_DRAWS)
+_PASSES = _of_rules.for_fact(_PASSES_LEFT)
+_PACE = _of_rules.for_fact(_PACES * 4)  # With the size of the stock.
+_VISIBILITY = _of_rules.for_fact(3)
+_FILL_FROM_RIGHT = _of_rules.for_fact(2)
+_RETURNS = _of_rules.for_fact(2)
+_COMES_UP = _of_rules.for_fact(_PACES * 6 * 3 * TIMES)  # A stock card, in this pass and the next.
+ROWS_WITH_RULES = ROWS + _of_rules.count
 
 # Cards stand on a grid, with an edge beside each Ace and King, so that neighbours are a step away.
 _STRIDE = 16
@@ -101,16 +121,16 @@ _SPOTS = SUITS * _STRIDE
 
 
 class Description(Protocol):
-    lines: Annotated[Table, np.int64, (KINDS,)]  # How many of each kind; they stand in that order.
-    facts: Annotated[Table, np.int64, (KINDS,)]  # How many on each line of a kind.
-    rows: Annotated[Array, np.int16, (LINES, MOST_FACTS)]
+    subjects: Annotated[Table, np.int64, (KINDS,)]  # How many of each kind, in that order.
+    facts: Annotated[Table, np.int64, (KINDS,)]  # How many each subject of a kind has.
+    rows: Annotated[Array, np.int16, (SUBJECTS, MOST_FACTS)]
 
 
 DESCRIPTION = record_dtype(Description)
 
 
 class Notes(Protocol):
-    """Room to work in."""
+    """Scratch: what is worked out once for all the cards of a position."""
 
     prospects: Annotated[Prospects, PROSPECTS]
     unseen: CardSet
@@ -123,36 +143,32 @@ class Notes(Protocol):
 NOTES = record_dtype(Notes)
 
 
-def descriptions_of(positions: Array) -> Array:
+def descriptions_of(positions: Array, with_rules: bool = False) -> Array:
     descriptions = np.empty(len(positions), DESCRIPTION)
-    _describe_all(positions, np.zeros(1, NOTES), descriptions)
+    _describe_all(positions, with_rules, np.zeros(1, NOTES), descriptions)
     return descriptions
 
 
 @kernel(entry=True)
-def _describe_all(positions: Array, notes: Array, descriptions: Array) -> None:
+def _describe_all(positions: Array, with_rules: bool, notes: Array, descriptions: Array) -> None:
     for row in range(len(positions)):
-        describe(positions[row], notes[0], descriptions[row])
+        describe(positions[row], with_rules, notes[0], descriptions[row])
 
 
 @kernel()
-def describe(position: Position, notes: Notes, out: Description) -> None:
+def describe(position: Position, with_rules: bool, notes: Notes, out: Description) -> None:
     """The position may be one whose next card has yet to turn up."""
-    _take_notes(position, notes)
-    _describe_table(position, notes, out)
-    line = _describe_stock(position, notes, out, 1)
-    line = _describe_columns(position, notes, out, line)
-    _describe_unseen(position, notes, out, line)
-
-
-@kernel(inline=True)
-def _spot(card: int) -> int:
-    suit, rank = suit_and_rank(card)
-    return suit * _STRIDE + rank + 1
+    _take_notes(position, with_rules, notes)
+    _describe_board(position, notes, out)
+    subject = _describe_stock(position, notes, out, 1)
+    subject = _describe_columns(position, notes, out, subject)
+    _describe_unseen(position, notes, out, subject)
+    if with_rules:
+        _describe_rules(position, notes.prospects, out)
 
 
 @kernel()
-def _take_notes(position: Position, notes: Notes) -> None:
+def _take_notes(position: Position, with_rules: bool, notes: Notes) -> None:
     prospects, rules, stock = notes.prospects, position.rules, position.known_stock
     in_columns = 0
     for column in range(COLUMNS):
@@ -163,7 +179,7 @@ def _take_notes(position: Position, notes: Notes) -> None:
                 prospects.beneath[card] = beneath
                 in_columns |= 1 << card
             beneath = card
-    look_ahead(position, prospects)
+    look_ahead(position, with_rules and rules.returns != 0, prospects)
     notes.unseen = ALL_CARDS & ~(in_columns | stock | position.banked)
 
     carries = notes.carries
@@ -199,18 +215,22 @@ def _take_notes(position: Position, notes: Notes) -> None:
     while unseen:
         card = lowest_bit(unseen)
         unseen &= unseen - 1
-        playable = min(time_of(prospects.placeable, card), time_of(prospects.bankable, card))
-        notes.looks[_spot(card)] = _UNSEEN * TIMES + playable
+        notes.looks[_spot(card)] = _UNSEEN * TIMES + _when_playable(prospects, card)
 
 
 @kernel(inline=True)
-def _describe_table(position: Position, notes: Notes, out: Description) -> None:
-    prospects, stock, rows = notes.prospects, position.known_stock, out.rows
+def _when_playable(prospects: Prospects, card: int) -> int:
+    return min(time_of(prospects.placeable, card), time_of(prospects.bankable, card))
+
+
+@kernel(inline=True)
+def _describe_board(position: Position, notes: Notes, out: Description) -> None:
+    prospects, stock, rows = notes.prospects, position.known_stock, out.rows[0]
     for column in range(COLUMNS):
         buried = _buried_in(position, column)
         head = position.columns[column, buried]
         leaves = time_of(prospects.gone, head) if head < CARDS else TIMES
-        rows[0, column] = _COLUMN + buried * (TIMES + 1) + leaves
+        rows[column] = _COLUMN + buried * (TIMES + 1) + leaves
     digging, gone = position.heads & ~position.bottoms, prospects.gone
     to_draw = position.stock_size - position.waste_size
     about_to_draw = to_draw < position.unseen_stock
@@ -226,9 +246,7 @@ def _describe_table(position: Position, notes: Notes, out: Description) -> None:
         + min(count_bits(stock & gone.now), 7) * 8
         + min(count_bits(stock & gone.next & ~gone.now), 7),
     )
-    for index in range(len(facts)):
-        rows[0, COLUMNS + index] = facts[index]
-    out.lines[OF_TABLE], out.facts[OF_TABLE] = 1, COLUMNS + len(facts)
+    out.subjects[OF_BOARD], out.facts[OF_BOARD] = 1, _add_facts(rows, COLUMNS, OF_BOARD, facts)
 
 
 @kernel(inline=True)
@@ -241,89 +259,129 @@ def _buried_in(position: Position, column: int) -> int:
 
 
 @kernel()
-def _describe_stock(position: Position, notes: Notes, out: Description, line: int) -> int:
-    draw, size, waste = position.rules.draw, position.stock_size, position.waste_size
-    base, gone = OF_STOCK_CARD * _ROWS_OF_KIND, notes.prospects.gone
-    known = size - position.unseen_stock
-    last_pass, covering = not can_redeal(position), 0
-    for index in range(min(waste, known) if last_pass else 0):
-        covering |= 1 << position.stock[index]
-    playable_before = ever_before = in_draw = in_next_draw = facts = 0
+def _describe_stock(position: Position, notes: Notes, out: Description, subject: int) -> int:
+    """Each describer starts at a subject's number, and returns the next that is free."""
+    rules, gone = position.rules, notes.prospects.gone
+    known, facts = position.stock_size - position.unseen_stock, 0
+    leaving_now = leaving_ever = 0  # Counts of the cards before this one.
     for index in range(known):
-        card, rows = position.stock[index], out.rows[line + index]
-        in_draw = in_draw + 1 if in_draw + 1 < draw else 0  # 0 comes up on a fresh pass.
-        shift = min(in_draw, 3)
+        card, rows = position.stock[index], out.rows[subject + index]
+        shift = min(_short_of_top(index, rules.draw), 3)
         facts = _describe_card(position, notes, card, shift, OF_STOCK_CARD, rows)
-        if position.rules.stock_is_reserve:  # Its order is of no account.
+        if rules.stock_is_reserve:  # Its order is of no account.
             continue
-        if index >= waste:
-            in_next_draw = in_next_draw + 1 if in_next_draw + 1 < draw else 0
-            this_pass = 3 + min(in_next_draw, 2)
-        else:
-            this_pass = min(waste - 1 - index, 2)
-        from_end, playable = min(size - 1 - index, 3), min(playable_before, 3)
-        more, facts = rows[facts:], facts + 6
-        more[0] = base + _DEPTH + index * TIMES + time_of(gone, card)
-        more[1] = base + _PLACE_IN_PILE + (shift * 4 + from_end) * 6 + this_pass
-        more[2] = base + _WAY_CLEAR + (shift * 4 + playable) * 4 + min(ever_before, 3)
-        if last_pass:  # No shift matters any more, but what covers a card in the waste does.
-            covering &= ~(1 << card)
-            more[0] = base + _LAST_DEPTH + (index - waste + STOCK) * TIMES + time_of(gone, card)
-            more[2] = base + _IN_LAST_WASTE + _in_the_way(notes, card, covering)
-        more[3] = base + _UNDER + notes.stock_looks[index]
-        more[4] = base + _OVER + notes.stock_looks[index + 2]
-        more[5] = base + _SECOND_OVER + notes.stock_looks[index + 3]
-        playable_before += gone.now >> card & 1
-        ever_before += gone.later >> card & 1
-    out.lines[OF_STOCK_CARD], out.facts[OF_STOCK_CARD] = known, facts
-    return line + known
+        if can_redeal(position):
+            depth = _DEPTH + index * TIMES
+            way = _WAY_CLEAR + (shift * 4 + min(leaving_now, 3)) * 4 + min(leaving_ever, 3)
+        else:  # No shift matters any more, but what covers a card in the waste does.
+            depth = _LAST_DEPTH + (index - position.waste_size + STOCK) * TIMES
+            way = _IN_LAST_WASTE + _in_the_way(position, notes, index)
+        from_end = min(position.stock_size - 1 - index, 3)
+        of_stock_card = (
+            depth + time_of(gone, card),
+            _PLACE_IN_PILE + (shift * 4 + from_end) * 6 + _place_in_this_pass(position, index),
+            way,
+            _UNDER + notes.stock_looks[index],
+            _OVER + notes.stock_looks[index + 2],
+            _SECOND_OVER + notes.stock_looks[index + 3],
+        )
+        facts = _add_facts(rows, facts, OF_STOCK_CARD, of_stock_card)
+        leaving_now += gone.now >> card & 1
+        leaving_ever += gone.later >> card & 1
+    out.subjects[OF_STOCK_CARD], out.facts[OF_STOCK_CARD] = known, facts
+    return subject + known
 
 
 @kernel(inline=True)
-def _in_the_way(notes: Notes, card: int, covering: int) -> int:
+def _short_of_top(index: int, draw: int) -> int:
+    """How many cards before this one must leave before a draw ends on it."""
+    return int(np.int64(np.uint8(index + 1) % np.uint8(draw)))  # Signed division takes longer.
+
+
+@kernel(inline=True)
+def _place_in_this_pass(position: Position, index: int) -> int:
+    """0 to 2 for a card's depth in the waste, and 3 to 5 for its shift in the rest of the pass."""
+    if index < position.waste_size:
+        return min(position.waste_size - 1 - index, 2)
+    return 3 + min(_short_of_top(index - position.waste_size, position.rules.draw), 2)
+
+
+@kernel(inline=True)
+def _in_the_way(position: Position, notes: Notes, index: int) -> int:
     """Of the waste cards above one: those with no prospect, higher in its suit, and Kings."""
-    higher = covering & ONE_SUIT << card // RANKS * RANKS & -1 << card
+    places_above = ((1 << position.waste_size) - 1) & (-2 << index)
+    covering = stock_cards_at(position, places_above)
     stuck = min(count_bits(covering & ~notes.prospects.gone.later), 3)
+    higher = min(count_bits(covering & _higher_in_suit(position.stock[index])), 3)
     kings = min(count_bits(covering & KINGS), 3)
-    return (stuck * 4 + min(count_bits(higher), 3)) * 4 + kings
+    return (stuck * 4 + higher) * 4 + kings
 
 
 @kernel()
-def _describe_columns(position: Position, notes: Notes, out: Description, line: int) -> int:
-    base, first, facts = OF_COLUMN_CARD * _ROWS_OF_KIND, line, 0
+def _describe_columns(position: Position, notes: Notes, out: Description, subject: int) -> int:
+    first, facts = subject, 0
     for column in range(COLUMNS):
         height, buried = position.heights[column], _buried_in(position, column)
         head = position.columns[column, buried]
         head_leaves = time_of(notes.prospects.gone, head) if head < CARDS else NEVER
-        over = _BANKED * TIMES
+        look_over = _BANKED * TIMES  # What is not there looks like a banked card.
         for above in range(height):
             index = height - 1 - above
-            card = position.columns[column, index]
-            if card >= CARDS:
+            card, rows = position.columns[column, index], out.rows[subject]
+            if card == UNSEEN:
                 break
-            look, rows = notes.looks[_spot(card)], out.rows[line]
-            facts = _describe_card(position, notes, card, look // TIMES, OF_COLUMN_CARD, rows)
-            from_head = min(max(index - buried, -2), 3) + 2
-            more, facts = rows[facts:], facts + 3
-            more[0] = base + _DEPTH + buried * _PLACES + look // TIMES
-            more[1] = base + _PLACE_IN_PILE + (head_leaves * 4 + min(above, 3)) * 6 + from_head
-            more[2] = base + _OVER + over
-            line, over = line + 1, look
-    out.lines[OF_COLUMN_CARD], out.facts[OF_COLUMN_CARD] = line - first, facts
-    return line
+            look = notes.looks[_spot(card)]
+            place, from_head = look // TIMES, min(max(index - buried, -2), 3) + 2
+            facts = _describe_card(position, notes, card, place, OF_COLUMN_CARD, rows)
+            of_column_card = (
+                _DEPTH + buried * _PLACES + place,
+                _PLACE_IN_PILE + (head_leaves * 4 + min(above, 3)) * 6 + from_head,
+                _OVER + look_over,
+            )
+            facts = _add_facts(rows, facts, OF_COLUMN_CARD, of_column_card)
+            subject, look_over = subject + 1, look
+    out.subjects[OF_COLUMN_CARD], out.facts[OF_COLUMN_CARD] = subject - first, facts
+    return subject
 
 
 @kernel()
-def _describe_unseen(position: Position, notes: Notes, out: Description, line: int) -> None:
+def _describe_unseen(position: Position, notes: Notes, out: Description, subject: int) -> None:
     unseen, facts = notes.unseen, 0
-    out.lines[OF_UNSEEN_CARD] = count_bits(unseen)
+    out.subjects[OF_UNSEEN_CARD] = count_bits(unseen)
     while unseen:
         card = lowest_bit(unseen)
         unseen &= unseen - 1
         playable = notes.looks[_spot(card)] - _UNSEEN * TIMES
-        facts = _describe_card(position, notes, card, playable, OF_UNSEEN_CARD, out.rows[line])
-        line += 1
+        facts = _describe_card(position, notes, card, playable, OF_UNSEEN_CARD, out.rows[subject])
+        subject += 1
     out.facts[OF_UNSEEN_CARD] = facts
+
+
+@kernel()
+def _describe_rules(position: Position, prospects: Prospects, out: Description) -> None:
+    """Adds to the facts of the board and of the stock cards."""
+    rules = position.rules
+    passes_left = _PASSES_LEFT - 1 if rules.passes == UNLIMITED else min(position.redeals, 3)
+    pace = (min(rules.draw, 3) - 1) * _PASSES_LEFT + passes_left
+    of_board = (
+        _BUILD_AND_SPACES + (rules.parents - 1) * 2 + rules.any_card_in_space,
+        _DRAW + min(rules.draw, _DRAWS) - 1,
+        _PASSES + passes_left,
+        _PACE + pace * 4 + position.stock_size // 7,
+        _VISIBILITY + rules.all_known + rules.face_up,
+        _FILL_FROM_RIGHT + rules.fill_from_right,
+        _RETURNS + rules.returns,
+    )
+    out.facts[OF_BOARD] = _add_facts(out.rows[0], out.facts[OF_BOARD], _OF_RULES, of_board)
+    if rules.stock_is_reserve:
+        return
+    for index in range(out.subjects[OF_STOCK_CARD]):
+        this_pass = _place_in_this_pass(position, index)
+        next_pass = min(_short_of_top(index, rules.draw), 2)
+        playable = _when_playable(prospects, position.stock[index])
+        comes_up = _COMES_UP + ((pace * 6 + this_pass) * 3 + next_pass) * TIMES + playable
+        _add_facts(out.rows[1 + index], out.facts[OF_STOCK_CARD], _OF_RULES, (comes_up,))
+    out.facts[OF_STOCK_CARD] += 1
 
 
 @kernel(inline=True)
@@ -331,44 +389,89 @@ def _describe_card(
     position: Position, notes: Notes, card: int, place: int, kind: int, rows: Array
 ) -> int:
     """Write the facts that every card has, and return their number."""
-    rules, prospects, base = position.rules, notes.prospects, kind * _ROWS_OF_KIND
-    spot = _spot(card)
-    rank = (spot & _STRIDE - 1) - 1
-    lower = (1 << card) - (1 << card - rank) & ~position.banked
-    to_bank = min(count_bits(lower), 6) * 4 + min(count_bits(lower & notes.unseen), 3)
-    heads_higher = count_bits(7 << card + 1 & (1 << card - rank + RANKS) - 1 & position.heads)
-    placeable = time_of(prospects.placeable, card)
-    playable = time_of(prospects.at_hand, card) * TIMES + placeable
-    rows[0] = base + _RANK + rank * _PLACES + place
-    rows[1] = base + _TIMES + playable * TIMES + time_of(prospects.bankable, card)
-    rows[2] = base + _TO_BANK + to_bank * 4 + min(count_bits(lower & position.known_stock), 3)
-    rows[3] = base + _USE + (time_of(notes.carries, card) * 4 + heads_higher) * TIMES + placeable
+    prospects, spot = notes.prospects, _spot(card)
     index = notes.stock_index[spot] if kind == OF_STOCK_CARD else 0
-    rows[4] = base + _LOWER + _look(notes, spot - 1, index)
-    rows[5] = base + _HIGHER + _look(notes, spot + 1, index)
-    first_change, parents = rules.first_suit_change, rules.parents
-    if parents == 2:  # Spelled out, since it is the usual case and a loop is slower.
-        _describe_builds(notes, spot ^ _STRIDE, index, base, rows[6:])
-        _describe_builds(notes, spot ^ 2 * _STRIDE, index, base, rows[8:])
-        rows[10] = base + _SIBLING + _look(notes, spot ^ 3 * _STRIDE, index)
-        return 11
-    facts = 6
-    for change in range(first_change, first_change + parents):
-        _describe_builds(notes, spot ^ change * _STRIDE, index, base, rows[facts:])
-        facts += 2
+    at_hand, placeable = time_of(prospects.at_hand, card), time_of(prospects.placeable, card)
+    next_three = _higher_in_suit(card) & (0b1110 << card)
+    use = time_of(notes.carries, card) * 4 + count_bits(next_three & position.heads)
+    of_any_card = (
+        _RANK + suit_and_rank(card)[1] * _PLACES + place,
+        _TIMES + (at_hand * TIMES + placeable) * TIMES + time_of(prospects.bankable, card),
+        _TO_BANK + _left_to_bank_first(position, notes, card),
+        _USE + use * TIMES + placeable,
+        _LOWER + _look(notes, spot - 1, index),
+        _HIGHER + _look(notes, spot + 1, index),
+    )
+    facts = _add_facts(rows, 0, kind, of_any_card)
+    return _describe_builds(position.rules, notes, spot, index, kind, rows, facts)
+
+
+@kernel(inline=True)
+def _left_to_bank_first(position: Position, notes: Notes, card: int) -> int:
+    """The lower cards of its suit: all, those that are unseen, and those in the stock."""
+    lower = _lower_in_suit(card) & ~position.banked
+    unseen = min(count_bits(lower & notes.unseen), 3)
+    in_stock = min(count_bits(lower & position.known_stock), 3)
+    return (min(count_bits(lower), 6) * 4 + unseen) * 4 + in_stock
+
+
+@kernel(inline=True)
+def _describe_builds(
+    rules: PackedRules, notes: Notes, spot: int, index: int, kind: int, rows: Array, facts: int
+) -> int:
+    """The cards that a card fits on and takes, and its siblings, which compete for them."""
+    if rules.parents == 2:  # The other colour. Its one sibling is the twin in its own colour.
+        first, second, twin = _in_suit(spot, 1), _in_suit(spot, 2), _in_suit(spot, 3)
+        facts = _add_facts(rows, facts, kind, _parent_and_child(notes, first, index))
+        facts = _add_facts(rows, facts, kind, _parent_and_child(notes, second, index))
+        return _add_facts(rows, facts, kind, (_SIBLING + _look(notes, twin, index),))
+    for change in range(rules.first_suit_change, rules.first_suit_change + rules.parents):
+        beside = _in_suit(spot, change)
+        facts = _add_facts(rows, facts, kind, _parent_and_child(notes, beside, index))
         if change:
-            rows[facts] = base + _SIBLING + _look(notes, spot ^ change * _STRIDE, index)
-            facts += 1
+            facts = _add_facts(rows, facts, kind, (_SIBLING + _look(notes, beside, index),))
     return facts
 
 
 @kernel(inline=True)
-def _describe_builds(notes: Notes, beside: int, own_index: int, base: int, rows: Array) -> None:
-    rows[0] = base + _PARENT + _look(notes, beside + 1, own_index)
-    rows[1] = base + _CHILD + _look(notes, beside - 1, own_index)
+def _parent_and_child(notes: Notes, beside: int, own_index: int) -> tuple[int, int]:
+    parent, child = _look(notes, beside + 1, own_index), _look(notes, beside - 1, own_index)
+    return _PARENT + parent, _CHILD + child
 
 
 @kernel(inline=True)
 def _look(notes: Notes, spot: int, own_index: int) -> int:
+    """A neighbour. A card in the stock also sees whether that one is drawn before it."""
     is_earlier = own_index > 0 and notes.stock_index[spot] < own_index
     return notes.looks[spot] + _EARLIER * is_earlier
+
+
+@kernel(inline=True)
+def _add_facts(rows: Array, count: int, kind: int, facts: tuple[int, ...]) -> int:
+    """Write facts after the `count` that a subject has, and return the new count."""
+    for index in range(len(facts)):
+        rows[count + index] = kind * _ROWS_OF_KIND + facts[index]
+    return count + len(facts)
+
+
+@kernel(inline=True)
+def _spot(card: int) -> int:
+    suit, rank = suit_and_rank(card)
+    return suit * _STRIDE + rank + 1
+
+
+@kernel(inline=True)
+def _in_suit(spot: int, suit_change: int) -> int:
+    return spot ^ (suit_change * _STRIDE)
+
+
+@kernel(inline=True)
+def _lower_in_suit(card: int) -> int:
+    ace = card - suit_and_rank(card)[1]
+    return (1 << card) - (1 << ace)
+
+
+@kernel(inline=True)
+def _higher_in_suit(card: int) -> int:
+    king = card - suit_and_rank(card)[1] + KING
+    return (2 << king) - (2 << card)

@@ -8,6 +8,7 @@ from trigon_agents.expert.afterstates import is_sure_win, make_afterstate
 from trigon_agents.expert.value import Value, log_odds
 from trigon_env.engine.state import (
     NO_MOVE,
+    OBSERVATION_SIZE,
     POSITION,
     POSITION_SIZE,
     Array,
@@ -26,6 +27,7 @@ LONGEST_LINE = 128
 ROOT = 0
 
 _CLOSED = -1e9
+_REMEMBERED = 1 << 15
 
 
 class Node(Protocol):
@@ -49,10 +51,16 @@ class Effort(NamedTuple):
 
 
 class Tree(NamedTuple):
+    """Scratch, for one network and one mix."""
+
     nodes: Array
     keys: Array
     promise: Array  # The log-odds of each node that has yet to be expanded.
     moves: Array
+    # The network's recent answers, by the hash of what it saw. Playouts often meet again.
+    asked: Array
+    answers: Array
+    words: Array  # An observation, as it is hashed.
 
 
 def new_tree() -> Tree:
@@ -61,6 +69,9 @@ def new_tree() -> Tree:
         np.zeros(MOST_NODES, np.int64),
         np.zeros(MOST_NODES, np.float32),
         np.zeros(MAX_MOVES, np.int64),
+        np.zeros(_REMEMBERED, np.int64),
+        np.zeros(_REMEMBERED),
+        np.zeros(-(-OBSERVATION_SIZE // 8), np.int64),
     )
 
 
@@ -109,13 +120,25 @@ def _expand(parent: int, size: int, value: Value, tree: Tree) -> int:
         if met_before:
             continue
         won = is_sure_win(node.position)
-        node.log_odds = CERTAIN if won else min(log_odds(node.position, value), CERTAIN - 1)
+        node.log_odds = CERTAIN if won else _judged(node.position, value, tree)
         node.is_end = turns or won
         node.parent, node.depth, node.move = parent, before.depth + 1, tree.moves[index]
         tree.keys[size] = key
         tree.promise[size] = _CLOSED if node.is_end else node.log_odds
         size += 1
     return size
+
+
+@kernel(inline=True)
+def _judged(position: Position, value: Value, tree: Tree) -> float:
+    copy_bytes(tree.words, position, OBSERVATION_SIZE)
+    seen = 0
+    for index in range(len(tree.words)):
+        seen ^= random_bits(tree.words[index], index)
+    slot = seen & (_REMEMBERED - 1)
+    if tree.asked[slot] != seen:
+        tree.asked[slot], tree.answers[slot] = seen, min(log_odds(position, value), CERTAIN - 1)
+    return float(tree.answers[slot])
 
 
 @kernel(inline=True)

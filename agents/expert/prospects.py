@@ -7,7 +7,7 @@ from typing import Annotated, Protocol
 
 import numpy as np
 
-from trigon_env.engine.card_sets import ALL_CARDS, CARDS, KINGS, next_to_bank
+from trigon_env.engine.card_sets import ALL_CARDS, CARDS, KINGS, next_to_bank, one_lower
 from trigon_env.engine.legal import can_redeal, fitting, reachable_stock
 from trigon_env.engine.state import CardSet, Large, Position, Table, record_dtype
 from trigon_env.jit.compiler import kernel
@@ -55,11 +55,12 @@ def _note(when: When, wave: int, cards: int) -> None:
 
 
 @kernel()
-def look_ahead(position: Position, prospects: Prospects) -> None:
+def look_ahead(position: Position, with_returns: bool, prospects: Prospects) -> None:
     rules, stock = position.rules, position.known_stock
     banked, places, movable = position.banked, position.tops, position.runs
     reachable = reachable_stock(position) & stock
     prospects.space = NOW if position.spaces else NEVER
+    may_return = position.banked if with_returns else 0
     gone = wave = 0
     while True:
         placeable = fitting(rules, places)
@@ -70,7 +71,9 @@ def look_ahead(position: Position, prospects: Prospects) -> None:
         newly_banked = at_hand & bankable
         moving = (reachable | movable) & placeable
         leaving = (moving | newly_banked) & ~gone
-        newly_placed = moving & stock & ~places
+        returning = may_return & ~one_lower(may_return) & placeable
+        may_return ^= returning
+        newly_placed = (moving & stock | returning) & ~places
         gone |= leaving
         _note(prospects.at_hand, wave, at_hand)
         _note(prospects.placeable, wave, placeable)

@@ -1,6 +1,6 @@
 """The value network as kernels: the log-odds of winning from a position.
 
-A card's rows are added to the table's, and the positive part is kept. Those are summed for each
+A card's rows are added to the board's, and the positive part is kept. Those are summed for each
 kind of card, and go through two dense layers.
 """
 
@@ -13,7 +13,8 @@ from trigon_agents.expert.features import (
     DESCRIPTION,
     KINDS,
     NOTES,
-    OF_TABLE,
+    OF_BOARD,
+    ROWS,
     Description,
     describe,
 )
@@ -27,7 +28,7 @@ _CACHE_LINE = 64
 
 
 class Value(NamedTuple):
-    """The weights, and room to work in. One thread may use it at a time."""
+    """The weights, and scratch. One thread may use it at a time."""
 
     table: Array
     first: Array  # A row for each input, and then the bias.
@@ -58,9 +59,9 @@ def value_of(weights: Mapping[str, Array]) -> Value:
 
 def _aligned(array: Array) -> Array:
     """A copy that starts on a cache line, so that no load straddles two."""
-    room = np.empty(array.size + _CACHE_LINE, np.float32)
-    start = -room.ctypes.data % _CACHE_LINE // room.itemsize
-    copy = room[start : start + array.size].reshape(array.shape)
+    padded = np.empty(array.size + _CACHE_LINE, np.float32)
+    start = -padded.ctypes.data % _CACHE_LINE // padded.itemsize
+    copy = padded[start : start + array.size].reshape(array.shape)
     copy[...] = array
     return copy
 
@@ -68,8 +69,8 @@ def _aligned(array: Array) -> Array:
 @kernel()
 def log_odds(position: Position, value: Value) -> float:
     sums, hidden, top = value.layers[0], value.layers[1], value.layers[2]
-    describe(position, value.notes[0], value.descriptions[0])
-    _sum_lines(value.descriptions[0], value.table, sums)
+    describe(position, len(value.table) > ROWS, value.notes[0], value.descriptions[0])
+    _sum_subjects(value.descriptions[0], value.table, sums)
     _dense(sums, value.first, hidden)
     _dense(hidden, value.second, top)
     width = len(value.last) - 1
@@ -93,61 +94,61 @@ def _dense(inputs: Array, weights: Array, outputs: Array) -> None:
 
 
 @kernel(inline=True)
-def _add_line(
-    total: Lanes, description: Description, kind: int, line: int, table: Array, lane: int
+def _add_rows(
+    total: Lanes, description: Description, kind: int, subject: int, table: Array, lane: int
 ) -> Lanes:
     for fact in range(description.facts[kind]):
-        total = add(total, load(table, description.rows[line, fact] * table.shape[1] + lane))
+        total = add(total, load(table, description.rows[subject, fact] * table.shape[1] + lane))
     return total
 
 
 @kernel(inline=True)
 def _add_to_rows(
-    amount: Lanes, description: Description, kind: int, line: int, table: Array, lane: int
+    amount: Lanes, description: Description, kind: int, subject: int, table: Array, lane: int
 ) -> None:
     for fact in range(description.facts[kind]):
-        offset = description.rows[line, fact] * table.shape[1] + lane
+        offset = description.rows[subject, fact] * table.shape[1] + lane
         store(table, offset, add(load(table, offset), amount))
 
 
 @kernel()
-def _sum_lines(description: Description, table: Array, sums: Array) -> None:
+def _sum_subjects(description: Description, table: Array, sums: Array) -> None:
     width = table.shape[1]
     for lane in range(0, width, LANES):
-        context = _add_line(zeros(), description, OF_TABLE, 0, table, lane)
+        context = _add_rows(zeros(), description, OF_BOARD, 0, table, lane)
         store(sums, lane, context)
-        line = 1
-        for kind in range(OF_TABLE + 1, KINDS):
+        subject = 1
+        for kind in range(OF_BOARD + 1, KINDS):
             total = zeros()
-            for _ in range(description.lines[kind]):
-                card = _add_line(context, description, kind, line, table, lane)
+            for _ in range(description.subjects[kind]):
+                card = _add_rows(context, description, kind, subject, table, lane)
                 total = add(total, where_positive(card, card))
-                line += 1
+                subject += 1
             store(sums, kind * width + lane, total)
 
 
 @kernel(entry=True)
-def sum_all_lines(descriptions: Array, table: Array, sums: Array) -> None:
+def sum_all_subjects(descriptions: Array, table: Array, sums: Array) -> None:
     for row in range(len(descriptions)):
-        _sum_lines(descriptions[row], table, sums[row])
+        _sum_subjects(descriptions[row], table, sums[row])
 
 
 @kernel(entry=True)
 def add_table_gradient(descriptions: Array, table: Array, of_sums: Array, of_table: Array) -> None:
-    """The backward pass of `sum_all_lines`."""
+    """The backward pass of `sum_all_subjects`."""
     width = table.shape[1]
     for row in range(len(descriptions)):
         description = descriptions[row]
         for lane in range(0, width, LANES):
-            context = _add_line(zeros(), description, OF_TABLE, 0, table, lane)
+            context = _add_rows(zeros(), description, OF_BOARD, 0, table, lane)
             of_context = load(of_sums[row], lane)
-            line = 1
-            for kind in range(OF_TABLE + 1, KINDS):
+            subject = 1
+            for kind in range(OF_BOARD + 1, KINDS):
                 of_total = load(of_sums[row], kind * width + lane)
-                for _ in range(description.lines[kind]):
-                    card = _add_line(context, description, kind, line, table, lane)
+                for _ in range(description.subjects[kind]):
+                    card = _add_rows(context, description, kind, subject, table, lane)
                     of_card = where_positive(card, of_total)
-                    _add_to_rows(of_card, description, kind, line, of_table, lane)
+                    _add_to_rows(of_card, description, kind, subject, of_table, lane)
                     of_context = add(of_context, of_card)
-                    line += 1
-            _add_to_rows(of_context, description, OF_TABLE, 0, of_table, lane)
+                    subject += 1
+            _add_to_rows(of_context, description, OF_BOARD, 0, of_table, lane)

@@ -1,5 +1,6 @@
 """From a network's settings to the network, its agent and its policy file."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -42,19 +43,28 @@ class LearnedAgent:
 
 
 def build_network(
-    rules: Rules, settings: NetworkSettings, named: NamedModule | None = None
+    rules: Rules,
+    settings: NetworkSettings,
+    named: NamedModule | None = None,
+    mixes: Sequence[Rules] = (),
 ) -> nn.Module:
     """With fresh weights, on the CPU. `named` is the user's word for `settings.module`."""
     if settings.kind == "value":
-        return ValueNetwork(rules, settings)
+        return ValueNetwork(rules, settings, mixes)
     return PolicyNetwork(rules, settings, named)
 
 
-def agent_for(network: nn.Module, mode: str, seed: int = 0, budget: int | None = None) -> Agent:
-    """The agent that plays by a network from `build_network`."""
+def agent_for(
+    network: nn.Module,
+    mode: str,
+    seed: int = 0,
+    budget: int | None = None,
+    game: Rules | None = None,
+) -> Agent:
+    """The agent that plays by a network from `build_network`. `game` is one of its mixes."""
     if isinstance(network, ValueNetwork):
-        weights = {name: each.numpy() for name, each in copied_to_cpu(network.state_dict()).items()}
-        return PlanningAgent(network.rules, weights, mode, seed, 0 if budget is None else budget)
+        budget = 0 if budget is None else budget
+        return PlanningAgent(game or network.rules, network.arrays(), mode, seed, budget)
     if budget is not None:
         raise ValueError("budget is for a value network, and this policy has none")
     assert isinstance(network, PolicyNetwork)
@@ -97,7 +107,8 @@ def load_policy(
 ) -> Agent:
     """The file's own word for its module is never imported: only `network` is."""
     info = read_info(path)
-    made_for = get_rules(info.game)
+    mixes = [get_rules(mix) for mix in info.mixes]
+    made_for = game if mixes else get_rules(info.game)  # One that is told the rules plays any.
     as_known = made_for.visibility == "hidden" and game == replace(made_for, visibility="known")
     if made_for != game and not as_known:
         raise ValueError(f"the policy {path} was made for {info.game}, not {game.name}")
@@ -111,7 +122,7 @@ def load_policy(
         raise ValueError(f"the policy {path} has a built-in network: leave out network")
     weights = read_weights(path, info)
     with torch.random.fork_rng(devices=[]):  # Loading must not use up a user's random numbers.
-        built = build_network(made_for, info.network, network)
+        built = build_network(made_for, info.network, network, mixes)
     try:
         load_weights(built, weights)
     except ValueError as error:

@@ -13,7 +13,7 @@ from trigon_env.checks import brief
 from trigon_env.jit.lanes import LANES
 from trigon_env.rules import get_rules
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 METADATA_KEY = "trigon-env"
 
 Mode = Literal["full", "decisions", "useful"]
@@ -59,6 +59,7 @@ class PolicyInfo(BaseModel):
 
     format: int = FORMAT_VERSION
     game: str
+    mixes: list[str] = []  # Of a value network that was trained on a list, with `game` first.
     mode: Mode
     network: NetworkSettings
     config: str  # A hash of the training settings, without the seed.
@@ -73,7 +74,8 @@ def read_info(path: Path) -> PolicyInfo:
             described = json.loads((file.metadata() or {})[METADATA_KEY])
         if described["format"] <= FORMAT_VERSION:
             info = PolicyInfo.model_validate(described)
-            get_rules(info.game)
+            for game in (info.game, *info.mixes):
+                get_rules(game)
             return info
     except ValidationError as error:
         raise _damaged(path, first_fault(error)) from None

@@ -116,3 +116,11 @@ def test_a_policy_gives_the_scores_that_it_gave(kind, game):
     scores = network(positions_from(observations, get_rules(game)), masks != 0).detach().numpy()
     recorded = json.loads((SAMPLES / "policies-v1" / "scores.json").read_text())
     np.testing.assert_allclose(scores[masks != 0], recorded[f"{game}-{kind}"], atol=1e-5)
+
+
+@pytest.mark.slow
+def test_a_policy_of_version_3_plays_a_mix_as_it_did():
+    """A value network that is told the rules."""
+    policy = SAMPLES / "policy-v3-mixes.safetensors"
+    played = evaluate([policy], "chinaman,returns=true", deals=20, solver_budget=0, workers=1)
+    assert played["agents"][0]["mean_banked"] == 36.05

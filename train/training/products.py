@@ -18,7 +18,8 @@ _PNG_START, _PNG_END = b"\x89PNG", b"IEND\xaeB`\x82"
 
 def write_policy(settings: Settings, folder: RunFolder, weights: Weights) -> None:
     info = PolicyInfo(
-        game=settings.game,
+        game=settings.rules.name,
+        mixes=[rules.name for rules in dict.fromkeys(settings.mixes)],
         mode=settings.mode,
         network=settings.network,
         config=settings.fingerprint,
@@ -30,7 +31,8 @@ def write_policy(settings: Settings, folder: RunFolder, weights: Weights) -> Non
 def write_chart(settings: Settings, folder: RunFolder, curve: list[CurvePoint]) -> None:
     from trigon_train.training.curve_chart import seeds_chart  # Matplotlib is slow to load.
 
-    chart = seeds_chart({f"{settings.game}, seed {settings.seed}": [curve]}, width=7)
+    game = f"{len(set(settings.mixes))} mixes" if settings.mixes else settings.game
+    chart = seeds_chart({f"{game}, seed {settings.seed}": [curve]}, width=7)
     with atomic_file(folder.chart_file) as file:
         chart.savefig(file, format="png", dpi=120)
 

@@ -180,7 +180,7 @@ def _own_generators() -> Iterator[None]:
 
 
 def _differences(saved: Any, given: Any, place: str = "") -> Iterator[str]:
-    if place.startswith("network.keywords") or not isinstance(saved, dict | list):
+    if place.startswith(("network.keywords", "game")) or not isinstance(saved, dict | list):
         if saved != given:
             yield f"{place} was {saved!r} and is now {given!r}"
     elif isinstance(saved, list):

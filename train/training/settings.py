@@ -89,6 +89,8 @@ class ValueStage(_Stage):
     steps_per_env: int = Field(default=32, ge=2, le=4096)
     learning_rate: float = Field(default=3e-3, gt=0, le=1)
     td_lambda: Fraction = 0.6
+    exploration: Fraction = 0.0
+    played_on: float = Field(default=1.0, gt=0, le=1)
     weight_decay: Fraction = 0.0
     part_size: int = Field(default=512, ge=4, le=65_536)
 
@@ -108,7 +110,7 @@ class FinalEvaluation(_Table):
 
 
 class Settings(_Table):
-    game: str = "trigon"
+    game: str | Annotated[list[str], Field(min_length=1)] = "trigon"
     mode: Mode = "decisions"
     seed: int = Field(default=0, ge=0, le=2**64 - 1)
     device: Literal["cpu", "cuda", "auto"] = "cpu"
@@ -119,7 +121,13 @@ class Settings(_Table):
 
     @property
     def rules(self) -> Rules:
-        return get_rules(self.game)
+        """Of a list of games, the first."""
+        return get_rules(self.game if isinstance(self.game, str) else self.game[0])
+
+    @property
+    def mixes(self) -> list[Rules]:
+        """Empty unless `game` is a list."""
+        return [] if isinstance(self.game, str) else [get_rules(game) for game in self.game]
 
     @property
     def steps(self) -> int:
@@ -128,19 +136,26 @@ class Settings(_Table):
     @property
     def fingerprint(self) -> str:
         """Equal for runs that differ only in their seed, device and final evaluation."""
-        named = self.model_copy(update={"game": self.rules.name_among(_FINGERPRINT_GAMES)})
+        games = [rules.name_among(_FINGERPRINT_GAMES) for rules in self.mixes or [self.rules]]
+        named = self.model_copy(update={"game": games if self.mixes else games[0]})
         fields = named.model_dump(exclude={"seed", "device", "evaluation"}, exclude_defaults=True)
         return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()[:16]
 
     @field_validator("game")
     @classmethod
-    def _usual_name(cls, game: str) -> str:
-        return get_rules(game).name
+    def _usual_name(cls, game: str | list[str]) -> str | list[str]:
+        if isinstance(game, str):
+            return get_rules(game).name
+        return [get_rules(each).name for each in game]
 
     @model_validator(mode="after")
     def _stages_suit_the_game(self) -> Self:
         for number, stage in enumerate(self.stages, 1):
             mode = stage.mode or self.mode
+            if self.mixes and stage.method != "value":
+                raise ValueError(f"stage {number}: only the method value takes a list of games")
+            if stage.envs < len(self.mixes):
+                raise ValueError(f"stage {number}: envs must be at least one for each game listed")
             for key in ("winnable_only", "solver_shaping"):
                 if getattr(stage, key, False) and not self.rules.trigon_like:
                     raise ValueError(

@@ -27,7 +27,9 @@ class Trainer:
         self._settings, self._folder, self._resumed = settings, folder, resumed
         self._progress = Progress(config=settings.fingerprint, seed=settings.seed)
         torch.manual_seed(self._seed(_WEIGHTS))
-        self._network = build_network(settings.rules, settings.network, settings.network.module)
+        self._network = build_network(
+            settings.rules, settings.network, settings.network.module, settings.mixes
+        )
         self._best: Weights = {}
         if resumed:
             self._progress, self._best = resumed.progress, resumed.best
@@ -86,7 +88,7 @@ class Trainer:
         times, deals = settings.validation.times, settings.validation.deals
         if curve and steps * times // settings.steps == curve[-1].steps * times // settings.steps:
             return
-        wins = validation_wins(agent_for(self._network, settings.mode), settings.rules, deals)
+        wins = self._validation_wins(deals)
         if wins >= max((point.wins for point in curve), default=0):
             self._best = copied_to_cpu(self._network.state_dict())
         curve.append(CurvePoint(steps=steps, wins=wins, deals=deals))
@@ -97,6 +99,17 @@ class Trainer:
         if steps < settings.steps and _is_long_ago(self._charted_at):
             write_chart(settings, self._folder, curve)
             self._charted_at = time.monotonic()
+
+    def _validation_wins(self, deals: int) -> int:
+        """The mixes of a list share the deals."""
+        settings, mixes = self._settings, list(dict.fromkeys(self._settings.mixes))
+        if not mixes:
+            return validation_wins(agent_for(self._network, settings.mode), settings.rules, deals)
+        return sum(
+            validation_wins(agent_for(self._network, settings.mode, game=rules), rules, count)
+            for number, rules in enumerate(mixes)
+            if (count := len(range(number, deals, len(mixes))))
+        )
 
     def _save(self, method: Method) -> None:
         self._logs.save()

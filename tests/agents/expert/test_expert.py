@@ -14,7 +14,7 @@ from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.outcomes import play_deals
 from trigon_agents.evaluation.workers import Workers
 from trigon_agents.expert.agent import TRAINED_GAMES, nearest_trained
-from trigon_agents.expert.rollouts import orders_of
+from trigon_agents.expert.playouts import orders_of
 from trigon_agents.policies.full_mode import InFullMode
 from trigon_agents.policies.policy_file import read_info
 from trigon_env import GAMES, TrigonVectorEnv, deal_layout, solve

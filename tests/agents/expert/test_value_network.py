@@ -61,10 +61,12 @@ def afterstates_of(game, seed=0, steps=25):
 
 
 def facts_of(description):
-    ends = description["lines"].cumsum()
+    ends = description["subjects"].cumsum()
     return [
-        description["rows"][end - lines : end, :facts].tolist()
-        for end, lines, facts in zip(ends, description["lines"], description["facts"], strict=True)
+        description["rows"][end - count : end, :facts].tolist()
+        for end, count, facts in zip(
+            ends, description["subjects"], description["facts"], strict=True
+        )
     ]
 
 

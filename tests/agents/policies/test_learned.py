@@ -73,7 +73,7 @@ def described_as(policy, path, change):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"format": 3}, "is from a newer trigon-env"),
+        ({"format": 99}, "is from a newer trigon-env"),
         ({"format": "one"}, "is damaged"),
         ({"mode": "half"}, "is damaged.*mode: "),
         ({"game": "spider"}, "is damaged.*unknown game"),

@@ -5,7 +5,9 @@ import pytest
 
 from tests.train.commands import error_of, output_of
 from tests.train.tiny import policy_of, tiny_config, weights_of
-from trigon_agents import load
+from trigon_agents import evaluate, load
+from trigon_agents.policies.policy_file import read_info
+from trigon_env.rules import blank_positions, get_rules
 from trigon_train.training.run_folder import RunFolder
 
 pytestmark = pytest.mark.slow
@@ -38,7 +40,7 @@ def test_the_policy_does_not_depend_on_the_cores(train, tmp_path, monkeypatch, g
 def test_a_resumed_run_ends_with_the_same_weights(train, tmp_path, monkeypatch):
     from trigon_train.training.methods.value import ValueLearning
 
-    config = value_config(tmp_path, game="chinaman", times=2)
+    config = value_config(tmp_path, game=["chinaman", "klondike,returns=true"], times=2)
     train(config, "--out", "unbroken")
     rounds, train_round = iter(range(99)), ValueLearning.train_round
 
@@ -72,8 +74,44 @@ def test_a_target_mixes_later_values_and_stops_at_the_end_of_a_game():
 
     values = np.array([[0.1, 0.1], [0.2, 0.2], [0.4, 0.4], [0.8, 0.8]])
     endings = np.array([[GOES_ON, GOES_ON], [GOES_ON, WON], [GOES_ON, LOST]])
-    targets = lambda_returns(Steps(None, values, endings), 0.5)
+    explored = np.zeros(values.shape, bool)
+    targets = lambda_returns(Steps(None, values.T, explored.T, endings.T), 0.5).T
     assert targets == pytest.approx(np.array([[0.4, 0.6], [0.6, 1], [0.8, 0]]))
+    explored[1] = True
+    targets = lambda_returns(Steps(None, values.T, explored.T, endings.T), 0.5).T
+    assert targets == pytest.approx(np.array([[0.2, 0.2], [0.6, 1], [0.8, 0]]))
+
+
+def test_habits_make_random_moves_and_cut_settled_games_short():
+    from trigon_agents.expert.agent import weights_for
+    from trigon_agents.expert.value import value_of
+    from trigon_train.training.methods import self_play
+
+    def played(*habits):
+        rules = get_rules("klondike")
+        games, steps = blank_positions(rules, 16), self_play.blank_steps(16, 200)
+        self_play.deal_all(games, 0)
+        value = value_of(weights_for(rules))
+        self_play.play_steps(games, value, self_play.Habits(*habits), 0, steps)
+        return steps.explored.mean(), steps.endings[steps.endings != self_play.GOES_ON]
+
+    explored, whole = played(0.0, 1.0)
+    assert (explored, set(whole)) == (0, {0, 1})
+    explored, endings = played(0.1, 0.25)
+    assert 0.06 < explored < 0.11
+    assert len(endings) > len(whole)
+    assert 0 < np.minimum(endings, 1 - endings).max() < 0.015
+
+
+def test_a_policy_trained_on_a_list_of_games_plays_any_mix(train, tmp_path):
+    games = ["chinaman", "klondike,draw=3", "chinaman"]
+    train(value_config(tmp_path, game=games), "--out", "run", "--workers", 1)
+    run = tmp_path / "run"
+    assert read_info(run / "policy.safetensors").mixes == ["chinaman", "klondike_draw3"]
+    assert RunFolder(run).evaluation()["game"] == "chinaman"
+    result = evaluate([run], "thumb_and_pouch,draw=2", deals=3, solver_budget=0, workers=1)
+    assert (result["agents"][0]["illegal_games"], result["agents"][0]["cut_off_games"]) == (0, 0)
+    assert "game was" in error_of("train", "--out", run, "--resume", "--set", "game=chinaman")
 
 
 @pytest.mark.parametrize(
@@ -85,6 +123,13 @@ def test_a_target_mixes_later_values_and_stops_at_the_end_of_a_game():
         ({"network": NETWORK | {"samples": True}}, "samples is not for a value network"),
         ({"mode": "full"}, "the method value needs mode 'decisions' or 'useful'"),
         ({"stage": VALUE | {"winnable_only": True}}, "takes no winnable_only"),
+        ({"game": ["klondike"] * 33}, "envs must be at least one for each game listed"),
+        ({"game": ["klondike", "spider"]}, "spider"),
+        ({"game": []}, "game"),
+        (
+            {"game": ["klondike"], "stage": {"method": "ppo"}, "network": {"kind": "moves"}},
+            "only the method value takes a list of games",
+        ),
     ],
 )
 def test_a_setting_that_does_not_suit_it_is_named(tmp_path, settings, cause):

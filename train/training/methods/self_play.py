@@ -1,12 +1,12 @@
-"""Games in which the value network always takes the move whose afterstate it likes best."""
+"""The games that a value network learns from: it takes the move whose afterstate it likes best."""
 
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from trigon_agents.expert.afterstates import is_sure_win, make_afterstate
-from trigon_agents.policies.value_network import ValueNetwork
+from trigon_agents.expert.value import Value, log_odds
+from trigon_env.engine.card_sets import CARDS
 from trigon_env.engine.deal import lay_out, shuffle_deck
 from trigon_env.engine.decisions import safe_move, turn_through_stock
 from trigon_env.engine.play import play
@@ -15,105 +15,133 @@ from trigon_env.engine.streams import random_bits
 from trigon_env.engine.useful import MAX_MOVES, list_useful_moves
 from trigon_env.envs.options import SPLITS
 from trigon_env.jit.compiler import kernel
-from trigon_env.jit.intrinsics import copy_bytes
+from trigon_env.jit.intrinsics import copy_bytes, on_stack
 
 GOES_ON, LOST, WON = -1, 0, 1
 
 _FIRST_DEAL, _DEAL_BITS = SPLITS["train"].start, len(SPLITS["train"]) - 1
+_SETTLED = 0.015  # A chance this near to 0 or 1.
+
+
+class Habits(NamedTuple):
+    """The shares of steps that take a random move, and of settled games that are played on."""
+
+    exploration: float
+    played_on: float
 
 
 class Steps(NamedTuple):
-    """One row a step and one column a game."""
+    """One row a game and one column a step."""
 
     afterstates: Array
-    values: Array  # The network's chance of winning. It has one more row, for the next step.
-    endings: Array
+    values: Array  # The best move's chance. It has one more column, for the next step.
+    explored: Array  # The move was a random one. It has that column too.
+    endings: Array  # GOES_ON, or the result: for a game that was cut short, its chance.
 
 
-def play_steps(network: ValueNetwork, games: Array, count: int, seed: int) -> Steps:
-    """Step the games in place. One that ends is dealt anew."""
-    steps = Steps(
-        np.empty((count + 1, len(games)), POSITION),
-        np.empty((count + 1, len(games)), np.float32),
-        np.empty((count, len(games)), np.int8),
+def blank_steps(games: int, count: int) -> Steps:
+    return Steps(
+        np.empty((games, count), POSITION),
+        np.empty((games, count + 1), np.float32),
+        np.zeros((games, count + 1), np.bool_),
+        np.empty((games, count), np.float32),
     )
-    children = np.empty(len(games) * MAX_MOVES, POSITION)
-    moves, (ends, chosen) = np.empty(len(children), np.int64), np.empty((2, len(games)), np.int64)
-    generator = np.random.default_rng(seed)
-    for step in range(count + 1):
-        _expand(games, children, moves, ends)
-        with torch.inference_mode():
-            values = network(children[: ends[-1]]).sigmoid().cpu().numpy()
-        _choose(children, values, ends, chosen, steps.afterstates[step])
-        steps.values[step] = values[chosen]
-        if step < count:
-            _move(games, moves[chosen], steps.endings[step])
-            deal_anew(games, steps.endings[step] != GOES_ON, int(generator.integers(2**63)))
-    return steps._replace(afterstates=steps.afterstates[:count])
 
 
-def lambda_returns(steps: Steps, weight: float) -> Array:
-    """Each afterstate's target: the next one's value, mixed with the next one's target."""
-    targets = steps.values.copy()
-    for step in reversed(range(len(steps.endings))):
-        mixed = (1 - weight) * steps.values[step + 1] + weight * targets[step + 1]
-        targets[step] = np.where(steps.endings[step] == GOES_ON, mixed, steps.endings[step])
-    return targets[:-1]
+def lambda_returns(steps: Steps, td_lambda: float) -> Array:
+    """Each afterstate's target: the next one's value, mixed with the next one's target.
+
+    What follows a random move says nothing of the best one, so it gets no weight.
+    """
+    values, endings, targets = steps.values, steps.endings, steps.values.copy()
+    for step in reversed(range(endings.shape[1])):
+        weight = td_lambda * ~steps.explored[:, step + 1]
+        mixed = (1 - weight) * values[:, step + 1] + weight * targets[:, step + 1]
+        targets[:, step] = np.where(endings[:, step] == GOES_ON, mixed, endings[:, step])
+    return targets[:, :-1]
+
+
+@kernel(entry=True, allocates=True)
+def deal_all(games: Array, seed: int) -> None:
+    moves = np.empty(MAX_MOVES, np.int64)
+    for row in range(len(games)):
+        _deal(games[row], random_bits(seed, row), moves)
+
+
+@kernel(entry=True, allocates=True)
+def play_steps(games: Array, value: Value, habits: Habits, seed: int, steps: Steps) -> None:
+    """Step the games in place. One that ends is dealt anew.
+
+    A game makes all its steps in a row, since its positions use nearly the same weights.
+    """
+    moves, unused = np.empty(MAX_MOVES, np.int64), on_stack(POSITION)
+    length = steps.endings.shape[1]
+    for row in range(len(games)):
+        game = games[row]
+        count = list_useful_moves(game, moves)
+        for step in range(length):
+            after, stream = steps.afterstates[row, step], random_bits(seed, row * length + step)
+            move, chance = _best_move(game, moves[:count], value, after)
+            explores = count > 1 and _fraction(stream, 1) < habits.exploration
+            if explores:
+                move = moves[int(_fraction(stream, 2) * count)]
+                make_afterstate(after, game, move)
+            play(game, move)
+            count = _settle(game, moves)
+            ending: float = GOES_ON if count else WON if is_sure_win(game) else LOST
+            if count and not explores and _is_cut_short(game, chance, habits):
+                ending = chance
+            steps.values[row, step], steps.explored[row, step] = chance, explores
+            steps.endings[row, step] = ending
+            if ending != GOES_ON:
+                count = _deal(game, stream, moves)
+        steps.values[row, length] = _best_move(game, moves[:count], value, unused)[1]
+
+
+@kernel(inline=True)
+def _is_cut_short(game: Position, chance: float, habits: Habits) -> bool:
+    """A settled game has little left to teach. Its deck says whether it is played on even so."""
+    is_settled = min(chance, 1 - chance) < _SETTLED
+    return is_settled and _fraction(game.deck[1], game.deck[CARDS - 1]) >= habits.played_on
+
+
+@kernel(inline=True)
+def _fraction(stream: int, number: int) -> float:
+    return (random_bits(stream, number) & 0xFFFFFF) / (1 << 24)
 
 
 @kernel()
-def _settle(position: Position, room: Array) -> int:
-    """Make the safe moves, and say how the game stands."""
-    move = safe_move(position)
-    while move != NO_MOVE and not is_sure_win(position):
-        play(position, move)
-        move = safe_move(position)
-    if is_sure_win(position):
-        return WON
-    return GOES_ON if list_useful_moves(position, room) else LOST
+def _best_move(game: Position, moves: Array, value: Value, best: Position) -> tuple[int, float]:
+    """Returns the move and its chance of winning, and writes its afterstate."""
+    after, best_move, best_odds = on_stack(POSITION), NO_MOVE, -np.inf
+    for move in moves:
+        make_afterstate(after, game, move)
+        odds = np.inf if is_sure_win(after) else log_odds(after, value)
+        if odds > best_odds or best_move == NO_MOVE:
+            best_move, best_odds = move, odds
+            copy_bytes(best, after, POSITION_SIZE)
+    return best_move, 1 / (1 + np.exp(-best_odds))
 
 
-@kernel(entry=True, allocates=True)
-def deal_anew(games: Array, rows: Array, seed: int) -> None:
-    """Each of these games gets a training deal that has a move to choose."""
-    room = np.empty(MAX_MOVES, np.int64)
-    for row in range(len(games)):
-        game, stream, standing = games[row], random_bits(seed, row), LOST
-        while rows[row] and standing != GOES_ON:
-            stream = random_bits(stream, 0)
-            shuffle_deck(game.deck, _FIRST_DEAL + (stream & _DEAL_BITS))
-            lay_out(game)
-            turn_through_stock(game)
-            standing = _settle(game, room)
+@kernel()
+def _settle(game: Position, moves: Array) -> int:
+    """Make the safe moves, and list the useful ones. A game that is as good as won has none."""
+    while not is_sure_win(game):
+        move = safe_move(game)
+        if move == NO_MOVE:
+            return list_useful_moves(game, moves)
+        play(game, move)
+    return 0
 
 
-@kernel(entry=True)
-def _expand(games: Array, children: Array, moves: Array, ends: Array) -> None:
-    """A game's children end at its entry of `ends`."""
-    size = 0
-    for row in range(len(games)):
-        for _ in range(list_useful_moves(games[row], moves[size:])):
-            make_afterstate(children[size], games[row], moves[size])
-            size += 1
-        ends[row] = size
-
-
-@kernel(entry=True)
-def _choose(children: Array, values: Array, ends: Array, chosen: Array, afterstates: Array) -> None:
-    for row in range(len(ends)):
-        best = ends[row - 1] if row else 0
-        for child in range(best, ends[row]):
-            if is_sure_win(children[child]):
-                values[child] = 1
-            if values[child] > values[best]:
-                best = child
-        chosen[row] = best
-        copy_bytes(afterstates[row], children[best], POSITION_SIZE)
-
-
-@kernel(entry=True, allocates=True)
-def _move(games: Array, moves: Array, endings: Array) -> None:
-    room = np.empty(MAX_MOVES, np.int64)
-    for row in range(len(games)):
-        play(games[row], moves[row])
-        endings[row] = _settle(games[row], room)
+@kernel()
+def _deal(game: Position, stream: int, moves: Array) -> int:
+    """Lay out a training deal that has a move to choose, and list its moves."""
+    count = 0
+    while not count:
+        stream = random_bits(stream, 0)
+        shuffle_deck(game.deck, _FIRST_DEAL + (stream & _DEAL_BITS))
+        lay_out(game)
+        turn_through_stock(game)
+        count = _settle(game, moves)
+    return count

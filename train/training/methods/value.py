@@ -13,13 +13,22 @@ import torch
 from loky import cpu_count
 from torch import Tensor, nn
 
+from trigon_agents.expert.value import value_of
 from trigon_agents.policies.tensors import Weights, for_module
 from trigon_agents.policies.value_network import ValueNetwork
-from trigon_env.engine.state import OBSERVATION_SIZE, Array
+from trigon_env.engine.state import OBSERVATION_SIZE, POSITION, Array
 from trigon_env.observations.compact import positions_from
 from trigon_env.rules import blank_positions
 from trigon_train.training.methods.on_games import optimiser_state, restore_optimiser
-from trigon_train.training.methods.self_play import GOES_ON, deal_anew, lambda_returns, play_steps
+from trigon_train.training.methods.self_play import (
+    GOES_ON,
+    Habits,
+    Steps,
+    blank_steps,
+    deal_all,
+    lambda_returns,
+    play_steps,
+)
 from trigon_train.training.settings import ValueStage
 
 Result = TypeVar("Result")
@@ -33,32 +42,31 @@ class ValueLearning:
         self._optimiser = torch.optim.AdamW(
             network.parameters(), weight_decay=stage.weight_decay, fused=True
         )
-        self._games = blank_positions(network.rules, stage.envs)
+        self._mixes = mixes = network.mixes or (network.rules,)
+        # A game keeps its mix, so that each mix gets as many steps.
+        self._games = np.empty(stage.envs, POSITION)
+        for first, rules in enumerate(mixes):
+            self._games[first :: len(mixes)] = blank_positions(rules)
+        self._steps = blank_steps(stage.envs, stage.steps_per_env)
         self._cores = cpu_count()
         self._threads = ThreadPoolExecutor(self._cores)
 
     def start(self, seed: int) -> None:
-        deal_anew(self._games, np.ones(len(self._games), np.bool_), seed % 2**63)
+        deal_all(self._games, seed % 2**63)
 
     def train_round(self, learning_rate: float, seed: int) -> dict[str, float]:
-        stage, generator = self._stage, np.random.default_rng(seed)
-        parts = _parts(self._games, stage.part_size // _USUAL_MOVES)
-        played = self._map(
-            lambda games, seed: play_steps(self._network, games, stage.steps_per_env, seed),
-            parts,
-            generator.integers(2**63, size=len(parts)),
-        )
-        afterstates = np.concatenate([steps.afterstates.ravel() for steps in played])
-        targets = np.concatenate(
-            [lambda_returns(steps, stage.td_lambda).ravel() for steps in played]
-        )
+        stage, steps, generator = self._stage, self._steps, np.random.default_rng(seed)
+        self._play(generator)
+        afterstates = steps.afterstates.ravel()
+        targets = lambda_returns(steps, stage.td_lambda).ravel()
         self._optimiser.param_groups[0]["lr"] = learning_rate
         losses = [
             self._learn(afterstates.take(batch), targets[batch])
             for _ in range(stage.epochs)
-            for batch in _parts(generator.permutation(len(targets)), stage.batch_size)
+            # In order, a game's positions stand together and find their weights in the cache.
+            for batch in map(np.sort, _parts(generator.permutation(len(targets)), stage.batch_size))
         ]
-        endings = np.concatenate([steps.endings[steps.endings != GOES_ON] for steps in played])
+        endings = steps.endings[steps.endings != GOES_ON]
         figures = {"train/loss": float(np.mean(losses))}
         return figures | {"train/win_rate": float(endings.mean())} if len(endings) else figures
 
@@ -70,8 +78,20 @@ class ValueLearning:
 
     def restore(self, state: Weights) -> None:
         restore_optimiser(self._optimiser, state)
-        self._games = positions_from(state["games/seen"].numpy(), self._network.rules)
+        seen, mixes = state["games/seen"].numpy(), self._mixes
+        for first, rules in enumerate(mixes):
+            self._games[first :: len(mixes)] = positions_from(seen[first :: len(mixes)], rules)
         self._games["deck"] = state["games/decks"].numpy()
+
+    def _play(self, generator: np.random.Generator) -> None:
+        weights, size = self._network.arrays(), self._stage.part_size // _USUAL_MOVES
+        habits = Habits(self._stage.exploration, self._stage.played_on)
+
+        def play_part(seed: int, games: Array, *steps: Array) -> None:
+            play_steps(games, value_of(weights), habits, seed, Steps(*steps))
+
+        games, *steps = (_parts(rows, size) for rows in (self._games, *self._steps))
+        self._map(play_part, generator.integers(2**63, size=len(games)), games, *steps)
 
     def _learn(self, afterstates: Array, targets: Array) -> float:
         network, size = self._network, self._stage.part_size

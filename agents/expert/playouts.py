@@ -1,0 +1,175 @@
+"""Judging lines by playouts: a quick planner plays on, over many orders of the unseen cards."""
+
+import numpy as np
+
+from trigon_agents.expert.afterstates import is_sure_win, make_safe_moves, play_until_card_turns
+from trigon_agents.expert.planner import LONGEST_LINE, ROOT, Effort, Tree, plan, write_line
+from trigon_agents.expert.value import Value
+from trigon_env.engine.card_sets import CARDS, UNSEEN
+from trigon_env.engine.decisions import turn_through_stock
+from trigon_env.engine.state import (
+    COLUMNS,
+    NO_MOVE,
+    NOT_SEEN,
+    POSITION,
+    POSITION_SIZE,
+    UNLIMITED,
+    Array,
+    Position,
+    deck_index,
+)
+from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import copy_bytes
+
+TO_THE_END = -1  # As a number of turned cards.
+
+_SETTLED = 4.5  # Log-odds beyond which a playout stops, at the network's word.
+_TURNS = 4  # Cards turned in a playout, before the network judges what is left.
+_EFFORT = Effort(0, 12, 0.0)  # Of the planner within a playout.
+_ROUND = 12  # Fewest orders between two looks at the standings.
+_OWN_VALUE = 12  # How many playouts a line's own value counts as.
+_HOPELESS = 1.5  # Standard errors behind the leader.
+_NO_MATTER = 0.002  # A line is dropped unless it could be this much better than the leader.
+
+
+def race(
+    positions: Array,
+    lines: Array,
+    log_odds: Array,
+    unseen: Array,
+    budget: int,
+    value: Value,
+    tree: Tree,
+    generator: np.random.Generator,
+) -> int:
+    """The index of the best line, after at most `budget` playouts. They come best first."""
+    own = 1 / (1 + np.exp(-log_odds))
+    if own[0] * (1 - own[0]) < _NO_MATTER:
+        return 0
+    # Whole sets of rotations, so that every card is the first to turn equally often.
+    rotations = max(len(unseen), 1)
+    count = -(-_ROUND // rotations) * rotations if len(unseen) > 2 else rotations
+    alive = np.arange(min(len(lines), max(budget // count, 2)))
+    chances, leader = np.empty((len(alive), 0)), 0
+    while len(alive) > 1 and budget >= len(alive):
+        orders = orders_of(unseen, min(count, budget // len(alive)), generator)
+        new = np.empty((len(alive), len(orders)))
+        play_out(positions, lines[alive], orders, _TURNS, _EFFORT, value, tree, new)
+        budget -= new.size
+        chances = np.hstack([chances, new])
+        means = _mixed(own[alive], chances)
+        ahead = means.argmax()
+        leader = int(alive[ahead])
+        errors = (chances - chances[ahead]).std(axis=1) / np.sqrt(chances.shape[1] + _OWN_VALUE)
+        kept = means + _HOPELESS * errors > means[ahead] + _NO_MATTER
+        kept[ahead] = True
+        alive, chances = alive[kept], chances[kept]
+        if len(unseen) <= 2:  # There is no other order to try.
+            break
+    return leader
+
+
+def refined(
+    positions: Array,
+    actions: Array,
+    own: Array,
+    unseen: Array,
+    count: int,
+    value: Value,
+    tree: Tree,
+    generator: np.random.Generator,
+) -> Array:
+    """The network's `own` chance after each action, mixed with `count` playouts of it."""
+    lines = np.column_stack([actions, np.full(len(actions), NO_MOVE)])
+    chances = np.empty((len(actions), count))
+    orders = orders_of(unseen, count, generator)
+    play_out(positions, lines, orders, _TURNS, _EFFORT, value, tree, chances)
+    return _mixed(own, chances)
+
+
+def _mixed(own: Array, chances: Array) -> Array:
+    means: Array = (chances.sum(axis=1) + _OWN_VALUE * own) / (chances.shape[1] + _OWN_VALUE)
+    return means
+
+
+def orders_of(unseen: Array, count: int, generator: np.random.Generator) -> Array:
+    """Shuffles and their rotations, so that each card comes at each turn as often as any other."""
+    size = max(len(unseen), 1)
+    shuffles = generator.permuted(np.tile(unseen, (-(-count // size), 1)), axis=1)
+    rotations = (np.arange(size)[:, None] + np.arange(len(unseen))) % size
+    return np.concatenate(shuffles[:, rotations])[:count].copy()
+
+
+@kernel(entry=True, allocates=True)
+def play_out(
+    positions: Array,
+    lines: Array,
+    orders: Array,
+    turns: int,
+    effort: Effort,
+    value: Value,
+    tree: Tree,
+    chances: Array,
+) -> None:
+    """For each line and order: the chance of winning after the line and `turns` more plans.
+
+    A line ends with NO_MOVE.
+    """
+    trial, next_line = np.empty(1, POSITION), np.empty(LONGEST_LINE + 1, np.int64)
+    for line in range(len(lines)):
+        for order in range(len(orders)):
+            copy_bytes(trial[0], positions[0], POSITION_SIZE)
+            chances[line, order] = _play_on(
+                trial[0], lines[line], orders[order], turns, effort, value, tree, next_line
+            )
+
+
+@kernel(inline=True)
+def _play_on(
+    position: Position,
+    line: Array,
+    order: Array,
+    turns: int,
+    effort: Effort,
+    value: Value,
+    tree: Tree,
+    next_line: Array,
+) -> float:
+    while True:
+        _deal_next(position, order)
+        for move in line:
+            if move == NO_MOVE:
+                break
+            play_until_card_turns(position, move)
+        _deal_next(position, order)
+        if position.rules.passes == UNLIMITED and position.unseen_stock:
+            turn_through_stock(position)
+            _deal_next(position, order)
+        while make_safe_moves(position):
+            _deal_next(position, order)
+        if is_sure_win(position):
+            return 1.0
+        end, _ = plan(position, effort, value, tree)
+        if end == ROOT:
+            return 0.0
+        turns, line, odds = turns - 1, next_line, tree.nodes[end].log_odds
+        if turns == 0 or abs(odds) > _SETTLED:
+            return float(1 / (1 + np.exp(-odds)))
+        write_line(tree, end, next_line)
+
+
+@kernel()
+def _deal_next(position: Position, order: Array) -> None:
+    """Put the next card of the order in every place where a card could turn up next.
+
+    Lines that dig in different columns then meet the same cards, so less luck parts them.
+    """
+    first = 0
+    while first < len(order) and position.cards[order[first]] != NOT_SEEN:
+        first += 1
+    for column in range(COLUMNS):
+        index = position.face_down[column] - 1
+        if index >= 0 and position.columns[column, index] == UNSEEN:
+            position.deck[deck_index(column, index)] = order[first]
+    for index in range(position.unseen_stock):
+        position.deck[CARDS - position.unseen_stock + index] = order[first + index]

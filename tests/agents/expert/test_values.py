@@ -1,0 +1,91 @@
+"""What `expert` shows of its judgement: `values` and `line`."""
+
+import numpy as np
+import pytest
+
+from tests.agents.positions import met_in_play
+from trigon_agents import load, playouts
+from trigon_env import Positions, TrigonVectorEnv, observation_views
+from trigon_env.notation import parse_action
+from trigon_env.rules import get_rules
+
+GAMES = [
+    "trigon",
+    "klondike",
+    "klondike_draw3,returns=true",
+    "chinaman,fill_from_right=true",
+    "klondike_draw3,spaces=any,passes=1,visibility=open",
+]
+
+
+def dealt(game, mode, count):
+    envs = TrigonVectorEnv(count, game, mode=mode, split="validation")
+    envs.reset(seed=0)
+    return envs.positions()
+
+
+@pytest.mark.parametrize("budget", [0, 8])
+@pytest.mark.parametrize("mode", ["full", "onward", "decisions", "useful"])
+@pytest.mark.parametrize("game", GAMES)
+def test_each_action_on_offer_has_a_chance_that_owes_nothing_to_the_batch(game, mode, budget):
+    observations, masks = met_in_play(game, mode, games=2, steps=40, every=13)
+    values = load("expert", game, budget=budget).values(observations, masks)
+    assert (np.isnan(values) == (masks == 0)).all()
+    assert 0 <= np.nanmin(values) < np.nanmax(values) <= 1
+    backwards = load("expert", game, budget=budget).values(observations[::-1], masks[::-1])
+    np.testing.assert_array_equal(backwards[::-1], values)
+
+
+@pytest.mark.parametrize("mode", ["full", "onward", "useful"])
+def test_taking_the_best_value_ends_every_game_and_beats_the_heuristic(mode):
+    batch, expert = dealt("klondike_draw3", mode, 60), load("expert", "klondike_draw3", budget=0)
+    by_heuristic = playouts(batch, "heuristic").sum()
+    for _ in range(600):
+        batch.step(np.nanargmax(expert.values(batch.observations(), batch.masks()), axis=1))
+    assert batch.over().all()
+    won = (batch.foundation() == 52).astype(float)
+    assert won.sum() > by_heuristic + 5
+    assert expert.values(batch.observations(), batch.masks())[:, 0] == pytest.approx(won, abs=1e-5)
+
+
+def test_with_every_card_known_and_a_budget_the_values_are_the_solvers_verdicts():
+    batch = dealt("chinaman,visibility=known", "decisions", 6)
+    values = load("expert", batch.rules).values(batch.observations(), batch.masks())
+    verdicts = batch.solve_moves(20_000)
+    decided = (batch.masks() == 1) & (verdicts >= 0)
+    assert decided.sum() > 5
+    assert values[decided].tolist() == verdicts[decided].tolist()
+
+
+def test_the_idle_passes_of_onward_mode_change_no_value():
+    observations, masks = met_in_play("klondike_draw3", "onward", games=2, steps=40, every=13)
+    expert = load("expert", "klondike_draw3", budget=0)
+    values, idle_passes = (
+        expert.values(observations, masks),
+        observation_views(observations).redeals,
+    )
+    assert idle_passes.any()
+    idle_passes[...] = 0
+    np.testing.assert_array_equal(expert.values(observations, masks), values)
+
+
+def test_a_mask_that_allows_an_illegal_move_is_refused():
+    batch = dealt("klondike", "decisions", 2)
+    masks = batch.masks()
+    masks[1, parse_action(batch.rules, "KH>F")] = 1
+    with pytest.raises(ValueError, match="mask 1 allows an action that is not legal"):
+        load("expert", "klondike", budget=0).values(batch.observations(), masks)
+
+
+@pytest.mark.parametrize("game", GAMES)
+def test_a_line_is_plain_moves_up_to_the_first_new_card_or_the_end(game):
+    expert, rules = load("expert", game, budget=0), get_rules(game)
+    for observation in met_in_play(game, "full", games=2, steps=61, every=30)[0]:
+        batch = Positions.from_observations(observation[None], game, "full", seed=1)
+        unseen = (observation_views(observation).cards == 0).sum()
+        for move in expert.line(observation):
+            assert (observation_views(batch.observations()).cards == 0).sum() == unseen
+            batch.step([parse_action(rules, move)])
+        assert (
+            batch.over()[0] or (observation_views(batch.observations()).cards == 0).sum() < unseen
+        )
