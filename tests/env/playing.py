@@ -149,7 +149,7 @@ def take_up(env, game):
     episodes = env.in_play.options.blank_episodes(1)
     episodes["position"], episodes["paid"] = positions_of(game), len(game.banked)
     episodes["deal"], episodes["phase"] = -1, PLAYING
-    return env.restore_position(saved.Saver(env.in_play.options).save(episodes, None))
+    return env.restore_position(saved.Saver(env.in_play.options).save(episodes, 0, None))
 
 
 def endgame(rules, rng, cards_left):

@@ -4,6 +4,7 @@ import ast
 import re
 import sys
 from functools import cache
+from graphlib import TopologicalSorter
 from importlib.metadata import packages_distributions
 
 import pytest
@@ -41,6 +42,25 @@ def test_a_package_imports_only_what_lies_beneath_it(package, may_import):
     ours = [one for one in imports() if is_in(one[0], package) and is_in(one[2], *LAYERS, "tests")]
     assert ours
     assert [one for one in ours if not is_in(one[2], *may_import)] == []
+
+
+def test_no_imports_go_in_a_circle():
+    """Those inside functions and those for type checkers count too."""
+    files = {
+        package if path.stem == "__init__" else f"{package}.{path.stem}": path
+        for path, package in source_files()
+        if path.suffix == ".py"
+    }
+    needs = {module: set() for module in files}
+    for module, path in files.items():
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                needs[module] |= {alias.name for alias in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                inner = (f"{node.module}.{alias.name}" for alias in node.names)
+                needs[module] |= {name if name in files else node.module for name in inner}
+    order = list(TopologicalSorter(needs).static_order())  # Raises an error that names a circle.
+    assert order.index("trigon_env.rules") < order.index("trigon_env.envs.single")
 
 
 def test_only_the_commands_import_the_commands():

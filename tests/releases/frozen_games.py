@@ -5,16 +5,21 @@ Lines that are already in the sample stay as they are: a change of behaviour nee
 
 import hashlib
 import json
+from itertools import product
 
 import gymnasium as gym
 
 from tests.env.playing import IDS
 from tests.processes import SAMPLES
 from trigon_env.envs.options import MODES
+from trigon_env.envs.tasks import TASK_KEYWORDS
 
 SAMPLE = SAMPLES / "frozen-games.jsonl"
 # Most Trigon deals offer no choice of Kings. Deal 32 has several, and 17195 in Trigon Left too.
 STARTS = ({"seed": 0}, {}, *({"options": {"deal": deal}} for deal in (32, 17195)))
+
+
+FROZEN = [*product(IDS, MODES), *((task, TASK_KEYWORDS[task]["mode"]) for task in TASK_KEYWORDS)]
 
 
 def record(env_id, mode):
@@ -45,7 +50,6 @@ def recorded():
 if __name__ == "__main__":
     with SAMPLE.open("a") as file:
         known = recorded()
-        for env_id in IDS:
-            for mode in MODES:
-                if (env_id, mode) not in known:
-                    print(json.dumps(record(env_id, mode)), file=file)
+        for env_id, mode in FROZEN:
+            if (env_id, mode) not in known:
+                print(json.dumps(record(env_id, mode)), file=file)

@@ -3,14 +3,11 @@
 import gymnasium as gym
 import pytest
 
-from tests.env.playing import IDS
-from tests.releases.frozen_games import SAMPLE, record, recorded
+from tests.releases.frozen_games import FROZEN, SAMPLE, record, recorded
 from trigon_env import TrigonEnv, deal_layout
-from trigon_env.envs.options import MODES
 
 
-@pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("env_id", IDS)
+@pytest.mark.parametrize(("env_id", "mode"), FROZEN)
 def test_an_id_plays_its_recorded_games(env_id, mode):
     assert record(env_id, mode) == recorded()[env_id, mode]
 

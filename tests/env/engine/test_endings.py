@@ -19,8 +19,10 @@ from tests.env.playing import (
 )
 from tests.processes import SAMPLES
 from trigon_env import Rules, TrigonEnv, TrigonVectorEnv, observation_views
-from trigon_env.engine.endings import can_progress_at_once, is_over, way_forward
+from trigon_env.engine.advances import can_progress_at_once
+from trigon_env.engine.endings import is_over
 from trigon_env.engine.legal import reachable_stock
+from trigon_env.engine.ways import way_to_progress
 from trigon_env.jit.compiler import kernel
 from trigon_env.notation import action_name
 from trigon_env.observations.compact import positions_from
@@ -30,7 +32,7 @@ from trigon_env.observations.compact import positions_from
 def find_close_calls(positions, found):
     for row in range(len(positions)):
         position = positions[row]
-        blocked = not can_progress_at_once(position, reachable_stock(position))
+        blocked = not can_progress_at_once(position, reachable_stock(position), 0)
         found[row] = blocked and not position.unseen_stock and position.stock_size > 0
 
 
@@ -41,7 +43,7 @@ def is_ended(positions):
 
 @kernel(entry=True)
 def first_move_forward(positions):
-    return way_forward(positions[0], reachable_stock(positions[0]))
+    return way_to_progress(positions[0], reachable_stock(positions[0]))
 
 
 def close_calls(rules, count, seed=0):

@@ -12,10 +12,12 @@ from tests.env.playing import (
     mixes,
     position,
     positions_of,
+    random_actions,
     same,
     take_up,
 )
-from trigon_env import TrigonEnv, TrigonVectorEnv, observation_views
+from tests.processes import SAMPLES
+from trigon_env import GameRecord, Positions, TrigonEnv, TrigonVectorEnv, observation_views
 from trigon_env.engine.decisions import play_to_next_choice
 from trigon_env.engine.play import play
 from trigon_env.engine.state import DRAW, IN_COLUMN, POSITION, POSITION_SIZE
@@ -24,6 +26,7 @@ from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import copy_bytes
 from trigon_env.observations.compact import positions_from
 from trigon_env.rules import get_rules
+from trigon_env.solver.verdicts import WON, solve_positions
 
 MANY_PASSES = (
     "trigon,passes=100",
@@ -141,3 +144,24 @@ def test_the_mask_follows_from_the_observation(name):
         for row in np.flatnonzero(playing):
             expected = [] if terminated[row] else np.flatnonzero(info["action_mask"][row]).tolist()
             assert sorted(moves[: listed(positions[row : row + 1], moves)]) == expected
+
+
+def test_a_game_with_a_long_way_forward_is_not_ended():
+    record = GameRecord.load(SAMPLES / "long-way-forward.json")
+    *_, (observation, _) = record.positions()
+    batch = Positions.from_observations(observation[None], record.rules, "useful")
+    assert not batch.over()[0]
+
+
+@pytest.mark.parametrize("mode", ["useful", "onward"])
+@pytest.mark.parametrize("name", ["thumb_and_pouch,returns=true", "chinaman,returns=true"])
+def test_no_game_ends_while_it_can_be_won(name, mode):
+    envs, generator = TrigonVectorEnv(2000, name, mode=mode), np.random.default_rng(0)
+    envs.reset(seed=0)
+    batch = envs.positions()
+    while len(batch):
+        batch.step(random_actions(generator, batch.masks()))
+        if (lost := batch.over() & (batch.foundation() < 52)).any():
+            verdicts = solve_positions(batch.rules, batch.in_play.true_positions[lost], 10_000)
+            assert WON not in verdicts
+        batch = batch[~batch.over()]

@@ -7,7 +7,15 @@ import numpy as np
 import pytest
 
 from tests.env.playing import SPREAD, play_together, random_actions, same
-from trigon_env import Positions, TrigonEnv, TrigonVectorEnv, observation_views, planes, solve
+from trigon_env import (
+    Positions,
+    TrigonEnv,
+    TrigonVectorEnv,
+    deal_layout,
+    observation_views,
+    planes,
+    solve,
+)
 from trigon_env.envs.options import MODES
 from trigon_env.observations.planes import UNTURNED
 
@@ -147,7 +155,9 @@ def test_children_and_what_they_show_before_a_card_turns(game, mode):
     turned = (unseen[0] != unseen[2]).any(axis=(1, 2))
     assert same((afterstates != children.observations()).any(axis=1), turned)
     as_planes = batch.afterstates("planes")[0]
-    assert (as_planes[:, UNTURNED] >= unseen[0]).all()
+    if batch.rules.visibility != "known":  # There a face-down card is seen, but is not turned.
+        assert same(as_planes[:, UNTURNED], unseen[0])
+    assert same(as_planes[~turned], children.observations("planes")[~turned])
     batch.reshuffle(1)
     assert same((batch.afterstates()[0], batch.afterstates("planes")[0]), (afterstates, as_planes))
 
@@ -155,18 +165,19 @@ def test_children_and_what_they_show_before_a_card_turns(game, mode):
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("game", ["trigon", "trigon_left", "klondike_draw3", "chinaman"])
 def test_verdicts_are_the_solvers_and_each_moves_is_its_childs(game, mode):
-    envs = TrigonVectorEnv(10, game, mode=mode)
-    envs.reset(options={"deal": range(10)})
+    solutions = {deal: solve(deal_layout(deal), game, budget=3000).verdict for deal in range(20)}
+    known = {deal: int(found == "won") for deal, found in solutions.items() if found != "unknown"}
+    assert set(known.values()) == {0, 1}
+    envs = TrigonVectorEnv(len(known), game, mode=mode)
+    envs.reset(options={"deal": list(known)})
     batch, budget = envs.positions(), 3000
-    verdicts, by_move = batch.solve(budget=budget), batch.solve_moves(budget=budget)
+    verdicts, by_move = batch.solve(budget=10 * budget), batch.solve_moves(budget=budget)
     assert verdicts.dtype == by_move.dtype == np.int8
-    for verdict, layout in zip(verdicts, envs.call("layout"), strict=True):
-        expected = solve(layout, game, budget=budget).verdict
-        assert verdict == -1 or expected in ("unknown", ["lost", "won"][verdict])
+    assert verdicts.tolist() == list(known.values())
     assert not by_move[batch.masks() == 0].any()
     children, rows, actions = batch.expand()
-    assert same(by_move[rows, actions], children.solve(budget) * (verdicts[rows] != 0))
-    decided = (by_move != -1).all(axis=1) & (verdicts != -1)
+    assert same(by_move[rows, actions], children.solve(budget) * (batch.solve(budget)[rows] != 0))
+    decided = (by_move != -1).all(axis=1)
     assert decided.any() and same(by_move.max(axis=1)[decided], verdicts[decided])
 
 

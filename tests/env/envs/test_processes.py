@@ -44,33 +44,21 @@ env.render()
 print(*sys.modules)
 """
 
-INTERRUPT_EACH_COMPILATION = """
+STEP_WITH_NO_MORE_TO_PREPARE = """
 import pickle, sys
 from trigon_env.jit import on_demand
 
 games, actions = pickle.load(open(sys.argv[1], "rb"))
-before, real, met = games.in_play.episodes.tobytes(), on_demand._compiled_address, set()
-
-def interrupt_once(module, name, kinds):
-    if name in met:
-        return real(module, name, kinds)
-    met.add(name)
-    raise KeyboardInterrupt
-
-on_demand._compiled_address = interrupt_once
-while True:
-    try:
-        games.step(actions)
-        break
-    except KeyboardInterrupt:
-        print(games.in_play.episodes.tobytes() == before)
+on_demand._by_key.clear()  # A kernel that asked for another now would print an error.
+games.step(actions)
+print(games.in_play.observations().tobytes().hex())
 """
 
 
 def output_of(script, *arguments):
     command = [sys.executable, "-c", script, *arguments]
     done = subprocess.run(command, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0 and "Error" not in done.stderr, done.stderr
     return done.stdout.split()
 
 
@@ -91,14 +79,17 @@ def test_a_forked_child_steps_on_threads_of_its_own():
 
 
 @pytest.mark.parametrize("kind", ["single", "vector", "positions"])
-def test_ctrl_c_while_an_unpickled_game_compiles_leaves_it_as_it_was(kind, tmp_path):
+def test_an_unpickled_game_compiles_nothing_in_the_middle_of_a_step(kind, tmp_path):
+    """There Ctrl-C would leave the step half made."""
     env = TrigonEnv("klondike", mode="useful")
     if kind != "single":
         env = TrigonVectorEnv(8, "klondike", mode="useful")
     actions = env.reset(seed=3)[1]["action_mask"].argmax(axis=-1)
     games = env.positions() if kind == "positions" else env
     (tmp_path / "games").write_bytes(pickle.dumps((games, actions)))
-    assert output_of(INTERRUPT_EACH_COMPILATION, tmp_path / "games") == ["True"] * 3
+    games.step(actions)
+    expected = [games.in_play.observations().tobytes().hex()]
+    assert output_of(STEP_WITH_NO_MORE_TO_PREPARE, tmp_path / "games") == expected
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])

@@ -1,6 +1,8 @@
 """Compiling and caching kernels. These tests compile little more than the shuffle."""
 
+import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -8,16 +10,26 @@ import time
 from pathlib import Path
 
 import numba
-import numpy as np
 import pytest
+from numba.core import event
 
 import trigon_env
+from tests.processes import ROOT
+from tests.project.sources import source_files
+from tests.releases.frozen_games import recorded
 from trigon_env.engine.card_sets import next_to_bank
-from trigon_env.engine.streams import random_bits
-from trigon_env.jit import cache_folders, linking, pipeline
-from trigon_env.jit.cache_folders import UNUSED_DAYS, cache_folder, remove_unused_folders
+from trigon_env.jit import caching, shortcuts
+from trigon_env.jit.caching import UNUSED_DAYS, cache_folder, remove_unused_folders
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.on_demand import on_demand, prepare
+
+PLAY_WITHOUT_SHORTCUTS = """
+import json, numba.core.cpu
+del numba.core.cpu.CPUTargetOptions
+from tests.releases.frozen_games import record
+from trigon_env.jit import shortcuts
+print(json.dumps([shortcuts.AVAILABLE, record("Trigon-v0", "decisions")]))
+"""
 
 
 @pytest.fixture
@@ -87,20 +99,6 @@ def test_a_damaged_cache_is_compiled_anew(package, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.ci_only
-def test_code_cached_under_another_signature_is_not_run(package, tmp_path):
-    wide_deck = (
-        "import numpy, trigon_env.engine.deal as d; d.shuffle_deck(numpy.empty(52, int), 0); "
-    )
-    deal_with(package, tmp_path, wide_deck)
-    one, other = tmp_path.rglob("*shuffle_deck*.nbc")
-    swapped = one.read_bytes(), other.read_bytes()
-    other.write_bytes(swapped[0])
-    one.write_bytes(swapped[1])
-    assert deal_with(package, tmp_path) == (first_deal(), True)
-
-
-@pytest.mark.slow
-@pytest.mark.ci_only
 def test_an_edit_to_a_file_that_a_kernel_cannot_call_keeps_its_cache(package, tmp_path):
     deal_with(package, tmp_path)
     with (package / "solver" / "kings.py").open("a") as file:
@@ -108,76 +106,46 @@ def test_an_edit_to_a_file_that_a_kernel_cannot_call_keeps_its_cache(package, tm
     assert deal_with(package, tmp_path) == (first_deal(), False)
 
 
-def test_an_edit_to_the_compiler_itself_moves_the_cache(package, tmp_path, monkeypatch):
-    monkeypatch.setattr(cache_folders, "_package_folder", lambda name: package)
-    monkeypatch.setattr(cache_folders, "_read", cache_folders._read.__wrapped__)
-    before = cache_folders.cache_folder.__wrapped__(package / "engine" / "deal.py")
-    with (package / "jit" / "linking.py").open("a") as file:
+def test_an_edit_to_the_compiler_itself_moves_the_cache(package, monkeypatch):
+    monkeypatch.setattr(caching, "_package_folder", lambda name: package)
+    monkeypatch.setattr(caching, "_read", caching._read.__wrapped__)
+    before = cache_folder(package / "engine" / "deal.py")
+    with (package / "jit" / "shortcuts.py").open("a") as file:
         file.write("# edited\n")
-    assert cache_folders.cache_folder.__wrapped__(package / "engine" / "deal.py") != before
+    assert cache_folder(package / "engine" / "deal.py") != before
 
 
 def test_an_inner_kernel_cannot_be_called_from_python_even_once_it_is_compiled():
-    next_to_bank.compile("(int64,)")
+    assert kernel(entry=True)(lambda banked: next_to_bank(banked))(0).bit_count() == 4
     with pytest.raises(TypeError, match="entry=True"):
         next_to_bank(0)
 
 
 @pytest.mark.slow
 @pytest.mark.ci_only
-@pytest.mark.parametrize(
-    "change",
-    [
-        "del numba.core.codegen.JITCodeLibrary",
-        "del numba.core.environment.lookup_environment",
-        "del llvmlite.binding.ObjectFileRef",
-    ],
-)
-def test_a_numba_that_a_patch_does_not_fit_still_deals(package, tmp_path, change):
-    first = f"import llvmlite, numba; numba.njit(lambda: 0)(); {change}; "
-    assert deal_with(package, tmp_path, first) == (first_deal(), True)
+def test_a_numba_without_the_private_names_plays_the_same_games():
+    """Decisions mode has inner, entry and on-demand kernels."""
+    command = [sys.executable, "-c", PLAY_WITHOUT_SHORTCUTS]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout) == [False, recorded()["Trigon-v0", "decisions"]]
 
 
-def test_a_kernel_is_compiled_in_numbas_own_way_if_ours_fails(monkeypatch):
-    monkeypatch.delattr(linking.Library, "hold")
-    offset = 1
-    compiled = kernel(entry=True)(lambda number: number + offset)
-    assert compiled(2) == 3
-    assert not isinstance(compiled.overloads[(numba.int64,)].library, linking.Library)
+def test_the_shortcuts_fit_the_installed_numba():
+    assert shortcuts.AVAILABLE
 
 
-def test_the_patches_fit_the_installed_numba():
-    trigon_env.deal_layout(0)
-    versions = trigon_env.layouts.shuffle_deck.overloads.values()
-    assert {type(version.library) for version in versions} == {pipeline.Library}
-    assert not any(version.library.has_dynamic_globals for version in versions)
-
-
-def test_a_large_kernel_is_compiled_apart_and_its_errors_reach_the_caller(monkeypatch):
-    monkeypatch.setattr(linking, "_LARGE", 0)
-    least = 0
-
-    @kernel(allocates=True)
-    def inner(number):
-        if number < least:
-            raise ValueError(number)
-        return random_bits(number, 0)
-
-    outer = kernel(entry=True, allocates=True)(lambda number: inner(number))
-    assert outer(5) == numba.njit(lambda number: inner(number))(5) != outer(6)
-    assert inner.overloads[(numba.int64,)].library.function.machine_code
-    with pytest.raises(ValueError, match="-7"):
-        outer(-7)
-
-
-def test_a_kernel_counts_from_the_end_only_by_a_lone_constant(monkeypatch):
-    monkeypatch.setattr(numba.config, "BOUNDSCHECK", 1)
-    numbers, first = np.arange(5), 0
-    last_and_nth = kernel(entry=True)(lambda numbers, n: (numbers[-1], numbers[first + n]))
-    assert last_and_nth(numbers, 3) == (4, 3)
-    with pytest.raises(IndexError):
-        last_and_nth(numbers, -2)
-    assert numba.njit(lambda numbers, n: numbers[n])(numbers, -2) == 3
+def test_only_the_shortcuts_name_numbas_undocumented_parts():
+    documented = ("from numba.core import event", "from numba.core.cgutils import")
+    names = re.compile(r"^.*(?:numba\.core|_nrt|no_cpython_wrapper).*$", re.MULTILINE)
+    users = {
+        path.name
+        for path, _ in source_files()
+        if path.suffix == ".py"
+        for line in names.findall(path.read_text(encoding="utf-8"))
+        if not line.startswith(documented)
+    }
+    assert users == {"shortcuts.py"}
 
 
 def test_running_without_the_compiler_is_refused_by_name(monkeypatch):
@@ -201,7 +169,7 @@ def test_only_our_folders_that_are_long_unused_are_removed(tmp_path, monkeypatch
     root, old = tmp_path / "trigon-env", UNUSED_DAYS + 1
     (tmp_path / "module.py").touch()
     in_use = aged(cache_folder(tmp_path / "module.py"), old)
-    cache_folder.__wrapped__(tmp_path / "module.py")  # As a later process does.
+    caching._usable_folder(tmp_path / "module.py")  # As a later process does.
     aged(root / "play-0123456789abcdef", old)
     aged(root / "0123456789abcdef", old)
     elsewhere = aged(tmp_path / "0123456789abcdef", old)
@@ -218,31 +186,22 @@ def test_only_our_folders_that_are_long_unused_are_removed(tmp_path, monkeypatch
     assert (elsewhere / "inner" / "kernel.nbc").exists()
 
 
-@kernel(entry=True)
-def _halved(numbers, index: int) -> int:
-    if numbers[index] % 2:
-        raise ValueError("odd")
-    return numbers[index] // 2
+def test_a_kernel_on_demand_is_compiled_when_it_is_first_called_or_prepared():
+    divisor = 2  # A closure is never cached, so each compilation shows.
 
+    @on_demand(int, returns=int)
+    def halved(number):
+        return number // divisor
 
-@kernel(entry=True)
-def _not_as_annotated(number: int) -> int:
-    return number / 2
+    @on_demand(int, returns=int)
+    def doubled(number):
+        return number * divisor
 
-
-def test_a_call_on_demand_is_compiled_when_it_is_first_made_or_prepared():
-    @kernel(entry=True)
-    def caller(numbers, case):
-        if case == 1:
-            prepare(_halved, numbers, 0)
-        if case == 2:
-            return on_demand(_not_as_annotated, case)
-        return on_demand(_halved, numbers, 0) if case == 3 else -1
-
-    assert (caller(np.array([8]), 0), len(_halved.overloads)) == (-1, 0)
-    assert (caller(np.array([8]), 1), len(_halved.overloads)) == (-1, 1)
-    assert (caller(np.array([8]), 3), len(_halved.overloads)) == (4, 1)
-    with pytest.raises(ValueError, match="odd"):
-        caller(np.array([7]), 3)
-    with pytest.raises(TypeError, match="_not_as_annotated returns float64"):
-        caller(np.array([8]), 2)
+    caller = kernel(entry=True)(lambda number: halved(number) if number > 0 else doubled(number))
+    prepare(doubled)
+    with event.install_recorder("numba:run_pass") as passes:
+        assert caller(-3) == -6
+        before = len(passes.buffer)
+        assert (caller(-4), len(passes.buffer)) == (-8, before)
+        assert caller(8) == 4
+        assert len(passes.buffer) > before
