@@ -8,7 +8,7 @@ import pytest
 from trigon_agents import load, playouts
 from trigon_env import TrigonVectorEnv
 from trigon_env.solver.verdicts import numbered_decks
-from trigon_train.studies.lineup import LARGEST_LINEUP, lineup_wins
+from trigon_train.studies.bound import LARGEST_LINEUP, lineup_wins
 
 pytestmark = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers")
 

@@ -1,26 +1,34 @@
 """`trigon study`."""
 
+from contextlib import nullcontext
+from dataclasses import astuple
 from pathlib import Path
 
 import click
+from tabulate import tabulate
 
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.journal import Journal
 from trigon_agents.evaluation.workers import Workers
 from trigon_env.files.atomic import atomic_file
-from trigon_train.cli import benchmark, expert_studies, options, soak, useful_mask
-from trigon_train.studies.bound import bounds_table, endgames_table
-from trigon_train.studies.lineup import LARGEST_LINEUP, MOST_CHOICES
-from trigon_train.studies.literature import literature_table, measure_literature
-from trigon_train.studies.rules import measure_rules, rules_table
+from trigon_env.rules import GAMES, get_rules
+from trigon_train.cli import options
+from trigon_train.results.wins import all_published
+from trigon_train.studies.bound import LARGEST_LINEUP, MOST_CHOICES, bounds_table, endgames_table
+from trigon_train.studies.masks import SOLVER_BUDGET, losses_table, mask_losses
+from trigon_train.studies.soak import DEFAULT_STEPS, BrokenInvariantError, soak
+from trigon_train.studies.versions import RELEASE_COMMIT, release_from_git
 
 _DEALS = click.IntRange(1, 10**7)  # Each deal's result stays in memory.
+_PARTS = ("batches", "tasks", "others", "threads", "start", "train", "ppo", "evaluate", "deals")
 
-
-@click.group(
-    "study",
-    commands=[benchmark.command, *expert_studies.COMMANDS, soak.command, useful_mask.command],
+_game = click.option("--game", metavar="GAME", default="klondike_draw3", show_default=True)
+_expert_budget = click.option(
+    "--budget", type=click.IntRange(0), default=0, show_default=True, help="That of expert."
 )
+
+
+@click.group("study")
 def command() -> None:
     """Make the published figures again."""
 
@@ -35,6 +43,8 @@ def literature(
     deals: int, budget: int, fresh: bool, workers: int | None, cluster: str | None
 ) -> None:
     """Klondike with a draw of one and of three, with and without returns, as published."""
+    from trigon_train.studies.rules import literature_table, measure_literature
+
     chosen = Deals(0, deals)
     with Journal.of("literature", chosen, budget, fresh=fresh) as journal:
         verdicts = measure_literature(chosen, budget, Workers(workers, cluster), journal)
@@ -49,7 +59,7 @@ def literature(
 @options.cluster
 def rules(deals: int, budget: int, chart: Path, workers: int | None, cluster: str | None) -> None:
     """The seven games, and Klondike with one rule changed at a time, on the same deals."""
-    from trigon_train.studies.rules_chart import rules_chart
+    from trigon_train.studies.rules import measure_rules, rules_chart, rules_table
 
     with atomic_file(chart) as file:  # Opened first, so that a wrong path costs no work.
         measured = measure_rules(deals, budget, Workers(workers, cluster))
@@ -93,3 +103,139 @@ def bound(
         )
     click.echo(bounds_table(agent, Deals(0, deals), sizes, Workers(workers, cluster)))
     click.echo("\n" + endgames_table(endgames, sizes))
+
+
+@command.command()
+@click.option(
+    "--game", "games", multiple=True, help="A name or a mix; may be repeated. Default: the seven."
+)
+@click.option("--deals", type=click.IntRange(1, 10**9), default=2000, show_default=True)
+@click.option(
+    "--budget",
+    type=options.COUNT,
+    default=SOLVER_BUDGET,
+    show_default=True,
+    help="Positions for each verdict of the solver.",
+)
+def useful(games: tuple[str, ...], deals: int, budget: int) -> None:
+    """The share of winnable deals that the mask of useful mode gives up."""
+    mixes = list(map(get_rules, games or GAMES))
+    click.echo(
+        losses_table([mask_losses(mix, range(deals), budget, progress=True) for mix in mixes])
+    )
+
+
+@command.command("soak")
+@click.option(
+    "--steps", type=options.COUNT, default=DEFAULT_STEPS, show_default=True, help="Steps in all."
+)
+@click.option("--seed", type=options.SEED, default=0, help="Seeds the deals and the moves.")
+def soak_command(steps: int, seed: int) -> None:
+    """Play the seven games and some mixes at random, checking the invariants at every step."""
+    try:
+        tallies = soak(steps, seed, progress=True)
+    except BrokenInvariantError as error:
+        raise click.ClickException(f"{error} (--steps {steps} --seed {seed})") from None
+    headers = ["game", "mode", "steps", "won", "stuck", "cut off"]
+    click.echo(tabulate(map(astuple, tallies), headers, intfmt=","))
+    click.echo(f"\nEvery invariant held for {sum(tally.steps for tally in tallies):,} steps.")
+
+
+@command.command()
+@click.argument("parts", metavar="[PART]...", nargs=-1, type=click.Choice(_PARTS))
+@click.option(
+    "--release",
+    is_flag=True,
+    help=f"Also run the last release (commit {RELEASE_COMMIT}), which needs a git clone.",
+)
+@click.option("--quick", is_flag=True, help="A hundredth of the work, to see that it runs.")
+def benchmark(parts: tuple[str, ...], release: bool, quick: bool) -> None:
+    """Measure speed beside OpenSpiel, start-up time, and memory. Use an idle machine.
+
+    \b
+    PART is one of these; without any, all of them run.
+      batches   steps a second for 1,024 games or positions
+      tasks     the same for each task
+      others    the same for one game, the solver and CartPole
+      threads   8,192 games on one thread and on two
+      start     import and first step
+      train     `trigon train` on an empty compile cache
+      ppo       the environment's share of PPO's time
+      evaluate  `evaluate` beside a loop written by hand
+      deals     time and memory for millions of deals
+    """
+    from trigon_train.studies.benchmark import Benchmark
+
+    with release_from_git() if release else nullcontext() as version:
+        benchmark = Benchmark(version, quick)
+        for part in dict.fromkeys(parts or _PARTS):
+            headers, *rows = getattr(benchmark, part)()
+            click.echo(tabulate(rows, headers, "github", disable_numparse=True) + "\n")
+
+
+@command.command()
+@_game
+@click.option("--deals", type=click.IntRange(1, 10**7), default=600, show_default=True)
+@click.option("--budget", type=click.IntRange(0), help="In place of expert's own.")
+@click.option("--values", is_flag=True, help="Judge the value of a random action, and play it.")
+@options.workers
+@options.cluster
+def calibration(
+    game: str,
+    deals: int,
+    budget: int | None,
+    values: bool,
+    workers: int | None,
+    cluster: str | None,
+) -> None:
+    """Set expert's estimates of its chance to win beside its results."""
+    from trigon_train.studies.expert import calibration_table, estimates_and_wins
+
+    rules, crew = get_rules(game), Workers(workers, cluster)
+    judged = estimates_and_wins(rules, Deals(0, deals), budget, crew, of_actions=values)
+    click.echo(calibration_table(*judged))
+
+
+@command.command()
+@click.option("--mixes", "count", type=click.IntRange(1, 1000), default=60, show_default=True)
+@click.option("--deals", type=click.IntRange(1, 10**6), default=500, show_default=True)
+@click.option("--seed", type=options.SEED, default=0, help="Chooses the mixes.")
+@_expert_budget
+@options.workers
+@options.cluster
+def mixes(
+    count: int, deals: int, seed: int, budget: int, workers: int | None, cluster: str | None
+) -> None:
+    """Set expert beside heuristic on a random sample of all mixes of rules."""
+    from trigon_train.studies.expert import mixes_table, play_matches, sample_of_mixes
+
+    sample = sample_of_mixes(count, seed)
+    click.echo(
+        mixes_table(play_matches(sample, Deals(0, deals), budget, Workers(workers, cluster)))
+    )
+
+
+@command.command()
+@click.option("--deals", type=click.IntRange(2, 10**7), default=10_000, show_default=True)
+@_expert_budget
+@options.workers
+@options.cluster
+def vegas(deals: int, budget: int, workers: int | None, cluster: str | None) -> None:
+    """Wins and dollars in Vegas, where a deal costs $52 and each banked card pays $5."""
+    from trigon_train.studies.expert import VEGAS, play_matches, vegas_table
+
+    click.echo(vegas_table(play_matches(VEGAS, Deals(0, deals), budget, Workers(workers, cluster))))
+
+
+@command.command()
+@_game
+@options.chart("times.png")
+def times(game: str, chart: Path) -> None:
+    """Chart the published agents' win rates against their time a game."""
+    from trigon_train.studies.expert import time_chart
+
+    rules = get_rules(game)
+    if not (results := [wins for wins in all_published() if wins.rules == rules]):
+        raise ValueError(f"there are no published results for {rules.name}")
+    with atomic_file(chart) as file:
+        time_chart(results).savefig(file, format="png", dpi=110)

@@ -12,16 +12,16 @@ import sys
 import time
 from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, TypeAlias
 
 import gymnasium as gym
 import numpy as np
 
-from trigon_agents.baselines.simple import random_actions
 from trigon_env import GAMES, TrigonEnv, TrigonVectorEnv
 from trigon_env.solver.verdicts import numbered_decks, solve_decks
 
 Replay = Callable[[], int]  # Does the work again, and returns the number of steps.
+VectorEnv: TypeAlias = "gym.vector.VectorEnv[Any, Any, Any]"
 
 _LONGEST_GAME = 1000
 
@@ -39,6 +39,7 @@ def _recorded(request: str) -> Replay:
         "open_spiel": _open_spiel,
         "single": _single,
         "vector": _vector,
+        "task": _task,
         "positions": _positions,
         "solver": _solver,
         "cart_pole": _cart_pole,
@@ -96,13 +97,30 @@ def _single(game: str, steps: int) -> Replay:
 
 
 def _vector(game: str, games: int, steps: int, **keywords: Any) -> Replay:
-    envs = TrigonVectorEnv(games, game, **keywords)
+    return _random_play(TrigonVectorEnv(games, game, **keywords), steps)
+
+
+def _task(task: str, games: int, steps: int) -> Replay:
+    return _random_play(gym.make_vec(task, games), steps)
+
+
+def _random_play(envs: VectorEnv, steps: int) -> Replay:
+    """Only the agent's steps count, not those that start the next game."""
     generator, actions = np.random.default_rng(0), []
     _, info = envs.reset(seed=0)
+    agents_steps, ended = 0, np.zeros(envs.num_envs, bool)
     for _ in range(steps):
-        actions.append(random_actions(info["action_mask"], generator))
-        info = envs.step(actions[-1])[4]
-    return _replay_of(envs, actions)
+        actions.append(_random_actions(info["action_mask"], generator))
+        agents_steps += int(np.sum(~ended))
+        _, _, terminated, truncated, info = envs.step(actions[-1])
+        ended = terminated | truncated
+    return _replay_of(envs, actions, agents_steps)
+
+
+def _random_actions(masks: Any, generator: np.random.Generator) -> Any:
+    rows, actions = np.divmod(np.flatnonzero(masks != 0), masks.shape[1])
+    counts = np.bincount(rows)
+    return actions[counts.cumsum() - 1 - generator.integers(counts)]
 
 
 def _positions(game: str, games: int, steps: int) -> Replay:
@@ -111,9 +129,9 @@ def _positions(game: str, games: int, steps: int) -> Replay:
     generator = np.random.default_rng(0)
     _, info = envs.reset(seed=0)
     for _ in range(10):
-        info = envs.step(random_actions(info["action_mask"], generator))[4]
+        info = envs.step(_random_actions(info["action_mask"], generator))[4]
     roots = envs.positions()
-    rows, actions = np.arange(games), random_actions(roots.masks(), generator)
+    rows, actions = np.arange(games), _random_actions(roots.masks(), generator)
 
     def replay(steps: int = steps) -> int:
         for seed in range(steps):
@@ -130,15 +148,16 @@ def _positions(game: str, games: int, steps: int) -> Replay:
 
 def _cart_pole(steps: int) -> Replay:
     envs = gym.make_vec("CartPole-v1", 1024, vectorization_mode="vector_entry_point")
-    return _replay_of(envs, list(np.random.default_rng(0).integers(2, size=(steps, 1024))))
+    actions = np.random.default_rng(0).integers(2, size=(steps, 1024))
+    return _replay_of(envs, list(actions), actions.size)
 
 
-def _replay_of(envs: gym.vector.VectorEnv[Any, Any, Any], actions: list[Any]) -> Replay:
+def _replay_of(envs: VectorEnv, actions: list[Any], steps: int) -> Replay:
     def replay() -> int:
         envs.reset(seed=0)
         for each in actions:
             envs.step(each)
-        return len(actions) * envs.num_envs
+        return steps
 
     return replay
 

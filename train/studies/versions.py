@@ -1,4 +1,4 @@
-"""Running this code, or the first release's, in a new process."""
+"""Running this code, or the last release's, in a new process."""
 
 import os
 import subprocess
@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-RELEASE_COMMIT = "a2406af"
+RELEASE_COMMIT = "081e98d"
 
 
 class Version(NamedTuple):

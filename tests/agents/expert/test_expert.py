@@ -20,7 +20,7 @@ from trigon_agents.policies.policy_file import read_info
 from trigon_env import GAMES, TrigonVectorEnv, deal_layout, solve
 from trigon_env.envs.options import SPLITS
 from trigon_env.rules import get_rules
-from trigon_train.studies.calibration import estimates_and_wins
+from trigon_train.studies.expert import estimates_and_wins
 from trigon_train.training.config_file import read_config
 
 VALIDATION = SPLITS["validation"].start

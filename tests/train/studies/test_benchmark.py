@@ -8,8 +8,8 @@ from tests.optional import require
 from tests.processes import ROOT
 from tests.train.commands import error_of, output_of
 from tests.train.tiny import tiny_config
-from trigon_env import GAMES
-from trigon_train.studies import speed, versions
+from trigon_env import GAMES, TASKS
+from trigon_train.studies import benchmark, costs, versions
 from trigon_train.studies.versions import Version, release_from_git
 from trigon_train.training.config_file import read_config
 
@@ -17,15 +17,7 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
-def costs():
-    require("psutil")
-    from trigon_train.studies import costs
-
-    return costs
-
-
-@pytest.fixture
-def stand_ins(costs, monkeypatch):
+def stand_ins(monkeypatch):
     """The release takes twice as long over whole programs."""
 
     def slowness(version):
@@ -55,12 +47,24 @@ def clone(tmp_path, monkeypatch):
 @pytest.mark.ci_only
 def test_the_command_prints_every_path(stand_ins, monkeypatch):
     require("pyspiel", "torch")
-    step_rates = speed.step_rates
-    monkeypatch.setattr(speed, "step_rates", lambda paths, *_: step_rates(paths, 0.001, 1, None))
+    step_rates = benchmark.step_rates
+    monkeypatch.setattr(
+        benchmark, "step_rates", lambda paths, *_: step_rates(paths, 0.001, 1, None)
+    )
     printed = output_of("study", "benchmark", "--quick")
     paths = [f"{game}, {size}" for game in GAMES for size in ("one game", "1,024 games")]
-    others = ("useful mode, planes", "1,024 positions", "CartPole", "every core busy", "Own loop")
-    for words in (*paths, *others, speed.PEER, "0.5 s", "40.0 s", "86.00%", "12.5%", "345"):
+    others = ("onward mode, planes", "1,024 positions", "CartPole", "every core busy", "Own loop")
+    for words in (
+        *paths,
+        *TASKS,
+        *others,
+        benchmark.PEER,
+        "0.5 s",
+        "40.0 s",
+        "86.00%",
+        "12.5%",
+        "345",
+    ):
         assert words in printed
 
 
@@ -76,20 +80,20 @@ def test_the_release_runs_its_own_code_in_any_folder(clone):
     assert printed == "the release\n"
 
 
-def test_a_clone_without_the_release_is_refused(costs, monkeypatch):
+def test_a_clone_without_the_release_is_refused(monkeypatch):
     monkeypatch.setattr(versions, "RELEASE_COMMIT", "no-such-commit")
     assert "needs a git clone" in error_of("study", "benchmark", "--release")
 
 
 @pytest.mark.ci_only
 def test_another_version_is_timed_on_the_paths_that_it_has():
-    paths = {name: speed.Path("bare_copy", 1, {}, name == "old") for name in ("old", "new")}
-    rates = speed.step_rates(paths, 1, 1, Version())
+    paths = {name: benchmark.Path("bare_copy", 1, {}, name == "old") for name in ("old", "new")}
+    rates = benchmark.step_rates(paths, 1, 1, Version())
     assert min(*rates["old"], rates["new"].now) > 0
     assert rates["new"].release is None
 
 
-def test_start_up_is_measured_first_with_an_empty_cache(costs, monkeypatch):
+def test_start_up_is_measured_first_with_an_empty_cache(monkeypatch):
     program = (
         "import os, pathlib; cache = pathlib.Path(os.environ['NUMBA_CACHE_DIR'], 'kernels')\n"
         "assert cache.exists() or not any(cache.parent.iterdir())\ncache.touch()"
@@ -99,7 +103,7 @@ def test_start_up_is_measured_first_with_an_empty_cache(costs, monkeypatch):
 
 
 @pytest.mark.ci_only
-def test_a_first_run_gives_the_trained_policys_share(costs, train, monkeypatch):
+def test_a_first_run_gives_the_trained_policys_share(train, monkeypatch):
     monkeypatch.setattr(Version, "variables", lambda version: None)  # Keeps the warm cache.
     seconds, share = costs.first_run(Version(), "smoke", 1000)
     assert seconds > 0
@@ -107,14 +111,15 @@ def test_a_first_run_gives_the_trained_policys_share(costs, train, monkeypatch):
 
 
 @pytest.mark.ci_only
-def test_a_command_is_measured_and_its_failure_is_reported(costs):
+def test_a_command_is_measured_and_its_failure_is_reported():
+    require("psutil")
     assert costs.command_cost("solve", "--deals", "8").peak_bytes > 10**7
     with pytest.raises(ChildProcessError, match="trigon fly failed"):
         costs.command_cost("fly")
 
 
 @pytest.mark.ci_only
-def test_the_environments_share_of_training_is_a_share(costs, train, tmp_path, monkeypatch):
+def test_the_environments_share_of_training_is_a_share(train, tmp_path, monkeypatch):
     tiny = read_config(str(tiny_config(tmp_path, mode="full")))
     monkeypatch.setattr(costs, "read_config", lambda name: tiny)
     assert 0 < costs.environment_share(1) < 1

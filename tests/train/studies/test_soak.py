@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from trigon_env import GAMES, TrigonVectorEnv
-from trigon_train.cli.soak import command
+from trigon_train.cli.study import soak_command as command
 from trigon_train.studies.soak import SOAKED, BrokenInvariantError, soak
 
 

@@ -12,10 +12,8 @@ from trigon_agents.evaluation.journal import Journal
 from trigon_agents.evaluation.workers import Workers
 from trigon_env import GAMES
 from trigon_env.solver.verdicts import UNKNOWN, WON, numbered_decks, solve_decks
-from trigon_train.studies.endgames import endgames
-from trigon_train.studies.lineup import lineup_wins
-from trigon_train.studies.literature import measure_literature
-from trigon_train.studies.rules import NAMES
+from trigon_train.studies.bound import endgames, lineup_wins
+from trigon_train.studies.rules import NAMES, measure_literature
 
 
 def rows_of(table):

@@ -3,8 +3,8 @@
 import pytest
 from click.testing import CliRunner
 
-from trigon_train.cli.useful_mask import command
-from trigon_train.studies import useful_mask
+from trigon_train.cli.study import useful as command
+from trigon_train.studies import masks
 
 
 def test_the_command_finds_a_useful_win_for_each_winnable_deal():
@@ -18,11 +18,9 @@ def test_the_command_finds_a_useful_win_for_each_winnable_deal():
 @pytest.mark.parametrize("positions_a_try", [1, 500], ids=["guided", "quick"])
 def test_a_deal_that_the_mask_cannot_win_is_counted(monkeypatch, positions_a_try):
     """Told that every deal of Trigon is winnable, it gives up just those that are not."""
-    solve = useful_mask.solve_decks
-    lost = (solve(useful_mask.get_rules("trigon"), useful_mask.numbered_decks(0, 40))[0] == 0).sum()
-    monkeypatch.setattr(useful_mask, "_POSITIONS_A_TRY", positions_a_try)
-    monkeypatch.setattr(
-        useful_mask, "solve_decks", lambda *given: (solve(*given)[0] * 0 + useful_mask.WON,)
-    )
-    measured = useful_mask.mask_losses("trigon", range(40))
+    solve = masks.solve_decks
+    lost = (solve(masks.get_rules("trigon"), masks.numbered_decks(0, 40))[0] == 0).sum()
+    monkeypatch.setattr(masks, "_POSITIONS_A_TRY", positions_a_try)
+    monkeypatch.setattr(masks, "solve_decks", lambda *given: (solve(*given)[0] * 0 + masks.WON,))
+    measured = masks.mask_losses("trigon", range(40))
     assert (measured.winnable, len(measured.given_up), measured.undecided) == (40, lost, [])
