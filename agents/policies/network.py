@@ -38,7 +38,7 @@ def sample(logits: Tensor) -> Tensor:
     """One action a row; several times quicker than `torch.multinomial`."""
     totals = logits.softmax(dim=1).cumsum(dim=1)
     # In (0, total], so that it never lands on an action of probability 0.
-    drawn = (1 - torch.rand(len(logits), 1, device=logits.device)) * totals[:, -1:]
+    drawn = (1 - torch.rand(logits.size(0), 1, device=logits.device)) * totals[:, -1:]
     return torch.searchsorted(totals, drawn).squeeze(1)
 
 

@@ -3,20 +3,20 @@
 A card's neighbours have its rank or the next one up or down. They are told apart by their suit:
 the card's own, the other of its colour, or either of the other colour. That covers every way to
 build, so neither network needs to know the game.
+
+Shapes are read with `size`, never `len`, which tracing and export would take for a constant.
 """
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import one_hot
+from torch.nn.functional import one_hot, pad
 
 from trigon_agents.policies.network import MASKED
 from trigon_env.engine.card_sets import CARDS, RANKS, SUITS
-from trigon_env.observations.planes import COLUMN_NUMBER, COUNTS, PLANES
+from trigon_env.observations.planes import COLUMN_NUMBER, COUNTS
 
 # A column's number hardly matters in play, and only slows learning.
-_CARD_PLANES = [plane for plane in range(PLANES) if plane not in (COLUMN_NUMBER, COUNTS)]
-_FEATURES = len(_CARD_PLANES)
-_TABLE = _FEATURES + RANKS
+_FEATURES = COUNTS - 1
 _NEAR_RANKS = 3
 _CRITIC_UNITS = 12  # For each card. Every card passes through them, so they are few.
 _CARDS_TO_ONE = 10  # A sum over the cards is divided by this, to keep it near 1.
@@ -31,15 +31,17 @@ _KINSHIP = torch.tensor([0, 1, 1, 2])[torch.arange(SUITS)[:, None] ^ torch.arang
 
 
 def cards_and_table(planes: Tensor) -> tuple[Tensor, Tensor]:
-    """For each rank, the cards of that rank and of the two next to it; and the table's sums."""
+    """The cards by rank and suit, with a blank rank at both ends; and what concerns no one card."""
     planes = planes.float()
-    cards = planes.new_zeros(len(planes), RANKS + 2, SUITS, _FEATURES)  # Blank at both ends.
-    for feature, plane in enumerate(_CARD_PLANES):
-        cards[:, 1:-1, :, feature] = planes[:, plane].mT
-    sums = planes.sum(dim=(2, 3))[:, _CARD_PLANES] / _CARDS_TO_ONE
-    of_rank = SUITS * _FEATURES
-    windows = cards.flatten(1).unfold(1, _NEAR_RANKS * of_rank, of_rank).contiguous()
-    return windows, torch.cat([sums, planes[:, COUNTS, 0]], dim=1)
+    of_cards = torch.cat([planes[:, :COLUMN_NUMBER], planes[:, COLUMN_NUMBER + 1 : COUNTS]], dim=1)
+    cards = pad(of_cards.permute(0, 3, 2, 1), (0, 0, 0, 0, 1, 1)).contiguous()
+    sums = of_cards.sum(dim=(2, 3)) / _CARDS_TO_ONE
+    return cards, torch.cat([sums, planes[:, COUNTS:, 0].flatten(1)], dim=1)
+
+
+def _table_size(planes: int) -> int:
+    """A sum for each plane of cards, then a row of the counts, and one of the rules if shown."""
+    return _FEATURES + (planes - COUNTS) * RANKS
 
 
 class _Layer(nn.Linear):
@@ -57,12 +59,12 @@ class CardActor(nn.Module):
 
     of_action: Tensor
 
-    def __init__(self, actions: int, width: int) -> None:
+    def __init__(self, planes: int, actions: int, width: int) -> None:
         super().__init__()
         block, _, rank = _parts(torch.arange(actions))
         of_action = torch.cat([2 * one_hot(block), one_hot(rank)], dim=1).float()
         self.register_buffer("of_action", of_action, persistent=False)
-        inputs = _NEAR + _TABLE + of_action.shape[1]
+        inputs = _NEAR + _table_size(planes) + of_action.shape[1]
         self.score = nn.Sequential(
             _Layer(inputs, width, 0.15),
             nn.ReLU(),
@@ -75,12 +77,12 @@ class CardActor(nn.Module):
         rows, actions = allowed.nonzero(as_tuple=True)
         block, suit, rank = _parts(actions)
         places = torch.arange(_NEAR_RANKS * SUITS, device=rows.device) ^ suit[:, None]
-        places += (rows * RANKS + rank)[:, None] * (_NEAR_RANKS * SUITS)
+        places += (rows * (RANKS + 2) + rank)[:, None] * SUITS
         # `index_select` copies whole rows, and is several times quicker than indexing.
         near = cards.view(-1, _FEATURES).index_select(0, places.flatten())
         by_suit = near.view(-1, SUITS, _FEATURES)  # The card's own suit is now the first.
         by_kinship = [by_suit[:, 0], by_suit[:, 1] + by_suit[:, 2], by_suit[:, 3]]
-        inputs = torch.cat(by_kinship, dim=1).view(len(rows), _NEAR) * (block > 0)[:, None]
+        inputs = torch.cat(by_kinship, dim=1).view(-1, _NEAR) * (block > 0)[:, None]
         context = table.index_select(0, rows), self.of_action.index_select(0, actions)
         scores = self.score(torch.cat([inputs, *context], dim=1))
         return table.new_full(allowed.shape, MASKED).index_put_((rows, actions), scores.squeeze(1))
@@ -89,13 +91,13 @@ class CardActor(nn.Module):
 class CardCritic(nn.Module):
     """Sums a few units over all cards, since it is given no mask to choose cards by."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, planes: int, width: int) -> None:
         super().__init__()
         shape = (_KINSHIPS, _CRITIC_UNITS, _NEAR_RANKS, _FEATURES)
         self.near = nn.Parameter(0.15 / _GAIN * torch.randn(shape))
         self.rank = nn.Parameter(torch.zeros(RANKS, 1, _CRITIC_UNITS))
         self.value = nn.Sequential(
-            _Layer(_CRITIC_UNITS + _TABLE, width, 0.1),
+            _Layer(_CRITIC_UNITS + _table_size(planes), width, 0.1),
             nn.ReLU(),
             _Layer(width, 1, 0.25 / width**0.5),
         )
@@ -103,7 +105,8 @@ class CardCritic(nn.Module):
     def forward(self, cards: Tensor, table: Tensor) -> Tensor:
         # One matrix takes three ranks of all suits to the units of the middle four cards.
         weights = self.near[_KINSHIP].permute(0, 2, 3, 1, 4).reshape(SUITS * _CRITIC_UNITS, -1)
-        units = cards @ (_GAIN * weights.T)
+        windows = cards.flatten(1).unfold(1, _NEAR_RANKS * SUITS * _FEATURES, SUITS * _FEATURES)
+        units = windows.contiguous() @ (_GAIN * weights.T)
         units = units + _GAIN * self.rank.repeat(1, SUITS, 1).flatten(1)
         pooled = units.relu_().sum(dim=1).unflatten(1, (SUITS, -1)).sum(dim=1) / _CARDS_TO_ONE
         values: Tensor = self.value(torch.cat([pooled, table], dim=1))

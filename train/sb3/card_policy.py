@@ -8,15 +8,16 @@ from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
+from trigon_agents.policies.network import sample
 from trigon_env.checks import whole_number
 from trigon_env.engine.card_sets import CARDS
-from trigon_env.observations.planes import SHAPE
+from trigon_env.observations.planes import SHAPE, SHAPE_WITH_RULES
 from trigon_train.sb3.card_networks import CardActor, CardCritic, cards_and_table
 from trigon_train.sb3.scoring_policy import ScoringPolicy
 
 
 class CardPolicy(ScoringPolicy):
-    """Shares its weights across the cards, in any game and mode. It needs `observation="planes"`.
+    """Shares its weights across the cards, in any game and mode. It needs planes.
 
     `policy_kwargs` may give `width`, the units in each hidden layer, and the optimiser's.
     """
@@ -30,10 +31,10 @@ class CardPolicy(ScoringPolicy):
         optimizer_class: type[torch.optim.Optimizer] = torch.optim.Adam,
         optimizer_kwargs: dict[str, Any] | None = None,
     ) -> None:
-        if observation_space.shape != SHAPE:
+        if observation_space.shape not in (SHAPE, SHAPE_WITH_RULES):
             raise ValueError(
-                f"CardPolicy needs planes of the shape {SHAPE}, not {observation_space.shape}: "
-                'make the environment with observation="planes"'
+                f"CardPolicy needs planes of the shape {SHAPE} or {SHAPE_WITH_RULES}, not "
+                f'{observation_space.shape}: use a task, or observation="planes"'
             )
         if not isinstance(action_space, spaces.Discrete) or action_space.n % CARDS != 1:
             raise ValueError(f"CardPolicy needs the actions of trigon-env, not {action_space}")
@@ -47,7 +48,9 @@ class CardPolicy(ScoringPolicy):
         )
 
     def _build(self, lr_schedule: Schedule) -> None:
-        self.actor, self.critic = CardActor(self._actions, self._width), CardCritic(self._width)
+        planes, *_ = self.observation_space.shape or SHAPE
+        self.actor = CardActor(planes, self._actions, self._width)
+        self.critic = CardCritic(planes, self._width)
         keywords = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **keywords)
 
@@ -73,8 +76,15 @@ class CardPolicy(ScoringPolicy):
         logits = self.actor(*cards_and_table(obs), self._allowed(obs, action_masks))
         return self.action_dist.proba_distribution(logits)
 
+    def _predict(  # type: ignore[override]
+        self, observation: Any, deterministic: bool = False, action_masks: Any = None
+    ) -> Tensor:
+        logits = self.actor(*cards_and_table(observation), self._allowed(observation, action_masks))
+        return logits.argmax(dim=1) if deterministic else sample(logits)
+
     def _allowed(self, observations: Tensor, masks: Any) -> Tensor:
-        shape, device = (len(observations), self._actions), observations.device
+        shape, device = (observations.size(0), self._actions), observations.device
         if masks is None:
             return torch.ones(shape, dtype=torch.bool, device=device)
-        return torch.as_tensor(masks, device=device).reshape(shape).bool()
+        given = masks if isinstance(masks, Tensor) else torch.as_tensor(masks)
+        return given.to(device).reshape(shape).bool()

@@ -6,7 +6,7 @@ import pytest
 from tests.agents.positions import met_in_play
 from tests.optional import require
 from trigon_agents import evaluate, from_sb3, load
-from trigon_env import planes
+from trigon_env import TASKS, planes
 
 pytestmark = pytest.mark.slow
 
@@ -80,6 +80,57 @@ def test_it_comes_back_from_sb3s_files(tmp_path):
     assert np.array_equal(named.act(observations, masks), expected)
     assert again.learn(64).predict(seen[0], action_masks=masks[0])[0] in masks[0].nonzero()[0]
     assert again.predict(seen)[0].shape == expected.shape  # With no mask, every action is scored.
+
+
+def task_model(task):
+    require("sb3_contrib")
+    from sb3_contrib import MaskablePPO
+
+    from trigon_train import CardPolicy, TrigonVecEnv
+
+    envs = TrigonVecEnv(16, task, illegal="raise")
+    return MaskablePPO(CardPolicy, envs, n_steps=4, n_epochs=1, seed=0)
+
+
+def test_one_policy_trains_on_every_task_and_reads_the_rules():
+    import torch
+
+    model = task_model(TASKS[0])
+    for task in TASKS:
+        model.set_env(task_model(task).get_env())
+        model.learn(64)
+    seen = torch.from_numpy(model.get_env().reset())
+    without_rules = torch.cat([seen[:, :-1], 0 * seen[:, -1:]], dim=1)
+    answers = [model.policy.values_and_logits(each, None) for each in (seen, without_rules)]
+    assert not any(map(torch.allclose, *answers))
+
+
+@pytest.mark.filterwarnings("error::torch.jit.TracerWarning")
+@pytest.mark.parametrize("way", ["trace", "export"])
+def test_it_exports_for_any_batch_size(way, tmp_path):
+    model = task_model("Patience/Mixes-v0")
+    import torch
+
+    class Likeliest(torch.nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.policy = model.policy
+
+        def forward(self, observations, masks):
+            return self.policy(observations, deterministic=True, action_masks=masks)
+
+    envs, module, path = model.get_env(), Likeliest(), tmp_path / "policy.pt2"
+    seen, masks = torch.from_numpy(envs.reset()), torch.from_numpy(envs.action_masks())
+    if way == "trace":
+        torch.jit.trace(module, (seen[:3], masks[:3])).save(path)
+        loaded = torch.jit.load(path)
+    else:
+        shapes = 2 * [{0: torch.export.Dim("batch")}]
+        program = torch.export.export(module, (seen[:3], masks[:3]), dynamic_shapes=shapes)
+        torch.export.save(program, path)
+        loaded = torch.export.load(path).module()
+    for rows in (slice(4, 5), slice(None)):
+        torch.testing.assert_close(loaded(seen[rows], masks[rows]), module(seen[rows], masks[rows]))
 
 
 def test_it_asks_for_planes():

@@ -1,5 +1,7 @@
 """The Stable-Baselines3 adapter."""
 
+import re
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -57,6 +59,39 @@ def test_it_steps_as_the_vector_environment_does(make):
     assert endings == {True, False}
 
 
+def test_sb3_logs_its_episodes_with_no_monitor(make, capsys):
+    from sb3_contrib import MaskablePPO
+
+    envs = make(8, ["klondike", "chinaman"], actions="shared", mode="useful", max_episode_steps=5)
+    MaskablePPO("MlpPolicy", envs, n_steps=8, n_epochs=1, verbose=1).learn(64)
+    assert re.search(r"ep_len_mean +\| 5 .*ep_rew_mean +\| 0\.", capsys.readouterr().out, re.S)
+
+
+def test_an_episode_counts_from_its_own_reset(make):
+    envs = make(2, max_episode_steps=2)
+    envs.reset()
+    envs.step(np.zeros(2, int))
+    envs.env_method("reset", indices=1)
+    infos = [envs.step(np.zeros(2, int))[3][row] for row in (0, 1)]
+    assert [info["episode"]["l"] for info in infos] == [2, 2]
+
+
+def test_what_acts_on_all_games_is_refused_for_some(make):
+    envs = make(3, split="test", deals=[9])
+    with pytest.raises(ValueError, match="set_deals acts on all 3 games"):
+        envs.env_method("set_deals", [5], indices=[0])
+    envs.reset()
+    assert [info["deal"] for info in envs.reset_infos] == [9, 9, 9]
+    envs.env_method("set_deals", [5], indices=range(3))
+    envs.reset()
+    assert [info["deal"] for info in envs.reset_infos] == [5, 5, 5]
+
+
+def test_an_id_of_another_package_is_refused(make):
+    with pytest.raises(ValueError, match="CartPole-v1 is not an id of trigon-env"):
+        make(2, "CartPole-v1")
+
+
 def test_neighbouring_seeds_share_no_deals(make):
     envs, deals = make(256), []
     for seed in (0, 1):
@@ -77,7 +112,7 @@ def test_options_choose_the_deals_of_one_reset(make):
 
 
 def test_it_resets_to_positions_and_draws_from_a_list(make):
-    envs = make(3, "klondike", observation="planes", deals=[4, 9], max_episode_steps=2)
+    envs = make(3, "klondike", observation="planes", split="test", max_episode_steps=2)
     envs.reset()
     expected = envs.step(np.zeros(3, int))[0]
     batch = envs.games.positions()
@@ -93,26 +128,41 @@ def test_it_resets_to_positions_and_draws_from_a_list(make):
         assert met == set(deals)
 
 
-def with_dummy(make, **keywords):
+def timeless(outcome):
+    for info in outcome[-1]:
+        info.get("episode", {}).pop("t", None)
+    return outcome
+
+
+def with_dummy(make, name="Trigon-v0", **keywords):
     """Ours and SB3's own, on the same deals."""
+    from stable_baselines3.common.monitor import Monitor
     from stable_baselines3.common.vec_env import DummyVecEnv
 
-    keywords |= {"deals": [5], "max_episode_steps": 3}
-    pair = [make(3, **keywords), DummyVecEnv([lambda: gym.make("Trigon-v0", **keywords)] * 3)]
+    keywords |= {"deals": [5], "split": "test", "max_episode_steps": 3}
+    singles = [lambda: Monitor(gym.make(name, **keywords))] * 3
+    pair = [make(3, name, **keywords), DummyVecEnv(singles)]
     for envs in pair:
-        envs.set_options([{"deal": 4}, {}, {"pysol": 7, "for_a_wrapper": 1}])
+        envs.set_options([{"deal": 4}, {}, {"pysol": 7, "game": 2, "for_a_wrapper": 1}])
     assert same(*(envs.reset() for envs in pair))
     return pair
 
 
-@pytest.mark.parametrize("observation", ["compact", "planes"])
-@pytest.mark.parametrize("mode", ["full", "decisions"])
-def test_it_steps_as_dummy_vec_env_does(make, mode, observation):
-    ours, theirs = with_dummy(make, mode=mode, observation=observation)
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {"mode": "full"},
+        {"mode": "decisions", "observation": "planes"},
+        {"name": "Patience/Trigon-v0"},
+        {"name": "trigon_env:Patience/Mixes-v0"},
+    ],
+)
+def test_it_steps_as_dummy_vec_env_does_under_a_monitor(make, keywords):
+    ours, theirs = with_dummy(make, **keywords)
     for _ in range(7):
         assert same(ours.reset_infos, theirs.reset_infos)
         actions = ours.action_masks().argmax(axis=1)
-        assert same(ours.step(actions), theirs.step(actions))
+        assert same(timeless(ours.step(actions)), timeless(theirs.step(actions)))
 
 
 @pytest.mark.parametrize(
@@ -128,6 +178,10 @@ def test_it_steps_as_dummy_vec_env_does(make, mode, observation):
         lambda envs: envs.env_method("action_masks"),
         lambda envs: envs.env_method("action_masks", indices=2),
         lambda envs: envs.env_method("layout"),
+        lambda envs: (
+            envs.env_method("set_wrapper_attr", "level", 3, indices=[1])
+            + envs.env_method("has_wrapper_attr", "level")
+        ),
         lambda envs: envs.env_method("parse_action", "7H>F", indices=[1]),
         lambda envs: envs.env_method("reset", options={"deal": 1}, indices=0),
         lambda envs: envs.env_is_wrapped(gym.wrappers.ClipAction),
@@ -139,7 +193,7 @@ def test_it_steps_as_dummy_vec_env_does(make, mode, observation):
 )
 def test_it_answers_as_dummy_vec_env_does(make, ask):
     pair = with_dummy(make, render_mode="rgb_array")
-    assert same(*((ask(envs), envs.step(np.zeros(3, int))) for envs in pair))
+    assert same(*((ask(envs), timeless(envs.step(np.zeros(3, int)))) for envs in pair))
 
 
 def test_it_refuses_and_warns_as_dummy_vec_env_does(make):
