@@ -103,7 +103,12 @@ def chosen_mixes(options: Mapping[str, Any], count: int, mixes: int) -> Array:
         return np.full(count, MIX_OF_DEAL)
     given = options["game"] if is_list(options["game"]) else [options["game"]] * count
     require_one_a_game("the option game", given, count)
-    return np.array([whole_number("the option game", each, 0, mixes - 1) for each in given])
+    return np.array(
+        [
+            MIX_OF_DEAL if each is None else whole_number("the option game", each, 0, mixes - 1)
+            for each in given
+        ]
+    )
 
 
 def listed_deals(deals: Any) -> Array:
