@@ -10,7 +10,7 @@ import numpy as np
 from trigon_env.checks import brief
 from trigon_env.engine.card_sets import CARDS
 from trigon_env.engine.state import Array
-from trigon_env.files.json_files import NotJsonError, json_values
+from trigon_env.files.json_files import json_values
 from trigon_env.files.text_files import source_name
 from trigon_env.formats.layouts import deck_of
 from trigon_env.formats.records import FORMAT, GameRecord
@@ -74,18 +74,15 @@ def decks_of(entries: Iterable[Entry]) -> Array:
 
 def read_entries(path: str | Path) -> Iterator[Entry]:
     number = 0
-    try:
-        for number, (place, value) in enumerate(json_values(path, MAX_FILE_BYTES), 1):
-            if number > 1:
-                place += f" (layout {number:,} of the file)"
-            try:
-                deck = _deck_in(value)
-            except (TypeError, ValueError) as error:
-                forms = "" if isinstance(value, dict) else f". {_FORMS}"
-                raise ValueError(f"{place}: {error}{forms}") from None
-            yield Entry(place, deck, value)
-    except NotJsonError as error:
-        raise ValueError(str(error) if number else f"{error}. {_FORMS}") from None
+    for number, (place, value) in enumerate(json_values(path, MAX_FILE_BYTES), 1):
+        if number > 1:
+            place += f" (layout {number:,} of the file)"
+        try:
+            deck = _deck_in(value)
+        except (TypeError, ValueError) as error:
+            forms = "" if isinstance(value, dict) else f". {_FORMS}"
+            raise ValueError(f"{place}: {error}{forms}") from None
+        yield Entry(place, deck, value)
     if not number:
         raise ValueError(f"{source_name(path)} holds no deals")
 

@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given, settings
 
 from tests.env.damage import damaged_files
-from trigon_env import deal_files, deal_layout
+from trigon_env import deal_layout
 from trigon_env.files import json_files
+from trigon_env.formats import deal_files
 from trigon_env.formats.deal_files import read_deals
 from trigon_env.formats.layouts import layout_of
 from trigon_env.formats.records import FORMAT
@@ -69,6 +70,7 @@ FORMS = {
     "suit symbols": with_symbols(LINES),
     "stray spaces": LINES.replace('"', ' "\t').replace(",", "\xa0,"),
     "blank lines": "\n \n" + LINES.replace("\n", "\n\n\t\n"),
+    "comments": "# Three deals\n" + LINES.replace("\n", " # next\n"),
     "crlf": LINES.replace("\n", "\r\n"),
     "cr": LINES.replace("\n", "\r"),
     "joined files with marks": "".join("\ufeff" + line for line in LINES.splitlines(True)),
@@ -112,10 +114,10 @@ def test_a_fault_in_an_array_has_the_line_of_its_layout(read):
 
 FAULTS = {
     "holds no deals": " []\n",
-    "line 1, column .*expecting ',' delimiter": LINES.replace("}", "", 1),
-    "line 3, column .*ends too soon": LINES[:-20],
-    "line 4, column 1: not valid JSON: expecting value at 'the end'": LINES + "the end",
-    "line 1, column .*expecting ',' or ']'": f"[{LINES}]",
+    "line 2, column 1: .*expecting ',' delimiter": LINES.replace("}", "", 1),
+    "line 3, column .*ends too soon": LINES[:-2],
+    "line 4, column 1: not valid JSON: expecting value": LINES + "the end",
+    "line 4, column 1: .*ends too soon": f"[{LINES}",
     "line 1, column 2: .*double quotes": str(FIRST),
     "line 4: not UTF-8 or UTF-16": LINES.encode() + b"\xff",
     "line 1: a layout is an object .* not 7": "[7]",
@@ -127,8 +129,8 @@ FAULTS = {
     "one of 'layout' and 'columns'": json.dumps(FIRST | {"layout": FIRST}),
     "one of 'columns' and 'tableau piles'": json.dumps(FIRST | {"tableau piles": []}),
     "no card in 'foundation'": json.dumps(FIRST | {"foundation": [[], ["AD"]]}),
-    "line 1: nested deeper than the limit of 20": "[" * 100_000,
-    "line 1: a number has 5,000 digits": '{"deal": ' + "9" * 5000 + "}",
+    "line 1: the value is nested too deep": "[" * 100_000,
+    "line 1: .* 5000 digits": '{"deal": ' + "9" * 5000 + "}",
     "line 1: one value is longer than the limit": json.dumps(
         FIRST | {"note": "x" * json_files.MAX_VALUE_CHARACTERS}
     ),
@@ -141,12 +143,19 @@ def test_a_wrong_file_gets_its_cause(read, cause):
         read(FAULTS[cause])
 
 
-@pytest.mark.parametrize(
-    "text", ["Talon: 4H AC 4D\nQH\n<7H> TS", "7H TS\n5D", "10H", '["QH", "7H"]']
-)
+@pytest.mark.parametrize("text", ["10H", '["QH", "7H"]'])
 def test_a_deal_in_another_form_is_told_the_forms_that_are_read(read, text):
     with pytest.raises(ValueError, match=r'line 1.*"columns".*"tableau piles".*game record'):
         read(text)
+
+
+def test_a_file_is_read_whole_though_the_decoder_sees_a_part_at_a_time(read, monkeypatch):
+    monkeypatch.setattr(json_files, "MAX_VALUE_CHARACTERS", 400)
+    assert read(LINES * 20) == LAYOUTS * 20
+    with pytest.raises(ValueError, match="line 61, column 2: not valid JSON"):
+        read(LINES * 20 + "{,")
+    with pytest.raises(ValueError, match="line 4: one value is longer"):
+        read(LINES + json.dumps({"deals": LAYOUTS * 20}))
 
 
 def test_a_file_over_the_size_limit_is_refused(read, monkeypatch):
