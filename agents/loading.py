@@ -1,6 +1,7 @@
-"""From an agent's name to the agent."""
+"""From a name, such as `expert,budget=50`, `runs/a` or `sb3:model.zip`, to the agent."""
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -8,17 +9,22 @@ from typing import Any
 
 from trigon_agents.baselines.search import SearchAgent
 from trigon_agents.baselines.simple import GreedyAgent, HeuristicAgent, RandomAgent
-from trigon_agents.names import LABEL, SB3_PREFIX, split_name
 from trigon_agents.policies.sb3 import load_sb3
 from trigon_agents.protocol import Agent
 from trigon_agents.users_code import IMPORT_PATH, call_factory, import_from_here, imported
-from trigon_env.checks import one_of, seed_number, whole_number
+from trigon_env.checks import brief, one_of, seed_number, whole_number
 from trigon_env.envs.options import MODES
 from trigon_env.rules import Rules, get_rules
 
 POLICY_FILE = "policy.safetensors"
 SEARCHERS = ("search", "expert")  # Slow agents, which take a budget.
+SB3_PREFIX = "sb3:"
+LABEL = "as"  # What tables call the agent. No factory can have a parameter of this name.
 
+_BEFORE_KEYWORD = re.compile(r",(?=\s*[^\W\d]\w*\s*=)")
+_WHOLE = re.compile(r"[-+]?(0|[1-9](_?[0-9]){0,40})")
+_FRACTION = re.compile(r"[-+]?(([0-9]+\.[0-9]*|\.[0-9]+)(e[-+]?[0-9]+)?|[0-9]+e[-+]?[0-9]+)", re.I)
+_WORDS = {"true": True, "false": False, "none": None}
 _SHIPPED = Path(__file__).parent / "policies"
 
 
@@ -152,3 +158,38 @@ def _users_agent(name: str, offered: dict[str, Any], keywords: dict[str, Any]) -
             f"the agent {name} could not be loaded: {type(error).__name__}: {error}"
         ) from error
     return checked_agent(name, agent)
+
+
+def split_name(text: str | os.PathLike[str]) -> tuple[str, dict[str, Any]]:
+    """The agent and its keywords. The longest start that is a file or a folder stays whole."""
+    if not isinstance(text, str | os.PathLike):
+        raise TypeError(f"an agent is named by text or a path, not {brief(text)}")
+    text = os.fspath(text)
+    ends = [comma.start() for comma in _BEFORE_KEYWORD.finditer(text)] + [len(text)]
+    end = next((end for end in reversed(ends) if _exists(text[:end])), None)
+    if end is None:
+        end = ends[0]
+        head, comma, rest = text[:end].partition(",")
+        if comma and not text.startswith(SB3_PREFIX) and os.sep not in text[:end]:
+            raise ValueError(f"write a keyword of {brief(head)} as name=value, not {brief(rest)}")
+    keywords: dict[str, Any] = {}
+    for written in _BEFORE_KEYWORD.split(text[end:])[1:]:
+        key, _, value = (part.strip() for part in written.partition("="))
+        if key in keywords:
+            raise ValueError(f"the keyword {key} is given twice in {brief(text)}")
+        keywords[key] = value if key == LABEL else _value(value)
+    return text[:end], keywords
+
+
+def _exists(name: str) -> bool:
+    return any(map(os.path.exists, (name, name.removeprefix(SB3_PREFIX))))
+
+
+def _value(text: str) -> Any:
+    if _WHOLE.fullmatch(text):
+        return int(text)
+    if _FRACTION.fullmatch(text):
+        return float(text)
+    if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
+        return text[1:-1]
+    return _WORDS.get(text.lower(), text)

@@ -1,11 +1,12 @@
-"""What an agent is, and the checks on what it is given."""
+"""What an agent is, the checks on what it is given, and what it sees of a position."""
 
+import zlib
 from typing import Any, Protocol
 
 import numpy as np
 
 from trigon_env.engine.modes import write_mask_of
-from trigon_env.engine.state import DRAW, Array
+from trigon_env.engine.state import DRAW, NOT_SEEN, OBSERVATION_SIZE, Array
 from trigon_env.envs.options import MODES
 from trigon_env.jit.compiler import kernel
 from trigon_env.observations.compact import positions_from
@@ -80,3 +81,17 @@ def within_masks(actions: Array, masks: Array) -> Array:
     """
     allowed = masks[np.arange(len(actions)), actions]
     return np.where(allowed, actions, masks.argmax(axis=1))
+
+
+def seen_bytes(positions: Array) -> bytes:
+    """This and the next two take an array of one position."""
+    return positions.tobytes()[:OBSERVATION_SIZE]
+
+
+def seen_hash(positions: Array) -> int:
+    """For an agent's seed, so that the other rows of a batch make no difference to its choice."""
+    return zlib.crc32(seen_bytes(positions))
+
+
+def unseen_cards(positions: Array) -> Array:
+    return np.flatnonzero(positions["cards"][0] == NOT_SEEN)

@@ -25,6 +25,11 @@ def brief(value: object) -> str:
     return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}..."
 
 
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """As in "1 deal" and "1,000 deals"."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
 def whole_number(name: str, value: Any, lowest: int, highest: int) -> int:
     try:
         if isinstance(value, bool | np.bool_):

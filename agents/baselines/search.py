@@ -6,8 +6,7 @@ import numpy as np
 
 from trigon_agents.baselines.advice import HEURISTIC, advise, play_out
 from trigon_agents.baselines.shortlist import write_shortlist
-from trigon_agents.protocol import checked_batch, within_masks
-from trigon_agents.seen import seen_hash
+from trigon_agents.protocol import checked_batch, seen_hash, within_masks
 from trigon_env.checks import whole_number
 from trigon_env.engine.card_sets import CARDS
 from trigon_env.engine.decisions import safe_move

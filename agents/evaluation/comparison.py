@@ -27,7 +27,7 @@ from trigon_agents.evaluation.players import (
 )
 from trigon_agents.evaluation.progress import following
 from trigon_agents.evaluation.results import REFERENCE, Evaluation, Played
-from trigon_agents.evaluation.tally import Tally
+from trigon_agents.evaluation.standings import Tally
 from trigon_agents.evaluation.workers import Crew, Workers
 from trigon_env.checks import seed_number, whole_number
 from trigon_env.engine.card_sets import CARDS

@@ -11,6 +11,8 @@ from typing import Any
 
 from trigon_agents.evaluation.standings import groups_by_name, without_seed
 from trigon_agents.loading import (
+    LABEL,
+    SB3_PREFIX,
     SEARCHERS,
     checked_agent,
     is_built_in,
@@ -19,8 +21,8 @@ from trigon_agents.loading import (
     run_folders,
     sb3_path,
     source_and_keywords,
+    split_name,
 )
-from trigon_agents.names import LABEL, SB3_PREFIX, split_name
 from trigon_agents.policies.policy_file import PolicyInfo, read_info
 from trigon_agents.protocol import Agent
 from trigon_env.checks import brief

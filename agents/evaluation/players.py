@@ -14,8 +14,7 @@ from trigon_agents.evaluation.entrants import Entrant
 from trigon_agents.evaluation.inputs import FilesRead, state_digest, unchanged
 from trigon_agents.evaluation.journal import Arrays
 from trigon_agents.evaluation.outcomes import Outcomes, play_deals
-from trigon_agents.loading import SEARCHERS, is_built_in
-from trigon_agents.names import SB3_PREFIX
+from trigon_agents.loading import SB3_PREFIX, SEARCHERS, is_built_in
 from trigon_agents.protocol import Agent
 from trigon_env.checks import whole_number
 from trigon_env.rules import Rules

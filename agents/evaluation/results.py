@@ -1,19 +1,36 @@
-"""The result that `eval --json` prints and run folders keep. Pydantic checks a stored one."""
+"""What `eval --json` prints and run folders keep, and the wins that `eval --save` keeps."""
 
+import base64
+import hashlib
+import json
+from collections import defaultdict
 from typing import Annotated, NamedTuple, NotRequired
 
-from pydantic import Field, StrictBool
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, StrictBool
 from typing_extensions import TypedDict  # Before Python 3.12, pydantic checks only this one.
 
 from trigon_agents.evaluation.deals import Deals
-from trigon_agents.evaluation.fields import Cards, Count, Lead, Leads, Length, Positive, Rate, Rates
 from trigon_agents.evaluation.outcomes import Outcomes
-from trigon_agents.evaluation.statistics import Difference, wilson
+from trigon_agents.evaluation.statistics import (
+    Cards,
+    Count,
+    Difference,
+    Lead,
+    Leads,
+    Length,
+    Positive,
+    Rate,
+    Rates,
+    wilson,
+)
 from trigon_env.engine.state import Array
+from trigon_env.formats.layouts import LAST_DEAL
 from trigon_env.rules import Rules
 from trigon_env.solver.search import LOST, UNKNOWN, WON
 
 FORMAT_VERSION = 2  # Version 1 lacks the keys that are not required, and always has the solver.
+SAVED_FORMAT = 1
 REFERENCE = "heuristic"
 
 
@@ -101,3 +118,64 @@ def ceiling(verdicts: Array, banked: int, rules: Rules, budget: int) -> Ceiling:
         "mean_banked": banked / deals if rules.trigon_like else None,
         "budget": budget,
     }
+
+
+def layouts_mark(deals: Deals) -> str:
+    """Empty for numbered deals. It begins with a word, or a spreadsheet might read a number."""
+    if deals.given is None:
+        return ""
+    return f"file-{hashlib.sha256(deals.given.astype(np.int8).tobytes()).hexdigest()[:16]}"
+
+
+class SavedAgent(BaseModel):
+    model_config = ConfigDict(strict=True)
+
+    name: str = Field(min_length=1)
+    wins: int
+    cpu_seconds: float = Field(ge=0, allow_inf_nan=False)
+    won: str  # Base64 of one bit a deal, the first deal in the highest bit.
+
+
+class SavedWins(BaseModel):
+    model_config = ConfigDict(strict=True)
+
+    format: int = Field(ge=1)
+    game: str
+    layouts: str
+    first: int = Field(ge=0, le=LAST_DEAL)
+    deals: int = Field(ge=1)
+    seed: int
+    agents: list[SavedAgent] = Field(min_length=1)
+
+
+class WinsRecorder:
+    def __init__(self, rules: Rules, deals: Deals, seed: int) -> None:
+        self._rules, self._deals, self._seed = rules, deals, seed
+        self._won: dict[str, list[Array]] = defaultdict(list)
+        self._seconds: dict[str, float] = defaultdict(float)
+
+    def add(self, played: Played) -> None:
+        for name, outcomes in played.outcomes.items():
+            self._won[name].append(outcomes.won)
+            self._seconds[name] += played.seconds[name]
+
+    def as_json(self) -> str:
+        saved = SavedWins(
+            format=SAVED_FORMAT,
+            game=self._rules.name,
+            layouts=layouts_mark(self._deals),
+            first=self._deals.first,
+            deals=self._deals.count,
+            seed=self._seed,
+            agents=list(map(self._agent, self._won)),
+        )
+        return json.dumps(saved.model_dump(), indent=2) + "\n"
+
+    def _agent(self, name: str) -> SavedAgent:
+        won = np.concatenate(self._won[name])
+        return SavedAgent(
+            name=name,
+            wins=int(won.sum()),
+            cpu_seconds=round(self._seconds[name], 4),
+            won=base64.b64encode(np.packbits(won).tobytes()).decode(),
+        )

@@ -1,18 +1,35 @@
-"""Intervals and tests, all at 95%."""
+"""Intervals and tests, all at 95%, and the kinds of value that they give."""
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from pydantic import StrictBool
+from pydantic import AfterValidator, Field, StrictBool
 from typing_extensions import TypedDict
 
-from trigon_agents.evaluation.fields import Count, Lead, Leads, Rate
+from trigon_env.engine.card_sets import CARDS
 from trigon_env.engine.state import Array
 
 LEVEL = 0.05
 _Z = 1.959963984540054
+
+
+def _two_ends(ends: list[float]) -> list[float]:
+    if len(ends) != 2 or ends[0] > ends[1]:
+        raise ValueError("it must hold two numbers, the lower one first")
+    return ends
+
+
+# With the limits that pydantic holds a stored result to.
+Count = Annotated[int, Field(strict=True, ge=0)]
+Positive = Annotated[int, Field(strict=True, ge=1)]
+Rate = Annotated[float, Field(strict=True, ge=0, le=1)]
+Lead = Annotated[float, Field(strict=True, ge=-1, le=1)]
+Cards = Annotated[float, Field(strict=True, ge=0, le=CARDS)]
+Length = Annotated[float, Field(strict=True, ge=0, allow_inf_nan=False)]
+Rates = Annotated[list[Rate], AfterValidator(_two_ends)]
+Leads = Annotated[list[Lead], AfterValidator(_two_ends)]
 
 
 class Difference(TypedDict):

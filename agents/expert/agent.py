@@ -11,7 +11,7 @@ from trigon_agents.baselines.search import SearchAgent
 from trigon_agents.expert.planning_agent import PlanningAgent
 from trigon_agents.playing_out import playouts
 from trigon_agents.policies.full_mode import InFullMode
-from trigon_agents.seen import unseen_cards
+from trigon_agents.protocol import unseen_cards
 from trigon_env.checks import whole_number
 from trigon_env.engine.state import Array
 from trigon_env.envs.positions import Positions

@@ -9,8 +9,7 @@ from trigon_agents.expert.afterstates import forget_whole_draws, in_play
 from trigon_agents.expert.planner import Effort, best_lines, new_tree
 from trigon_agents.expert.playouts import TO_THE_END, orders_of, play_out, race, refined
 from trigon_agents.expert.value import value_of
-from trigon_agents.protocol import checked_batch, within_masks
-from trigon_agents.seen import seen_bytes, seen_hash, unseen_cards
+from trigon_agents.protocol import checked_batch, seen_bytes, seen_hash, unseen_cards, within_masks
 from trigon_env.checks import whole_number
 from trigon_env.engine.decisions import (
     automatic_move,

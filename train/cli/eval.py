@@ -11,7 +11,7 @@ import click
 from trigon_agents.evaluation.comparison import DEFAULT_DEALS, Comparison
 from trigon_agents.evaluation.entrants import entrants_of, reference_among
 from trigon_agents.evaluation.journal import Journal
-from trigon_agents.evaluation.results import Played
+from trigon_agents.evaluation.results import Played, WinsRecorder, layouts_mark
 from trigon_agents.evaluation.summary import as_text
 from trigon_agents.evaluation.workers import Workers
 from trigon_agents.loading import SEARCHERS
@@ -19,7 +19,6 @@ from trigon_env.files.atomic import atomic_file
 from trigon_train.cli import options
 from trigon_train.results.csv_file import csv_rows
 from trigon_train.results.deal_rows import HEADER, rows_of
-from trigon_train.results.wins import WinsRecorder, layouts_mark
 
 
 @click.command("eval")

@@ -10,8 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from trigon_agents.evaluation.entrants import Entrant
-from trigon_agents.loading import is_built_in
-from trigon_agents.names import LABEL, split_name
+from trigon_agents.loading import LABEL, is_built_in, split_name
 from trigon_train.report.names import printable
 from trigon_train.training.run_folder import CurvePoint, RunFolder, RunRecord
 

@@ -27,8 +27,7 @@ from trigon_agents.evaluation.statistics import (
 from trigon_agents.evaluation.summary import p_text, points, with_interval
 from trigon_agents.evaluation.workers import Workers
 from trigon_agents.expert.agent import ExpertAgent
-from trigon_agents.loading import load
-from trigon_agents.names import split_name
+from trigon_agents.loading import load, split_name
 from trigon_agents.playing_out import playouts
 from trigon_env.engine.state import Array
 from trigon_env.envs.vector import TrigonVectorEnv
