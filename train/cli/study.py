@@ -7,14 +7,15 @@ from pathlib import Path
 import click
 from tabulate import tabulate
 
+from trigon_agents.evaluation.comparison import Comparison
 from trigon_agents.evaluation.deals import Deals
+from trigon_agents.evaluation.entrants import Entrant
 from trigon_agents.evaluation.journal import Journal
 from trigon_agents.evaluation.workers import Workers
 from trigon_env.files.atomic import atomic_file
 from trigon_env.rules import GAMES, get_rules
 from trigon_train.cli import options
 from trigon_train.results.wins import all_published
-from trigon_train.studies.bound import LARGEST_LINEUP, MOST_CHOICES, bounds_table, endgames_table
 from trigon_train.studies.masks import SOLVER_BUDGET, losses_table, mask_losses
 from trigon_train.studies.soak import DEFAULT_STEPS, BrokenInvariantError, soak
 from trigon_train.studies.versions import RELEASE_COMMIT, release_from_git
@@ -68,17 +69,15 @@ def rules(deals: int, budget: int, chart: Path, workers: int | None, cluster: st
 
 
 @command.command()
-@click.option("--deals", type=options.COUNT, default=500_000, show_default=True)
-@click.option("--agent", default="pretrained", show_default=True, help="The lower bound.")
+@click.option("--deals", type=click.IntRange(2, 10**7), default=5000, show_default=True)
 @click.option(
-    "--lineup",
-    "sizes",
-    type=click.IntRange(1, LARGEST_LINEUP),
-    multiple=True,
-    default=(256, 64, 32),
+    "--reshuffles",
+    type=click.IntRange(1, 10**5),
+    default=16_384,
     show_default=True,
-    help="The size of the line-up: give it once for each blind choice.",
+    help="For each close choice.",
 )
+@click.option("--agent", default="pretrained", show_default=True, help="The lower bound.")
 @click.option(
     "--endgames",
     type=click.IntRange(2, 10_000),
@@ -86,28 +85,34 @@ def rules(deals: int, budget: int, chart: Path, workers: int | None, cluster: st
     show_default=True,
     help="How many exact values to check the method on.",
 )
+@click.option(
+    "--lineup", multiple=True, hidden=True, expose_value=False, deprecated="It is ignored."
+)
 @options.workers
 @options.cluster
 def bound(
-    deals: int,
-    agent: str,
-    sizes: tuple[int, ...],
-    endgames: int,
-    workers: int | None,
-    cluster: str | None,
+    deals: int, reshuffles: int, agent: str, endgames: int, workers: int | None, cluster: str | None
 ) -> None:
     """Bound the best possible win rate of Trigon with the cards hidden."""
-    if len(sizes) > MOST_CHOICES:
-        raise ValueError(
-            f"a game of Trigon has at most {MOST_CHOICES} choices to give --lineup for"
-        )
-    click.echo(bounds_table(agent, Deals(0, deals), sizes, Workers(workers, cluster)))
-    click.echo("\n" + endgames_table(endgames, sizes))
+    from trigon_train.studies.bound import (
+        GAMES_A_REGRET,
+        bounds_table,
+        endgames_table,
+        regrets_of_deals,
+    )
+
+    crew, played = Workers(workers, cluster), Deals(0, deals * GAMES_A_REGRET)
+    lower = Comparison([Entrant.named(agent)], GAMES["trigon"], played, solver_budget=0).run(crew)
+    click.echo(bounds_table(lower, regrets_of_deals(Deals(0, deals), reshuffles, crew)))
+    click.echo("\n" + endgames_table(endgames, reshuffles))
 
 
 @command.command()
 @click.option(
     "--game", "games", multiple=True, help="A name or a mix; may be repeated. Default: the seven."
+)
+@click.option(
+    "--mode", type=click.Choice(["useful", "onward"]), default="useful", show_default=True
 )
 @click.option("--deals", type=click.IntRange(1, 10**9), default=2000, show_default=True)
 @click.option(
@@ -117,12 +122,11 @@ def bound(
     show_default=True,
     help="Positions for each verdict of the solver.",
 )
-def useful(games: tuple[str, ...], deals: int, budget: int) -> None:
-    """The share of winnable deals that the mask of useful mode gives up."""
+def useful(games: tuple[str, ...], mode: str, deals: int, budget: int) -> None:
+    """The share of winnable deals that the mask of useful or onward mode gives up."""
     mixes = list(map(get_rules, games or GAMES))
-    click.echo(
-        losses_table([mask_losses(mix, range(deals), budget, progress=True) for mix in mixes])
-    )
+    losses = [mask_losses(mix, range(deals), budget, mode=mode, progress=True) for mix in mixes]
+    click.echo(losses_table(losses))
 
 
 @command.command("soak")
@@ -148,14 +152,19 @@ def soak_command(steps: int, seed: int) -> None:
     is_flag=True,
     help=f"Also run the last release (commit {RELEASE_COMMIT}), which needs a git clone.",
 )
+@click.option(
+    "--rounds",
+    type=click.IntRange(1),
+    help="Tries of a step rate; `start` gets an eighth as many.  [default: 20]",
+)
 @click.option("--quick", is_flag=True, help="A hundredth of the work, to see that it runs.")
-def benchmark(parts: tuple[str, ...], release: bool, quick: bool) -> None:
+def benchmark(parts: tuple[str, ...], release: bool, rounds: int | None, quick: bool) -> None:
     """Measure speed beside OpenSpiel, start-up time, and memory. Use an idle machine.
 
     \b
     PART is one of these; without any, all of them run.
       batches   steps a second for 1,024 games or positions
-      tasks     the same for each task
+      tasks     the same for each task, and for expert.values
       others    the same for one game, the solver and CartPole
       threads   8,192 games on one thread and on two
       start     import and first step
@@ -167,7 +176,7 @@ def benchmark(parts: tuple[str, ...], release: bool, quick: bool) -> None:
     from trigon_train.studies.benchmark import Benchmark
 
     with release_from_git() if release else nullcontext() as version:
-        benchmark = Benchmark(version, quick)
+        benchmark = Benchmark(version, quick, rounds)
         for part in dict.fromkeys(parts or _PARTS):
             headers, *rows = getattr(benchmark, part)()
             click.echo(tabulate(rows, headers, "github", disable_numparse=True) + "\n")

@@ -15,6 +15,8 @@ from trigon_train.studies.versions import Version
 
 Table = list[list[str]]  # The first row is the heading.
 
+_REPLAYS_A_START = 8
+
 PEER = "OpenSpiel solitaire"
 ONE_THREAD, TWO_THREADS = "trigon, 8,192 games", "trigon, 8,192 games, two threads"
 
@@ -56,6 +58,9 @@ BATCHES = {
 TASK_PATHS = {
     **_PEER_PATH,
     **{task: Path("task", 300, {"task": task, "games": 1024}, in_release=False) for task in TASKS},
+    "klondike_draw3, expert.values": Path(
+        "values", 10, {"game": "klondike_draw3", "games": 1024}, in_release=False
+    ),
 }
 OTHERS = {
     **_PEER_PATH,
@@ -124,12 +129,12 @@ def busy_cores() -> Iterator[None]:
 class Benchmark:
     """Each public method is a part of `trigon study benchmark`."""
 
-    def __init__(self, release: Version | None, quick: bool) -> None:
+    def __init__(self, release: Version | None, quick: bool, replays: int | None = None) -> None:
         self._release, self._quick = release, quick
         self._versions = [Version(), release] if release else [Version()]
         self._scale, self._rounds = (0.01, 1) if quick else (1.0, 5)
         # A replay is short, and with fewer rounds only some paths meet a shared host's fast spells.
-        self._replays = 1 if quick else 20
+        self._replays = replays or (1 if quick else 20)
 
     def batches(self) -> Table:
         return self._rates_table(self._rates(BATCHES))
@@ -151,7 +156,7 @@ class Benchmark:
         # The versions take turns, so a slow spell hits them alike.
         turns = [
             [costs.start_up(version, 1 if self._quick else 2) for version in self._versions]
-            for _ in range(1 if self._quick else 3)
+            for _ in range(-(-self._replays // _REPLAYS_A_START))
         ]
         by_version = list(zip(*turns, strict=True))
         empty = [min(start.empty_cache for start in starts) for starts in by_version]

@@ -1,5 +1,6 @@
-"""The share of winnable deals that cannot be won with the moves of useful mode."""
+"""The share of winnable deals that cannot be won with the moves of useful or onward mode."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Annotated, Protocol
 
@@ -14,6 +15,7 @@ from trigon_env.engine.decisions import play_to_next_choice
 from trigon_env.engine.play import play
 from trigon_env.engine.rearranging import hash_columns
 from trigon_env.engine.state import (
+    DRAW,
     POSITION,
     POSITION_SIZE,
     Array,
@@ -43,8 +45,8 @@ _MOST_GUIDED_POSITIONS = 2000
 class MaskLosses:
     game: str
     winnable: int  # The deals that the solver wins.
-    given_up: list[int]  # Those of them that no useful moves win.
-    undecided: list[int]  # Those on which the search of useful moves was cut short.
+    given_up: list[int]  # Those of them that the mode's moves cannot win.
+    undecided: list[int]  # Those on which the search was cut short.
 
     @property
     def share(self) -> float:
@@ -53,21 +55,28 @@ class MaskLosses:
 
 
 def mask_losses(
-    game: str | Rules, deals: range, budget: int = SOLVER_BUDGET, *, progress: bool = False
+    game: str | Rules,
+    deals: range,
+    budget: int = SOLVER_BUDGET,
+    *,
+    mode: str = "useful",
+    progress: bool = False,
 ) -> MaskLosses:
-    """Search the useful moves, with every card known, on each deal that the solver wins."""
+    """Search the mode's moves, with every card known, on each deal that the solver wins."""
     rules = get_rules(game)
-    env, frames = TrigonEnv(rules, mode="useful"), np.empty(STEP_LIMIT, _FRAME)
+    useful, onward = TrigonEnv(rules, mode="useful"), TrigonEnv(rules, mode="onward")
+    frames = np.zeros(STEP_LIMIT, _FRAME)
     found: tuple[list[int], ...] = ([], [], [])
     with progress_bar(len(deals), rules.name, progress, "deals") as bar:
         for first in deals[::_DEALS_AT_ONCE]:
             decks = numbered_decks(first, min(_DEALS_AT_ONCE, deals.stop - first))
             verdicts = solve_decks(rules, decks, budget)[0]
             for deal in (first + np.flatnonzero(verdicts == WON)).tolist():
-                env.reset(options={"deal": deal})
-                outcome = _try_quickly(env.in_play.true_positions.copy(), frames)
-                if outcome == _UNDECIDED:
-                    outcome = _follow_the_solver(env.positions(), budget)
+                useful.reset(options={"deal": deal})
+                outcome = _win_by_useful_moves(useful, frames, budget)
+                if mode == "onward":
+                    line = useful.moves() if outcome == _KEPT else []
+                    outcome = _win_onward(onward, deal, line, budget)
                 found[outcome].append(deal)
             bar.update(len(decks))
     return MaskLosses(rules.name, sum(map(len, found)), found[_GIVEN_UP], found[_UNDECIDED])
@@ -82,25 +91,55 @@ def losses_table(measured: list[MaskLosses]) -> str:
     return tabulate(rows, headers, "github", intfmt=",")
 
 
-def _follow_the_solver(start: Positions, budget: int) -> int:
+def _win_by_useful_moves(env: TrigonEnv, frames: Array, budget: int) -> int:
+    """A win that it finds is played out in `env`."""
+    outcome = _try_quickly(env.in_play.true_positions.copy(), frames)
+    actions: Iterable[int] = (frame["moves"][frame["untried"]] for frame in frames)
+    if outcome == _UNDECIDED:
+        outcome, actions = _follow_the_solver(env.positions(), budget)
+    for action in actions if outcome == _KEPT else ():
+        if env.step(action)[2]:
+            break
+    return outcome
+
+
+def _win_onward(env: TrigonEnv, deal: int, line: list[str], budget: int) -> int:
+    """Most wins of useful mode can be played here too, which spares a much wider search."""
+    _, info = env.reset(options={"deal": deal})
+    start, over, made = env.positions(), False, 0
+    to_make = [move for move in line if move != "draw" or env.rules.passes is not None]
+    while not over:
+        for move in (moves := env.moves())[made:]:  # The environment's own are among them.
+            if move in to_make:
+                to_make.remove(move)
+        made, mask = len(moves), info["action_mask"]
+        wanted = [*map(env.parse_action, to_make[:1]), DRAW, int(mask.argmax())]
+        _, _, over, _, info = env.step(next(action for action in wanted if mask[action]))
+    return _KEPT if info["is_success"] else _follow_the_solver(start, budget)[0]
+
+
+def _follow_the_solver(start: Positions, budget: int) -> tuple[int, list[int]]:
     """Depth first, without the positions that the solver proves lost, and its wins first."""
-    waiting, seen = [start], set[bytes]()
+    waiting, seen = [(start, list[int]())], set[bytes]()
     while waiting and len(seen) < _MOST_GUIDED_POSITIONS:
-        children = waiting.pop().expand()[0]
-        if (children.foundation() == CARDS).any():
-            return _KEPT
+        position, line = waiting.pop()
+        children, _, actions = position.expand()
+        if (won := children.foundation() == CARDS).any():
+            return _KEPT, [*line, actions[won.argmax()]]
         keys = list(map(bytes, children.observations()))
-        children = children[np.array([key not in seen for key in keys], np.bool_)]
+        is_new = np.array([key not in seen for key in keys], np.bool_)
+        children, actions = children[is_new], actions[is_new]
         seen.update(keys)
         verdicts = children.solve(budget=budget)
-        waiting += [children[[row]] for row in np.argsort(verdicts) if verdicts[row]]
-    return _UNDECIDED if waiting else _GIVEN_UP
+        hopeful = [row for row in np.argsort(verdicts, kind="stable") if verdicts[row]]
+        waiting += [(children[[row]], [*line, actions[row]]) for row in hopeful]
+    return _UNDECIDED if waiting else _GIVEN_UP, []
 
 
 class _Frame(Protocol):
     position: Annotated[Position, POSITION]
     untried: Large
-    moves: Annotated[Table, np.int16, (MAX_MOVES,)]
+    moves: Annotated[Table, np.int16, (MAX_MOVES,)]  # The one being tried follows the untried.
 
 
 _FRAME = record_dtype(_Frame)
@@ -147,7 +186,8 @@ def _take_promising_move(frame: _Frame, seed: int) -> int:
         if score > best_score:
             best, best_score = index, score
     frame.untried -= 1
-    move, frame.moves[best] = frame.moves[best], frame.moves[frame.untried]
+    move = frame.moves[best]
+    frame.moves[best], frame.moves[frame.untried] = frame.moves[frame.untried], move
     return move
 
 

@@ -24,6 +24,7 @@ Replay = Callable[[], int]  # Does the work again, and returns the number of ste
 VectorEnv: TypeAlias = "gym.vector.VectorEnv[Any, Any, Any]"
 
 _LONGEST_GAME = 1000
+_STEPS_BETWEEN_VALUES = 5  # So that the positions come from all stages of a game.
 
 
 def rate_of(request: str) -> float:
@@ -41,6 +42,7 @@ def _recorded(request: str) -> Replay:
         "vector": _vector,
         "task": _task,
         "positions": _positions,
+        "values": _values,
         "solver": _solver,
         "cart_pole": _cart_pole,
         "bare_copy": _bare_copy,
@@ -143,6 +145,26 @@ def _positions(game: str, games: int, steps: int) -> Replay:
         return steps * games
 
     replay(1)  # Loads the kernels.
+    return replay
+
+
+def _values(game: str, games: int, steps: int) -> Replay:
+    """Positions whose every action the expert's network judges, from random play in useful mode."""
+    from trigon_agents import load
+
+    envs, generator = TrigonVectorEnv(games, game, mode="useful"), np.random.default_rng(0)
+    expert: Any = load("expert", game, budget=0)
+    observations, info = envs.reset(seed=0)
+    batches = []
+    for _ in range(steps * _STEPS_BETWEEN_VALUES):
+        batches.append((observations, info["action_mask"]))
+        observations, _, _, _, info = envs.step(_random_actions(info["action_mask"], generator))
+    batches = batches[::_STEPS_BETWEEN_VALUES]
+
+    def replay() -> int:
+        return sum(len(expert.values(*batch)) for batch in batches)
+
+    expert.values(*batches[0])  # Loads the kernels.
     return replay
 
 

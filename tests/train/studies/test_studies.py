@@ -1,18 +1,17 @@
 """`trigon study`, at tiny sizes."""
 
-from itertools import islice
+from itertools import permutations
 
 import numpy as np
 import pytest
 
 from tests.train.commands import error_of, output_of
-from trigon_agents import evaluate
+from trigon_agents import evaluate, playouts
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.journal import Journal
 from trigon_agents.evaluation.workers import Workers
-from trigon_env import GAMES
 from trigon_env.solver.verdicts import UNKNOWN, WON, numbered_decks, solve_decks
-from trigon_train.studies.bound import endgames, lineup_wins
+from trigon_train.studies.bound import FACE_DOWN, Regrets, _best_play, _dealt, _in_orders
 from trigon_train.studies.rules import NAMES, measure_literature
 
 
@@ -55,14 +54,13 @@ def test_the_literature_study_infers_no_verdict_that_solving_refutes():
 
 
 @pytest.mark.ci_only
-def test_the_bounds_are_in_order():
-    options = ("--deals", 2000, "--agent", "heuristic", "--endgames", 2, "--workers", 1)
-    rows = rows_of(output_of("study", "bound", *options, "--lineup", 16, "--lineup", 8))
-    wins = [int(cells[0]) for name, cells in rows.items() if name.startswith(("upper", "lower"))]
-    evaluation = evaluate("heuristic", deals=2000, workers=1)
-    assert (wins[0], wins[3]) == (evaluation["solver"]["won"], evaluation["agents"][0]["wins"])
-    assert wins[0] > wins[1] > wins[3]
-    assert "best blind play, exact" in rows
+def test_the_bounds_stand_beside_the_heuristic():
+    options = ("--deals", 20, "--reshuffles", 64, "--endgames", 2, "--workers", 1)
+    rows = rows_of(output_of("study", "bound", *options, "--agent", "greedy", "--lineup", 16))
+    lead = evaluate("greedy", deals=8000, solver_budget=0)["agents"][0]["difference"]["value"]
+    assert rows["lower bound: greedy"][2].startswith(f"{100 * lead:+.3f}")
+    assert 13 < float(rows["upper bound"][1].removesuffix("%")) < 16
+    assert rows["best blind play, exact"][0] == "82.74%"
 
 
 @pytest.mark.parametrize(
@@ -70,26 +68,18 @@ def test_the_bounds_are_in_order():
     [
         (["rules", "--chart", "none/rules.png"], "none/rules.png: No such file"),
         (["bound", "--agent", "nobody"], "unknown agent 'nobody'"),
-        (["bound", *["--lineup", 2] * 4], "at most 3 choices"),
     ],
 )
 def test_a_mistake_is_named(arguments, cause):
     assert cause in error_of("study", *arguments)
 
 
-@pytest.mark.parametrize("sizes", [(), (1,), (1, 1, 1)])
-def test_with_no_blind_choice_or_no_decoy_the_line_up_player_is_the_solver(sizes):
-    decks = numbered_decks(0, 20_000)
-    winnable = solve_decks(GAMES["trigon"], decks)[0] == WON
-    assert np.array_equal(lineup_wins(decks, np.arange(len(decks)), sizes), winnable)
-
-
 @pytest.mark.ci_only
-def test_the_line_up_player_is_not_below_exact_blind_play_and_comes_close():
-    for decks, exact in islice(endgames(), 2):
-        seeds = np.random.default_rng(0).integers(2**63, size=len(decks))
-        seeing, loose, tight = (lineup_wins(decks, seeds, sizes) for sizes in ((), (4,), (64, 8)))
-        assert not (exact & ~seeing).any()
-        for won in (loose, tight):
-            assert won.sum() >= exact.sum() - 3 * np.sum(won != exact) ** 0.5
-        assert tight.sum() - exact.sum() < (seeing.sum() - exact.sum()) / 2
+def test_the_regrets_of_a_weak_player_lead_up_to_exact_blind_play():
+    games = _dealt(Deals(61_830, 1))
+    games = _in_orders(games, np.array(list(permutations(range(FACE_DOWN)))))
+    exact = _best_play(games, np.zeros(len(games), np.int64)).mean()
+    assert (playouts(games, "greedy").mean(), exact, games.solve().mean()) == (0.75, 0.875, 1)
+    for player, gain in (("greedy", 0.125), ("heuristic", 0)):
+        regrets = Regrets(4096, np.random.default_rng(0), player).of(games[::4000])
+        assert regrets.mean() == pytest.approx(gain, abs=0.015)
