@@ -141,5 +141,7 @@ def test_in_trigon_a_best_player_loses_nothing(name):
     batch = envs.positions()
     while not batch.over().all():
         keeps_the_win = batch.solve_moves() == 1
-        batch.step(keeps_the_win.argmax(axis=1))  # Draws whenever it can afford to.
+        liking = 2 * keeps_the_win
+        liking[:, DRAW] -= keeps_the_win[:, DRAW]  # To draw for no reason would waste idle passes.
+        batch.step(liking.argmax(axis=1))
     assert (batch.foundation() == 52).all()

@@ -7,13 +7,14 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from tests.env.playing import IDS, MODES
-from trigon_env import GAMES, TrigonVectorEnv
+from trigon_env import GAMES, TASKS, TrigonVectorEnv
 
 pytestmark = pytest.mark.filterwarnings("error")
 
 
 def test_the_registry_holds_the_seven_games():
     specs = [spec for spec in gym.registry.values() if "trigon_env" in str(spec.entry_point)]
+    specs = [spec for spec in specs if spec.id not in TASKS]
     assert {spec.id: spec.kwargs["game"] for spec in specs} == {
         "Trigon-v0": "trigon",
         "TrigonLeft-v0": "trigon_left",

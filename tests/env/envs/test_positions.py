@@ -163,7 +163,7 @@ def test_children_and_what_they_show_before_a_card_turns(game, mode):
 
 
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("game", ["trigon", "trigon_left", "klondike_draw3", "chinaman"])
+@pytest.mark.parametrize("game", ["trigon", "trigon_left", "klondike_draw3", "chinaman,passes=1"])
 def test_verdicts_are_the_solvers_and_each_moves_is_its_childs(game, mode):
     solutions = {deal: solve(deal_layout(deal), game, budget=3000).verdict for deal in range(20)}
     known = {deal: int(found == "won") for deal, found in solutions.items() if found != "unknown"}
