@@ -7,12 +7,14 @@ from trigon_env.envs.positions import Positions
 from trigon_env.envs.single import TrigonEnv
 from trigon_env.envs.tasks import TASK_KEYWORDS, TASKS
 from trigon_env.envs.vector import TrigonVectorEnv
-from trigon_env.formats.deal_files import read_deals
+from trigon_env.formats.boards import board_text
+from trigon_env.formats.deal_files import read_board, read_deals
 from trigon_env.formats.layouts import Layout, deal_layout, layout_of
 from trigon_env.formats.pysol import pysol_layout
 from trigon_env.formats.records import GameRecord
 from trigon_env.observations.compact import ObservationViews, observation_views
 from trigon_env.observations.planes import planes
+from trigon_env.observations.text import AsText
 from trigon_env.rules import GAMES, Rules, environment_id
 from trigon_env.solving import Solution, solve
 from trigon_env.wrappers import MaskInObservation
@@ -20,6 +22,7 @@ from trigon_env.wrappers import MaskInObservation
 __all__ = [
     "GAMES",
     "TASKS",
+    "AsText",
     "GameRecord",
     "Layout",
     "MaskInObservation",
@@ -29,11 +32,13 @@ __all__ = [
     "Solution",
     "TrigonEnv",
     "TrigonVectorEnv",
+    "board_text",
     "deal_layout",
     "layout_of",
     "observation_views",
     "planes",
     "pysol_layout",
+    "read_board",
     "read_deals",
     "solve",
 ]

@@ -22,12 +22,17 @@ _TYPED = str.maketrans("♣♦♥♠♧♢♡♤→", "CDHSCDHS>", "\ufe0e\ufe0f
 _RANK_NUMBER = re.compile(r"(?<!\d)1[0-3]?(?!\d)")  # Solvitaire counts from 1 to 13.
 
 
+def in_plain_capitals(text: str) -> str:
+    """With letters for suit symbols, and without the invisible marks."""
+    return unicodedata.normalize("NFKC", text.translate(_TYPED)).upper()
+
+
 def _tidy(text: object, kind: str) -> str:
     if not isinstance(text, str):
         raise TypeError(f"a {kind} must be text, not {brief(text)}")
-    squeezed = "".join(unicodedata.normalize("NFKC", text).translate(_TYPED).split())
+    squeezed = "".join(in_plain_capitals(text).split())
     lettered = _RANK_NUMBER.sub(lambda rank: RANK_LETTERS[int(rank[0]) - 1], squeezed)
-    return lettered.upper().replace("->", ">")
+    return lettered.replace("->", ">")
 
 
 def parse_card(text: str) -> int:
@@ -77,6 +82,11 @@ def shared_actions(rules: Rules) -> Array:
     numbers = np.array([_action_numbers(EVERY_MOVE)[name.upper()] for name in action_names(rules)])
     numbers.flags.writeable = False
     return numbers
+
+
+def fits(rules: Rules, card: int, onto: int) -> bool:
+    is_king = card % RANKS == KING
+    return not is_king and f"{CARD_NAMES[card]}>{CARD_NAMES[onto]}" in _action_numbers(rules)
 
 
 def action_name(rules: Rules, action: int) -> str:

@@ -51,7 +51,7 @@ def _rules_of_record(record: GameRecord, game: str | Rules | None) -> Rules:
 
 
 def position_after(record: GameRecord) -> Array:
-    positions = opening_position(record.rules, deck_of(record.layout))
+    positions = record.first_position()
     actions = [parse_action(record.rules, move) for move in record.moves]
     _play_actions(positions, np.array(actions, np.int64))
     return positions

@@ -1,33 +1,40 @@
-"""What `eval`, `play` and `replay` make of a deal file that also gives rules or moves."""
+"""What each command makes of a deal file, which may also give rules, moves and positions."""
 
-import dataclasses
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import click
+import numpy as np
 
+from trigon_agents.evaluation.deals import Deals
+from trigon_env.engine.card_sets import CARDS
 from trigon_env.engine.state import Array
 from trigon_env.files.text_files import source_name
-from trigon_env.formats.deal_files import Entry, decks_of, read_entries
-from trigon_env.formats.layouts import layout_of
+from trigon_env.formats.boards import WrittenBoard
+from trigon_env.formats.deal_files import Entry, read_entries, stacked
 from trigon_env.formats.records import GameRecord
-from trigon_env.rules import Rules
+from trigon_env.rules import Rules, get_rules
+from trigon_env.solver.verdicts import opening_positions
+from trigon_env.solving import position_after
 from trigon_train.play.whole_games import is_finished
+
+_ANY_DECK = np.arange(CARDS, dtype=np.int8)  # Holds the place of a position whose deal is unknown.
 
 
 def decks_and_rules(file: str, asked: Rules | None, usual: Rules) -> tuple[Array, Rules]:
-    """Every deal of a file, to be played from its first move under one set of rules."""
+    """For `eval`: every deal of a file, to be played from its first move under one set of rules."""
     first_named_at: dict[Rules, str] = {}
     begun = 0
 
-    def noted() -> Iterator[Entry]:
+    def noted() -> Iterator[Array]:
         nonlocal begun
         for entry in read_entries(file):
             if (rules := entry.rules()) is not None:
                 first_named_at.setdefault(rules, entry.place)
             begun += bool(entry.fields.get("moves"))
-            yield entry
+            yield entry.fresh_deck()
 
-    decks = decks_of(noted())
+    decks = stacked(noted())
     if asked is None and len(first_named_at) > 1:
         one, other, *_ = (f"{rules.name} ({place})" for rules, place in first_named_at.items())
         raise ValueError(f"the file holds games of {one} and of {other}: choose one with --game")
@@ -41,8 +48,8 @@ def decks_and_rules(file: str, asked: Rules | None, usual: Rules) -> tuple[Array
 
 
 def chosen_game(file: str, number: int, asked: Rules | None, usual: Rules) -> GameRecord:
-    """One game of a file. A record of a game under way goes on from its last position."""
-    entry = _entry(file, number)
+    """For `play` and `replay`: one game of a file. One under way goes on from where it is."""
+    entry = chosen_entry(file, number)
     named = entry.rules()
     rules, record = asked or named or usual, entry.record()
     if named is not None and named != rules:
@@ -55,12 +62,10 @@ def chosen_game(file: str, number: int, asked: Rules | None, usual: Rules) -> Ga
         return record
     elif entry.fields.get("moves"):
         _note(f"{entry.place} holds moves, but is no game record", "its deal is played")
-    if record is None:
-        return GameRecord(rules, layout_of(entry.deck))
-    return dataclasses.replace(record, rules=rules, moves=())
+    return entry.game(rules)
 
 
-def _entry(file: str, number: int) -> Entry:
+def chosen_entry(file: str, number: int) -> Entry:
     """The whole file is checked, whichever entry is wanted."""
     found, count = None, 0
     for count, entry in enumerate(read_entries(file), 1):
@@ -69,6 +74,67 @@ def _entry(file: str, number: int) -> Entry:
     if found is None:
         raise ValueError(f"there is no layout {number:,}: {source_name(file)} holds {count:,}")
     return found
+
+
+class Games(NamedTuple):
+    rules: Rules
+    deals: Deals
+    positions: Array | None = None  # Only if some game is under way.
+    moves_made: list[int] | None = None
+
+
+def games_in(file: str, game: str | None) -> Games:
+    """For `solve`. A record keeps its rules; `game` overrides those of a bare deal or board."""
+    asked = None if game is None else get_rules(game)
+    places: dict[Rules, str] = {}  # Where the file first names each mix.
+    under_way: dict[int, GameRecord | WrittenBoard] = {}
+    unread_moves: list[str] = []
+
+    def noted() -> Iterator[Array]:
+        for row, entry in enumerate(read_entries(file)):
+            record = entry.record()
+            named = entry.rules() if record is None else record.rules
+            if named is not None:
+                places.setdefault(named, entry.place)
+            if record is None:
+                if entry.fields.get("moves") and not unread_moves:
+                    unread_moves.append(entry.place)
+            elif asked not in (None, record.rules):
+                raise ValueError(
+                    f"{entry.place}: the record is a game of {record.rules.name}: leave out --game"
+                )
+            elif record.moves or record.board:
+                under_way[row] = record
+            if entry.board is not None:
+                under_way[row] = entry.board
+            yield _ANY_DECK if entry.deck is None else entry.deck
+
+    decks = stacked(noted())
+    rules = _one_mix(places, asked)
+    for place in unread_moves:
+        click.echo(f"Note: {place} is no game record, so its moves are not made.", err=True)
+    if not under_way:
+        return Games(rules, Deals.of_decks(decks))
+    positions, moves_made = opening_positions(rules, decks), [0] * len(decks)
+    for row, start in under_way.items():
+        if isinstance(start, GameRecord):
+            positions[row], moves_made[row] = position_after(start)[0], len(start.moves)
+        else:
+            positions[row] = start.position(rules)[0]
+    return Games(rules, Deals.of_decks(decks), positions, moves_made)
+
+
+def _one_mix(places: dict[Rules, str], asked: Rules | None) -> Rules:
+    named = [f"{place} names {rules.name}" for rules, place in places.items() if rules != asked]
+    if asked is not None:
+        if named:
+            click.echo(f"Note: {named[0]}, but --game is {asked.name}.", err=True)
+        return asked
+    if len(named) > 1:
+        raise ValueError(
+            f"{named[0]}, and {named[1]}: give each game its own file, or --game for bare deals"
+        )
+    return next(iter(places), Rules())
 
 
 def _note_other_rules(place: str, named: Rules, rules: Rules) -> None:

@@ -13,15 +13,17 @@ from trigon_env.solver.verdicts import DEFAULT_BUDGET
 from trigon_train.cli import options as shared
 from trigon_train.cli.deal_file import chosen_game
 
+layout = click.option(
+    "--layout",
+    type=click.IntRange(1),
+    help="Which layout or board of FILE, where it holds several.  [default: 1]",
+)
+
 
 def options(command: Any) -> Any:
     """Adds the fields of DealChoice: the options, and FILE as the last argument."""
     for option in (
-        click.option(
-            "--layout",
-            type=click.IntRange(1),
-            help="Which layout of FILE, where it holds several.  [default: 1]",
-        ),
+        layout,
         shared.pysol,
         click.option("--deal", type=click.IntRange(0, LAST_DEAL), help="The deal number."),
         shared.game,
@@ -49,7 +51,7 @@ class DealChoice:
     layout: int | None
 
     def dealt(self, default_deal: int, default_game: str = "trigon") -> GameRecord:
-        """The chosen game, with no move made unless FILE is a record of a game under way."""
+        """The chosen game, with no move made unless FILE is the record of one under way."""
         if len(given := self._given("deal", "pysol", "file")) > 1:
             raise ValueError(f"give one of --deal, --pysol and FILE, not {' and '.join(given)}")
         rules = get_rules(default_game if self.game is None else self.game)

@@ -26,7 +26,7 @@ _LONGEST_LINE = 10_000
 def command(resume: str | None, agent: str, solver_budget: int, seed: int, **deal: Any) -> None:
     """Play in the terminal, with undo, hints and the solver's verdict.
 
-    The deal is --deal, --pysol, a layout in the deal file FILE, or else a random one.
+    The deal is --deal, --pysol, a layout or board in FILE, or else a random one.
     """
     from trigon_train.play.terminal_game import Table
 

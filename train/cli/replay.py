@@ -12,8 +12,7 @@ import click
 from trigon_agents import load
 from trigon_env.files.text_files import STANDARD_INPUT
 from trigon_env.formats.records import GameRecord
-from trigon_env.render.board import Board
-from trigon_env.render.text import board_text
+from trigon_env.render.board import Board, ansi_text
 from trigon_train.cli import one_deal, options
 from trigon_train.play.whole_games import (
     agents_game,
@@ -48,9 +47,9 @@ def command(
     """Show an agent's game, the solver's solution or a record.
 
     SOURCE is an agent, the word `solver`, or a record's file. The deal is --deal, --pysol, a
-    layout in the deal file FILE, or else deal 0. If FILE is the record of a game under way, the
-    agent or the solver goes on with it. With --gif or --save, the game goes to those files and not
-    to the terminal.
+    layout or board in FILE, or else deal 0. If FILE holds a game under way, the agent or the
+    solver goes on with it. With --gif or --save, the game goes to those files and not to the
+    terminal.
     """
     if math.isnan(fps):
         raise ValueError("--fps must be a number from 0.1 to 50")
@@ -61,7 +60,7 @@ def command(
     if save:
         game.save(save)
     if gif:
-        from trigon_env.render.gif import write_gif
+        from trigon_env.render.picture import write_gif
 
         write_gif(gif, boards, fps)
     if not (gif or save):
@@ -93,6 +92,6 @@ def _show(boards: list[Board], frames_per_second: float) -> None:
     """A terminal gets an animation; a pipe gets every board at once."""
     for board in boards:
         click.clear()
-        click.echo(board_text(board, colour=True))
+        click.echo(ansi_text(board, colour=True))
         if sys.stdout.isatty() and board is not boards[-1]:
             time.sleep(1 / frames_per_second)

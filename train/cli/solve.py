@@ -17,7 +17,7 @@ from trigon_env.engine.state import Array
 from trigon_env.solver.verdicts import VERDICTS, opening_positions
 from trigon_env.solving import solve_position
 from trigon_train.cli import options
-from trigon_train.cli.solve_file import Games, games_in
+from trigon_train.cli.deal_file import Games, games_in
 from trigon_train.results.csv_file import WriteRows, csv_rows
 
 FORMAT_VERSION = 1
@@ -52,8 +52,8 @@ def command(
 ) -> None:
     """Say which deals a player who sees every card can win.
 
-    Give --deals, --pysol, or a FILE of layouts or game records. A record is solved under its own
-    rules, from the position after its moves. A single deal is shown with its winning moves.
+    Give --deals, --pysol, or a FILE of layouts, boards or game records. A record is solved under
+    its own rules, from the position after its moves. A single deal is shown with its winning moves.
     """
     if file is not None and (deals, first, pysol) == (None, None, None):
         games = games_in(file, game)

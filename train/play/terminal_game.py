@@ -13,13 +13,12 @@ from trigon_agents.protocol import Agent
 from trigon_env.checks import brief
 from trigon_env.engine.card_sets import CARDS, UNSEEN
 from trigon_env.engine.state import DRAW, STOCK
-from trigon_env.envs.single import TrigonEnv
 from trigon_env.formats.records import GameRecord
 from trigon_env.notation import parse_card
-from trigon_env.render.board import Board, board_of
-from trigon_env.render.text import board_text
+from trigon_env.refusals import draws_to_reach, why_illegal
+from trigon_env.render.board import Board, ansi_text, board_of
 from trigon_env.solving import solve_position
-from trigon_train.play.refusals import draws_to_reach, why_illegal
+from trigon_train.play.advice import percent
 from trigon_train.play.whole_games import agents_action
 
 HELP = """\
@@ -45,9 +44,7 @@ class Table:
         self._chances = (
             adviser.chances if isinstance(adviser, ExpertAgent | PlanningAgent) else None
         )
-        self._env = TrigonEnv(game.rules)
-        self._observation, _ = self._env.reset(options={"layout": game.layout})
-        self._over = False
+        self._env, self._observation, self._over = game.start()
         self._earlier: list[int] = []  # For undo: how many moves had been made before each line.
         self._actions: list[int] = []
         for move in game.moves:
@@ -82,7 +79,7 @@ class Table:
 
     def show(self) -> str:
         board = self._board()
-        text = "\n" + board_text(board, colour=True)
+        text = "\n" + ansi_text(board, colour=True)
         if not self._over:
             return text
         if board.banked == CARDS:
@@ -126,8 +123,8 @@ class Table:
         if not self._earlier:
             return "There is nothing to undo."
         kept = self._actions[: self._earlier.pop()]
-        self._observation, _ = self._env.reset(options={"layout": self._game.layout})
-        self._actions, self._over = [], False
+        self._env, self._observation, self._over = self._game.start()
+        self._actions = []
         self._games = new_games(self._adviser, 1)
         self._step(kept)
         return self.show()
@@ -142,7 +139,7 @@ class Table:
         hint = f"Hint from {self._adviser_name}: {self._advice()}"
         if self._chances is None:
             return hint
-        chance = _percent(self._chances(self._observation[None])[0])
+        chance = percent(self._chances(self._observation[None])[0])
         return f"{hint}\nIts chance to win from here: {chance}."
 
     def _advice(self) -> str:
@@ -179,8 +176,9 @@ class Table:
         name = name.strip("\"'")
         if not name:
             return "Name the file, as in: save game.json"
+        moves = [*map(self._env.action_name, self._actions)]
         try:
-            dataclasses.replace(self._game, moves=self._env.moves()).save(Path(name).expanduser())
+            dataclasses.replace(self._game, moves=moves).save(Path(name).expanduser())
         except (OSError, RuntimeError) as error:  # RuntimeError: no such home folder.
             return f"Could not save {brief(name)}: {getattr(error, 'strerror', error)}."
         return f"Saved {name}."
@@ -188,13 +186,6 @@ class Table:
     def _leave(self) -> str:
         self.left = True
         return ""
-
-
-def _percent(chance: float) -> str:
-    """An estimate from a sample of games is never sure."""
-    if 0.01 <= chance <= 0.99:
-        return f"about {chance:.0%}"
-    return "under 1%" if chance < 0.5 else "over 99%"
 
 
 def _after_draws(draws: int, move: str) -> str:

@@ -1,7 +1,10 @@
-"""Files of deals: one layout, a JSON array or JSON Lines, in this form or in Solvitaire's."""
+"""Deal files, in every form: JSON layouts, game records, and other programs' boards."""
 
+import dataclasses
+import io
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,31 +12,46 @@ import numpy as np
 
 from trigon_env.checks import brief
 from trigon_env.engine.card_sets import CARDS
-from trigon_env.engine.state import Array
-from trigon_env.files.json_files import json_values
-from trigon_env.files.text_files import source_name
-from trigon_env.formats.layouts import deck_of
+from trigon_env.engine.state import COLUMNS, Array
+from trigon_env.files.json_files import first_mark, values_in
+from trigon_env.files.text_files import read_text, source_name
+from trigon_env.formats.board_lines import (
+    SOLVITAIRE_COLUMNS,
+    boards_in,
+    in_lower_case,
+    solvitaire_board,
+)
+from trigon_env.formats.boards import Pile, WrittenBoard
+from trigon_env.formats.layouts import deck_of, layout_of
 from trigon_env.formats.records import FORMAT, GameRecord
 from trigon_env.rules import GAMES, Rules, get_rules
 
 MAX_FILE_BYTES = 256 * 2**20
 
-_SOLVITAIRE_COLUMNS = "tableau piles"
 _FORMS = (
-    'A deal file is JSON: {"columns": [["QH"], ["7H", "TS"], ...], "stock": ["4H", ...]}, '
+    'JSON holds {"columns": [["QH"], ["7H", "TS"], ...], "stock": ["4H", ...]}, '
     'Solvitaire\'s {"tableau piles": [...], "stock": [...]}, or a game record; '
     "several go in an array, or one on each line."
 )
+_PILES_OF_A_GAME_UNDER_WAY = ("waste", "foundation", "foundations")
 
 _named_rules = lru_cache(64)(get_rules)
 
 
 class Entry(NamedTuple):
-    """One deal of a file, with all that the file says about it."""
+    """One deal or position of a file, with all that the file says about it."""
 
     place: str  # For messages: `deals.json, line 3`.
-    deck: Array
+    deck: Array | None  # None where the deal is not known.
     fields: dict[str, Any]
+    board: WrittenBoard | None = None  # Where the deck does not say it all.
+
+    def fresh_deck(self) -> Array:
+        if self.deck is not None:
+            return self.deck
+        is_unseen = self.board is not None and self.board.unseen_pile()
+        what = "the board has unseen cards" if is_unseen else "this is a game under way"
+        raise ValueError(f"{self.place}: {what}, and only a fresh deal will do here")
 
     def record(self) -> GameRecord | None:
         """The checked record, if the entry is one."""
@@ -56,63 +74,140 @@ class Entry(NamedTuple):
             raise ValueError(f"{self.place}: its rules cannot be read: {error}") from None
         return None
 
+    def game(self, rules: Rules) -> GameRecord:
+        """A game from the deal or board, with no move made."""
+        if self.board is not None:
+            return GameRecord(rules, None, board=self.board.in_full(rules).text())
+        if (record := self.record()) is not None:
+            return dataclasses.replace(record, rules=rules, moves=())
+        return GameRecord(rules, layout_of(self.fresh_deck()))
+
+    def observation(self, rules: Rules, *, forgetful: bool = False) -> Array:
+        """What the player sees of it: in a record, after the moves."""
+        if self.board is not None:
+            return self.board.observation(rules, forgetful=forgetful)
+        game = self.record() or self.game(rules)
+        if game.rules != rules:
+            raise ValueError(f"{self.place} is a game of {game.rules.name}, not of {rules.name}")
+        *_, (observation, _) = game.positions()
+        return observation
+
 
 def read_deals(path: str | Path) -> Array:
     """The checked decks of a file, one row of 52 cards a deal. `-` is standard input.
 
     A game record gives its cards as dealt; `GameRecord.load` also reads its rules and moves.
     """
-    return decks_of(read_entries(path))
+    return stacked(entry.fresh_deck() for entry in read_entries(path))
 
 
-def decks_of(entries: Iterable[Entry]) -> Array:
-    decks = bytearray()
-    for entry in entries:
-        decks += entry.deck.data
-    return np.frombuffer(decks, np.int8).reshape(-1, CARDS)
+def read_board(text: str, game: str | Rules = "trigon") -> Array:
+    """The compact observation of one board. Raises ValueError for one that cannot arise."""
+    if not isinstance(text, str):
+        raise TypeError(f"a board must be text, not {brief(text)}")
+    if len(text) > MAX_FILE_BYTES:
+        raise ValueError(f"the text is longer than the limit of {MAX_FILE_BYTES:,} characters")
+    plain = io.StringIO(text, newline=None).read()
+    entry, *more = islice(_entries_in(plain, "the text"), 2)
+    if more:
+        raise ValueError(f"{more[0].place}: a second board begins, where one is wanted")
+    return entry.observation(get_rules(game))
+
+
+def stacked(decks: Iterable[Array]) -> Array:
+    cards = bytearray()
+    for deck in decks:
+        cards += deck.data
+    return np.frombuffer(cards, np.int8).reshape(-1, CARDS)
 
 
 def read_entries(path: str | Path) -> Iterator[Entry]:
-    number = 0
-    for number, (place, value) in enumerate(json_values(path, MAX_FILE_BYTES), 1):
-        if number > 1:
-            place += f" (layout {number:,} of the file)"
-        try:
-            deck = _deck_in(value)
-        except (TypeError, ValueError) as error:
-            forms = "" if isinstance(value, dict) else f". {_FORMS}"
-            raise ValueError(f"{place}: {error}{forms}") from None
-        yield Entry(place, deck, value)
-    if not number:
-        raise ValueError(f"{source_name(path)} holds no deals")
+    return _entries_in(read_text(path, MAX_FILE_BYTES), source_name(path))
 
 
-def _deck_in(value: Any) -> Array:
-    if isinstance(value, dict) and value.get("format") == FORMAT and "layout" not in value:
-        return deck_of(GameRecord.from_fields(value).layout)
-    return deck_of(_layout_in(value))
+def _entries_in(text: str, source: str) -> Iterator[Entry]:
+    if first_mark(text) in ("{", "["):
+        entries = (
+            _json_entry(place + f" (layout {number:,} of the file)" * (number > 1), value)
+            for number, (place, value) in enumerate(values_in(text, source), 1)
+        )
+    else:
+        entries = (_board_entry(board, {}) for board in boards_in(text, source))
+    if (first := next(entries, None)) is None:
+        raise ValueError(f"{source} holds no deals")
+    yield first
+    yield from entries
 
 
-def _layout_in(value: Any) -> dict[str, Any]:
+def _board_entry(board: WrittenBoard, fields: dict[str, Any]) -> Entry:
+    deck = board.deck()
+    says_more = deck is None or board.redeals is not None
+    return Entry(board.place, deck, fields, board if says_more else None)
+
+
+def _json_entry(place: str, value: Any) -> Entry:
     """Other keys are passed over: a layout must hold all 52 cards, so they cannot change it."""
+    try:
+        if isinstance(value, dict) and value.get("format") == FORMAT and "layout" not in value:
+            layout = GameRecord.from_fields(value).layout
+            return Entry(place, None if layout is None else deck_of(layout), value)
+        fields = _layout_fields(value)
+        if SOLVITAIRE_COLUMNS not in fields:
+            return Entry(place, _own_deck(fields), value)
+    except (TypeError, ValueError) as error:
+        forms = "" if isinstance(value, dict) else f". {_FORMS}"
+        raise ValueError(f"{place}: {error}{forms}") from None
+    if (deck := _solvitaire_deck(fields)) is not None:
+        return Entry(place, deck, value)
+    return _board_entry(solvitaire_board(fields, place), value)
+
+
+def _layout_fields(value: Any) -> dict[str, Any]:
     if isinstance(value, dict) and "layout" in value:
-        _at_most_one(value, "layout", "columns", _SOLVITAIRE_COLUMNS)
+        _at_most_one(value, "layout", "columns", SOLVITAIRE_COLUMNS)
         value = value["layout"]
     if not isinstance(value, dict):
         raise ValueError(f"a layout is an object with 'columns' and 'stock', not {brief(value)}")
-    _at_most_one(value, "columns", _SOLVITAIRE_COLUMNS)
-    columns = _SOLVITAIRE_COLUMNS if _SOLVITAIRE_COLUMNS in value else "columns"
-    for key in (columns, "stock"):
-        if key not in value:
-            raise ValueError(f"the layout has no {key!r}; its keys are {brief(list(value))}")
-    for pile in filter(value.__contains__, ("waste", "foundation", "foundations")):
-        cards = value[pile]
+    _at_most_one(value, "columns", SOLVITAIRE_COLUMNS)
+    return value
+
+
+def _own_deck(fields: dict[str, Any]) -> Array:
+    for key in ("columns", "stock"):
+        if key not in fields:
+            raise ValueError(f"the layout has no {key!r}; its keys are {brief(list(fields))}")
+    if pile := _pile_in_use(fields):
+        raise ValueError(
+            f"a deal starts with no card in {pile!r}; "
+            "write a game under way as a board, or in Solvitaire's form"
+        )
+    return deck_of({"columns": fields["columns"], "stock": fields["stock"]})
+
+
+def _solvitaire_deck(fields: dict[str, Any]) -> Array | None:
+    """A fresh deal may be in any case. So one with a deal's shape is a game under way only if
+    its lower case marks other cards than a deal's, and leaves runs face up."""
+    columns = fields[SOLVITAIRE_COLUMNS]
+    try:
+        deck = deck_of({"columns": columns, "stock": fields["stock"][::-1]})
+    except (KeyError, TypeError, ValueError):
+        return None
+    if _pile_in_use(fields):
+        return None
+    marks = [sum(map(in_lower_case, column)) for column in columns]
+    if marks == [*range(COLUMNS)]:
+        return deck
+    piles = np.split(deck, np.cumsum(range(1, COLUMNS + 1)))
+    runs = (Pile("", "", pile.tolist(), n) for pile, n in zip(piles, marks, strict=False))
+    return None if all(map(Pile.descends, runs)) else deck
+
+
+def _pile_in_use(fields: dict[str, Any]) -> str | None:
+    for pile in filter(fields.__contains__, _PILES_OF_A_GAME_UNDER_WAY):
+        cards = fields[pile]
         if any(cards) if isinstance(cards, list) else cards:
-            raise ValueError(f"a deal starts with no card in {pile!r}; this is a game under way")
-    stock = value["stock"]
-    if columns == _SOLVITAIRE_COLUMNS and isinstance(stock, list):
-        stock = stock[::-1]  # Solvitaire draws from the end.
-    return {"columns": value[columns], "stock": stock}
+            return pile
+    return None
 
 
 def _at_most_one(value: dict[str, Any], *keys: str) -> None:

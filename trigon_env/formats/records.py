@@ -1,4 +1,4 @@
-"""A game as its rules, its deal and its moves, and as a versioned JSON file."""
+"""A game as its rules, its start and its moves, and as a versioned JSON file."""
 
 import dataclasses
 import json
@@ -6,20 +6,27 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from trigon_env.checks import brief, one_of, whole_number
 from trigon_env.engine.state import Array
+from trigon_env.envs.in_play import GamesInPlay
+from trigon_env.envs.options import Options
+from trigon_env.envs.positions import Positions
 from trigon_env.envs.single import TrigonEnv
 from trigon_env.files.atomic import write_atomically
-from trigon_env.files.json_files import json_values
-from trigon_env.files.text_files import source_name
+from trigon_env.files.json_files import first_mark, values_in
+from trigon_env.files.text_files import read_text, source_name
+from trigon_env.formats.board_lines import boards_in
+from trigon_env.formats.boards import WrittenBoard
 from trigon_env.formats.layouts import Layout, deal_layout, deck_of, layout_of
+from trigon_env.formats.plain_moves import opening_position
 from trigon_env.formats.pysol import pysol_layout, pysol_number
 from trigon_env.rules import Rules, get_rules
 
 FORMAT = "trigon-record"
-FORMAT_VERSION = 2  # Version 1 had no returns, known visibility or numbers such as "ms40000".
+# Version 2 added returns, known visibility and numbers such as "ms40000"; version 3, `board`.
+FORMAT_VERSION = 3
 MAX_MOVES = 100_000
 MAX_FILE_BYTES = 8 * 2**20
 
@@ -28,13 +35,17 @@ _NUMBERINGS = {"deal": deal_layout, "pysol": pysol_layout}
 
 @dataclass(frozen=True)
 class GameRecord:
-    """A game, finished or not. `deal` and `pysol` give the layout's number, where it has one."""
+    """A game, finished or not. `deal` and `pysol` give the layout's number, where it has one.
+
+    A game that was taken up under way has a `board`, with every card named, and no `layout`.
+    """
 
     rules: Rules
-    layout: Layout
+    layout: Layout | None
     moves: Sequence[str] = ()  # Plain moves: every draw, and those that the environment made.
     deal: int | None = None
     pysol: int | str | None = None
+    board: str | None = None
 
     def __post_init__(self) -> None:
         """Check that the game can be played, and write its cards and moves in the standard way."""
@@ -43,7 +54,12 @@ class GameRecord:
         if len(self.moves) > MAX_MOVES:
             raise ValueError(f"{len(self.moves):,} moves are over the limit of {MAX_MOVES:,}")
         object.__setattr__(self, "rules", get_rules(self.rules))
-        object.__setattr__(self, "layout", layout_of(deck_of(self.layout)))
+        if self.board is None:
+            object.__setattr__(self, "layout", layout_of(self._deck()))
+        elif (self.layout, self.deal, self.pysol) != (None, None, None):
+            raise ValueError("a record that starts from a board has no layout, deal or pysol")
+        else:
+            object.__setattr__(self, "board", _one_board(self.board).in_full(self.rules).text())
         for key, numbered_layout in _NUMBERINGS.items():
             if (number := getattr(self, key)) is not None:
                 if numbered_layout(number) != self.layout:
@@ -64,11 +80,27 @@ class GameRecord:
         """The record that a file's JSON value describes."""
         return cls(**_arguments(fields))
 
+    def first_position(self) -> Array:
+        """For the engine: a batch of one, hidden cards included."""
+        if self.board is None:
+            return opening_position(self.rules, self._deck())
+        return _one_board(self.board).position(self.rules)
+
+    def start(self, mode: str = "full") -> tuple[TrigonEnv, Array, bool]:
+        """An environment before the record's moves, its observation, and whether it is over."""
+        env = TrigonEnv(self.rules, mode=mode, illegal="raise")
+        if self.board is None:
+            return env, env.reset(options={"layout": self.layout})[0], False
+        options = Options(self.rules)
+        game = GamesInPlay(options, options.blank_episodes(1))
+        game.true_positions[:] = self.first_position()
+        observation, _ = env.reset(options={"positions": Positions(game)})
+        return env, observation, bool(env.positions().over()[0])
+
     def positions(self) -> Iterator[tuple[Array, str | None]]:
-        """The observation as dealt and after each move, with the move that led to it."""
-        env = TrigonEnv(self.rules, illegal="raise")
-        yield env.reset(options={"layout": self.layout})[0], None
-        over = False
+        """The observation at the start and after each move, with the move that led to it."""
+        env, observation, over = self.start()
+        yield observation, None
         for number, move in enumerate(self.moves, 1):
             try:
                 action = env.parse_action(move)
@@ -82,9 +114,9 @@ class GameRecord:
     def save(self, path: str | Path) -> None:
         """Write the oldest version that holds the game, so that older programs can read it."""
         # Rule by rule, so that a record does not depend on what a game's name stands for.
-        rules, version = dataclasses.asdict(self.rules), FORMAT_VERSION
+        rules, version = dataclasses.asdict(self.rules), 2 if self.board is None else 3
         new_rule = self.rules.returns or self.rules.visibility == "known"
-        if not new_rule and not isinstance(self.pysol, str):
+        if version == 2 and not new_rule and not isinstance(self.pysol, str):
             del rules["returns"]
             version = 1
         fields = {
@@ -94,6 +126,7 @@ class GameRecord:
             "deal": self.deal,
             "pysol": self.pysol,
             "layout": self.layout,
+            "board": self.board and self.board.splitlines(),
             "moves": self.moves,
         }
         lines = [
@@ -104,7 +137,13 @@ class GameRecord:
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """Read and check a record. A fault in it is a ValueError that names the file and cause."""
-        values = list(islice(json_values(path, MAX_FILE_BYTES), 2))
+        text = read_text(path, MAX_FILE_BYTES)
+        if first_mark(text) not in "{[":
+            raise ValueError(
+                f"{source_name(path)} is no game record, which is JSON; a board goes where a deal "
+                "file does, as in `trigon play FILE` and `trigon replay solver FILE`"
+            )
+        values = list(islice(values_in(text, source_name(path)), 2))
         if len(values) != 1:
             count = "more" if values else "none"
             raise ValueError(f"{source_name(path)} must hold one game record, and holds {count}")
@@ -112,6 +151,18 @@ class GameRecord:
             return cls.from_fields(values[0][1])
         except (TypeError, ValueError) as error:
             raise ValueError(f"{source_name(path)}: {error}") from None
+
+    def _deck(self) -> Array:
+        return deck_of(cast(Layout, self.layout))  # It refuses None.
+
+
+def _one_board(text: object) -> WrittenBoard:
+    if not isinstance(text, str):
+        raise TypeError(f"a board must be text, not {brief(text)}")
+    boards = list(islice(boards_in(text, "its board"), 2))
+    if len(boards) != 1:
+        raise ValueError(f"a record starts from one board, not from {brief(text)}")
+    return boards[0]
 
 
 def _arguments(fields: Any) -> dict[str, Any]:
@@ -129,6 +180,10 @@ def _arguments(fields: Any) -> dict[str, Any]:
     for key, numbered_layout in _NUMBERINGS.items():
         if key in arguments and "layout" not in arguments:
             arguments["layout"] = numbered_layout(arguments[key])
+    if (lines := arguments.get("board")) is not None:
+        arguments.setdefault("layout", None)
+        if isinstance(lines, list):
+            arguments["board"] = "\n".join(map(str, lines))
     for key in ("rules", "layout", "moves"):
         if key not in arguments:
             raise ValueError(f"the record has no {key!r}")

@@ -7,8 +7,7 @@ import numpy as np
 from trigon_env.checks import one_of
 from trigon_env.engine.state import NO_MOVE, OBSERVATION_SIZE, Array
 from trigon_env.notation import action_name
-from trigon_env.render.board import board_of
-from trigon_env.render.text import board_text
+from trigon_env.render.board import ansi_text, board_of
 from trigon_env.rules import Rules
 
 if TYPE_CHECKING:
@@ -31,7 +30,7 @@ class Renderer:
         observation = np.frombuffer(position.tobytes(), np.uint8, OBSERVATION_SIZE)
         board = board_of(rules, observation, last_move)
         if one_of("render_mode", mode, RENDER_MODES) == "ansi":
-            return board_text(board)
+            return ansi_text(board)
 
         from trigon_env.render.picture import board_picture
 

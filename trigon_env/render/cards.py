@@ -1,5 +1,6 @@
 """Pictures of single cards. Each is drawn once, enlarged, and reduced for smooth edges."""
 
+import math
 from functools import cache
 
 from PIL import Image, ImageDraw, ImageFont
@@ -7,7 +8,6 @@ from PIL import Image, ImageDraw, ImageFont
 from trigon_env.engine.card_sets import RANKS, UNSEEN
 from trigon_env.notation import RANK_LETTERS
 from trigon_env.render.board import is_red
-from trigon_env.render.suits import SUIT_SIGNS
 
 WIDTH, HEIGHT = 64, 88
 SMALL_WIDTH, SMALL_HEIGHT = 20, 34
@@ -18,6 +18,45 @@ BURIED_PAPER, SLOT_LINE = "#b9caea", "#56a07a"
 
 _ZOOM = 4
 _JACK = 10
+
+# The suit signs are outlines, since the font that comes with Pillow has none.
+Point = tuple[float, float]
+Outline = list[Point]
+
+_TURN = [step * math.tau / 72 for step in range(72)]
+
+
+def _circle(x: float, y: float, radius: float) -> Outline:
+    return [(x + radius * math.cos(angle), y + radius * math.sin(angle)) for angle in _TURN]
+
+
+def _heart(centre_y: float, height: float) -> Outline:
+    """Two round lobes that run into a point; a negative height stands it on its head."""
+    lobe = [math.radians(degrees) for degrees in range(-165, 46, 10)]
+    right = [(0.46 + 0.48 * math.cos(angle), -0.48 + 0.52 * math.sin(angle)) for angle in lobe]
+    right += [(0.42, 0.38), (0.18, 0.7), (0.0, 1.0)]
+    both = right + [(-x, y) for x, y in reversed(right)]
+    return [(x, centre_y + y * height) for x, y in both]
+
+
+def _diamond() -> Outline:
+    def bowed(value: float) -> float:
+        return math.copysign(abs(value) ** 2.25, value)
+
+    return [(0.84 * bowed(math.cos(angle)), 1.06 * bowed(math.sin(angle))) for angle in _TURN]
+
+
+_STEM = [(-0.06, 0.0), (0.06, 0.0), (0.12, 0.66), (0.36, 1.0), (-0.36, 1.0), (-0.12, 0.66)]
+_CLUB = [
+    _circle(0, -0.57, 0.43),
+    _circle(-0.55, 0.2, 0.43),
+    _circle(0.55, 0.2, 0.43),
+    _circle(0, 0, 0.24),
+    _STEM,
+]
+
+# In the order CDHS; each is a list of filled outlines within -1 to 1, with y downwards.
+_SUIT_SIGNS = (_CLUB, [_diamond()], [_heart(0.02, 0.96)], [_heart(-0.2, -0.84), _STEM])
 
 
 @cache
@@ -38,7 +77,7 @@ class _Sketch:
         self._pen.rounded_rectangle(corners, radius * _ZOOM, fill, edge, line * _ZOOM)
 
     def suit(self, suit: int, x: float, y: float, radius: float, ink: str) -> None:
-        for outline in SUIT_SIGNS[suit]:
+        for outline in _SUIT_SIGNS[suit]:
             points = [((x + dx * radius) * _ZOOM, (y + dy * radius) * _ZOOM) for dx, dy in outline]
             self._pen.polygon(points, ink)
 

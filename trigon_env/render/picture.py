@@ -1,11 +1,14 @@
-"""A board as a picture of a card table."""
+"""A board as a picture of a card table, and a game as an animated GIF."""
 
+from collections.abc import Sequence
 from functools import cache
 from itertools import product
+from pathlib import Path
 
-from PIL import Image, ImageColor, ImageDraw
+from PIL import GifImagePlugin, Image, ImageChops, ImageColor, ImageDraw
 
 from trigon_env.engine.card_sets import UNSEEN
+from trigon_env.files.atomic import atomic_file
 from trigon_env.render import cards
 from trigon_env.render.board import Board
 
@@ -19,6 +22,8 @@ _BAR_HEIGHT = 28
 _FACE_DOWN_STEP, _FACE_UP_STEP, _FAN_STEP = 8, 23, 26
 _COLUMN_ROOM = FRAME_SIZE[1] - _TABLEAU - cards.HEIGHT - 6
 _STRIP_PITCH = cards.SMALL_WIDTH + 1
+_SHORTEST_MILLISECONDS = 20  # Browsers slow down anything faster.
+_LAST_FRAME_MILLISECONDS = 2500
 
 
 def board_picture(board: Board) -> Image.Image:
@@ -35,6 +40,25 @@ def board_picture(board: Board) -> Image.Image:
         for card, drop in zip(column, _drops(column), strict=True):
             _lay(table, _face(board, card), _left_of(number), _TABLEAU + drop)
     return table
+
+
+def write_gif(path: str | Path, boards: Sequence[Board], frames_per_second: float) -> None:
+    """Frames are written as they are drawn; Pillow's own `save` would hold them all in memory."""
+    milliseconds = max(round(1000 / frames_per_second), _SHORTEST_MILLISECONDS)
+    with atomic_file(path) as file:
+        before = None
+        for number, board in enumerate(boards, 1):
+            frame = board_picture(board).quantize(palette=palette(), dither=Image.Dither.NONE)
+            if before is None:
+                file.writelines(GifImagePlugin.getheader(frame.copy(), info={"loop": 0})[0])
+                changed = (0, 0, *frame.size)
+            else:
+                changed = ImageChops.difference(frame, before).getbbox() or (0, 0, 1, 1)
+            pause = milliseconds + _LAST_FRAME_MILLISECONDS * (number == len(boards))
+            part = frame.crop(changed)
+            file.writelines(GifImagePlugin.getdata(part, changed[:2], duration=pause, disposal=1))
+            before = frame
+        file.write(b";")
 
 
 @cache

@@ -143,10 +143,9 @@ def test_a_wrong_file_gets_its_cause(read, cause):
         read(FAULTS[cause])
 
 
-@pytest.mark.parametrize("text", ["10H", '["QH", "7H"]'])
-def test_a_deal_in_another_form_is_told_the_forms_that_are_read(read, text):
+def test_json_in_another_form_is_told_the_forms_that_are_read(read):
     with pytest.raises(ValueError, match=r'line 1.*"columns".*"tableau piles".*game record'):
-        read(text)
+        read('["QH", "7H"]')
 
 
 def test_a_file_is_read_whole_though_the_decoder_sees_a_part_at_a_time(read, monkeypatch):

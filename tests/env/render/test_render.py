@@ -18,10 +18,8 @@ from tests.optional import require
 from trigon_env import GAMES, TrigonEnv
 from trigon_env.notation import CARD_NAMES
 from trigon_env.render import cards
-from trigon_env.render.board import board_of
-from trigon_env.render.gif import write_gif
-from trigon_env.render.picture import FRAME_SIZE, board_picture
-from trigon_env.render.text import board_text
+from trigon_env.render.board import ansi_text, board_of
+from trigon_env.render.picture import FRAME_SIZE, board_picture, write_gif
 
 SPADES = "KS QS JS TS 9S 8S 7S 6S 5S 4S 3S 2S AS"
 
@@ -62,7 +60,7 @@ def test_text_shows_the_whole_table():
         waste="JS QC QD",
         redeals=0,
     )
-    assert board_text(shown) == (
+    assert ansi_text(shown) == (
         "chinaman | 42 of 52 banked | 1 more pass | last move QH>KS\n"
         "Foundations  JC   JD   TH   TS\n"
         "Stock  2  QS KH\n"
@@ -75,9 +73,9 @@ def test_text_shows_the_whole_table():
 
 def test_colour_adds_nothing_but_codes_round_red_cards():
     shown = board("trigon", ["KS", "KH"])
-    coloured = board_text(shown, colour=True)
+    coloured = ansi_text(shown, colour=True)
     assert re.findall(r"\x1b\[31m(..)", coloured) == ["KD", "QH", "KH"]
-    assert re.sub(r"\x1b\[\d+m", "", coloured) == board_text(shown)
+    assert re.sub(r"\x1b\[\d+m", "", coloured) == ansi_text(shown)
 
 
 @pytest.mark.parametrize("game", GAMES)
@@ -139,7 +137,7 @@ def test_the_longest_column_fits(game, buried):
 )
 def test_the_last_move_is_marked(move, marked):
     shown = board("trigon", ["KS QS JS TS"], move, waste="KH")
-    assert sorted(re.findall(r"\[(..)\]", board_text(shown))) == marked
+    assert sorted(re.findall(r"\[(..)\]", ansi_text(shown))) == marked
     assert (count_of(cards.MARKED_PAPER, pixels(shown)) > 0) == bool(marked)
 
 
@@ -274,7 +272,7 @@ def test_text_needs_no_graphics_library():
 def test_a_known_card_that_is_face_down_looks_different():
     known = board("klondike,visibility=known", ["KS", "QH / KH"])
     face_up = board("klondike,visibility=open", ["KS", "QH KH"])
-    assert " KS  (QH)" in board_text(known)
-    assert "(" not in board_text(face_up)
+    assert " KS  (QH)" in ansi_text(known)
+    assert "(" not in ansi_text(face_up)
     assert count_of(cards.BURIED_PAPER, pixels(known)) > 500
     assert count_of(cards.BURIED_PAPER, pixels(face_up)) == 0

@@ -15,8 +15,8 @@ from trigon_agents import load
 from trigon_env import TrigonEnv, deal_layout, pysol_layout, solve
 from trigon_env.formats.records import GameRecord
 from trigon_env.notation import CARD_NAMES, action_names
+from trigon_env.refusals import draws_to_reach, why_illegal
 from trigon_env.render.board import board_of
-from trigon_train.play.refusals import draws_to_reach, why_illegal
 from trigon_train.play.terminal_game import Table
 
 # PySolFC's game 1 shows QH TS 5C 4C 3C AH AS, and its stock starts 4H AC 4D.

@@ -3,8 +3,8 @@
 import pytest
 
 from tests.env.playing import observation_of, position
+from trigon_env.refusals import why_illegal
 from trigon_env.render.board import board_of
-from trigon_train.play.refusals import why_illegal
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,115 @@
+import random
+import re
+
+import gymnasium as gym
+import pytest
+from gymnasium.utils.env_checker import check_env
+
+from tests.env.playing import SPREAD, legal_names
+from trigon_env import AsText, TrigonEnv, board_text, observation_views
+from trigon_env.notation import CARD_NAMES
+from trigon_env.observations.text import last_move_in, rules_text
+from trigon_env.rules import get_rules
+
+MODES = ("full", "onward", "decisions", "useful")
+
+
+def offered(prompt):
+    return prompt.rpartition("Moves on offer: ")[2].split(", ")
+
+
+@pytest.mark.parametrize(("number", "game"), enumerate(SPREAD))
+def test_it_is_the_same_game_and_shows_nothing_unseen(number, game):
+    mode, rng = MODES[number % 4], random.Random(number)
+    env, twin = AsText(TrigonEnv(game, mode=mode)), TrigonEnv(game, mode=mode)
+    prompt, info = env.reset(seed=number)
+    observation, _ = twin.reset(seed=number)
+    for _ in range(40):
+        assert prompt in env.observation_space
+        assert board_text(observation, game) in prompt
+        assert offered(prompt) == list(info["moves"])
+        assert sorted(info["moves"]) == legal_names(twin, twin.action_masks())
+        places = dict(zip(CARD_NAMES, observation_views(observation).cards.ravel(), strict=True))
+        assert all(places[card] for card in re.findall(r"\b[2-9ATJQK][CDHS]\b", prompt))
+
+        move = rng.choice(info["moves"])
+        prompt, *outcome, info = env.step(f"Not draw, nor 2C>F. I play {move.lower()}.")
+        observation, *expected, _ = twin.step(twin.parse_action(move))
+        assert (outcome, info["illegal"]) == (expected, False)
+        if outcome[1]:
+            assert prompt.endswith("won." if info["is_success"] else "lost.")
+            break
+
+
+def test_each_mix_has_its_own_rules_in_words():
+    assert len({rules_text(get_rules(game), "full") for game in SPREAD}) == len(SPREAD)
+    chinaman = rules_text(get_rules("chinaman"), "full")
+    assert re.search("any other suit.*only a King.*turns 3 cards.*2 passes in all", chinaman)
+
+
+def test_a_task_with_many_mixes_states_the_rules_of_each_deal():
+    env, stated = AsText(gym.make("Patience/Mixes-v0")), set()
+    for seed in range(5):
+        prompt, info = env.reset(seed=seed)
+        assert prompt.startswith(rules_text(env.unwrapped.mixes[info["game"]], "useful"))
+        assert not env.step(offered(prompt)[-1])[4]["illegal"]
+        stated.add(prompt.partition("\n")[0])
+    assert len(stated) > 1
+
+
+@pytest.mark.parametrize(
+    ("reply", "move"),
+    [
+        ("7H>8H", "7H>8H"),
+        ("I could draw, but 7H>F is better.", "7H>F"),
+        ("7H>8H would block it, so: Draw!", "draw"),
+        ("Answer: **10♥ → j♠**", "10H>JS"),
+        ("\\boxed{KH -> \\_}", "KH>_"),
+        ("[as > foundation]", "AS>F"),
+        ("7H>F, as the column is <2S> <2C> JC", "7H>F"),
+        ("I withdraw from the drawing", None),
+        ("", None),
+    ],
+)
+def test_the_last_move_named_counts(reply, move):
+    assert last_move_in(reply) == move
+
+
+@pytest.mark.parametrize(
+    ("reply", "why"),
+    [
+        ("Hmm.", "it names no move"),
+        ("4H>5S, or rather KS>_", "KS>_ is not legal: there is no space"),
+        ("4H>JC", "4H does not fit on JC"),
+        ("AS>F", "AS has not been turned up"),
+    ],
+)
+def test_a_reply_with_no_legal_move_changes_nothing_and_is_told_why(reply, why):
+    env = AsText(gym.make("Klondike-v0", max_episode_steps=2))
+    before, _ = env.reset(options={"deal": 7})
+    prompt, reward, terminated, _, info = env.step(reply)
+    assert why in prompt
+    assert re.sub("Your reply was refused.*\n", "", prompt) == before
+    assert (reward, terminated, info["illegal"]) == (0, False, True)
+    assert env.step(reply)[3]  # The step limit counts it.
+
+    strict = AsText(gym.make("Klondike-v0", illegal="raise"))
+    strict.reset(options={"deal": 7})
+    with pytest.raises(ValueError, match=why):
+        strict.step(reply)
+
+
+@pytest.mark.filterwarnings("ignore:.*is different from the unwrapped version")
+def test_it_passes_gymnasiums_check():
+    env = AsText(gym.make("Trigon-v0"))
+    check_env(env, skip_render_check=True)
+    assert gym.make(env.spec).reset(seed=1)[0] == env.reset(seed=1)[0]
+
+
+def test_what_it_cannot_take_is_refused():
+    with pytest.raises(TypeError, match="single games"):
+        AsText(gym.make_vec("Trigon-v0", 2))
+    env = AsText(TrigonEnv())
+    env.reset(seed=0)
+    with pytest.raises(TypeError, match="a reply must be text"):
+        env.step(0)
