@@ -63,7 +63,7 @@ def rules_text(rules: Rules, mode: str) -> str:
         "takes along the run that lies on it.",
         "An empty column takes " + ("only a King." if rules.spaces == "king" else "any card."),
         rules.fill_from_right
-        and "An empty column is at once filled by the face-up cards to its right, if there are any.",
+        and "An empty column is at once filled by any face-up cards to its right.",
         f"A draw turns {cards} from the talon onto the waste, whose top card may move. {passes}",
         "A foundation's top card may come back to a column."
         if rules.returns
