@@ -91,7 +91,7 @@ FAULTS = {
     "not a game record": FIELDS["layout"],
     "holds none": [],
     "holds more": [FIELDS, FIELDS],
-    "has version 3, .* reads up to 2": FIELDS | {"version": 3, "new key": 0},
+    "has version 4, .* reads up to 3": FIELDS | {"version": 4, "new key": 0},
     "version must be a whole number": without("version"),
     "has no 'moves'": without("moves"),
     "has no 'layout'": without("layout", "pysol"),

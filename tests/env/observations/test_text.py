@@ -18,7 +18,7 @@ def offered(prompt):
     return prompt.rpartition("Moves on offer: ")[2].split(", ")
 
 
-@pytest.mark.parametrize(("number", "game"), enumerate(SPREAD))
+@pytest.mark.parametrize(("number", "game"), list(enumerate(SPREAD)))
 def test_it_is_the_same_game_and_shows_nothing_unseen(number, game):
     mode, rng = MODES[number % 4], random.Random(number)
     env, twin = AsText(TrigonEnv(game, mode=mode)), TrigonEnv(game, mode=mode)
