@@ -11,7 +11,14 @@ from typing import Any
 import numpy as np
 
 from trigon_agents.protocol import Agent
+from trigon_env.checks import counted
 from trigon_env.engine.state import Array
+from trigon_env.envs.options import STEP_LIMIT
+
+FORFEIT = -1  # In place of an action, from an agent with `may_forfeit`: the game is lost.
+
+# One that answers by chance gets out of a masked action well before this.
+_SAME_MASKED_ACTIONS = 50
 
 # By an agent's id: how often it has been given the game numbers of each seed and place.
 _GIVEN: dict[int, Counter[tuple[int, int]]] = {}
@@ -23,6 +30,31 @@ class BadAnswerError(ValueError):
     def __init__(self, what: str, row: int = 0) -> None:
         super().__init__(what)
         self.row = row
+
+
+class StepLimit:
+    """Cuts a game off after too many steps, or once its agent is stuck on one masked action.
+
+    In onward mode legal play always ends, so only masked actions count as steps.
+    """
+
+    def __init__(self, games: int, mode: str) -> None:
+        self._counts_legal_steps = mode != "onward"
+        self._steps, self._repeats = np.zeros((2, games), np.int64)
+        self._last_masked = np.zeros(games, np.int64)
+        self._any_masked = False
+
+    def reached(self, rows: Array, actions: Array, illegal: Array) -> Array:
+        """Call once after each step of these games."""
+        self._steps[rows] = steps = self._steps[rows] + (illegal | self._counts_legal_steps)
+        reached: Array = steps >= STEP_LIMIT
+        self._any_masked |= bool(illegal.any())
+        if self._any_masked:
+            again = actions == self._last_masked[rows]
+            self._repeats[rows] = repeats = illegal * (1 + again * self._repeats[rows])
+            self._last_masked[rows] = actions
+            reached |= repeats >= _SAME_MASKED_ACTIONS
+        return reached
 
 
 def new_games(agent: object, count: int, seed: int = 0, place: int = 0) -> Array:
@@ -62,7 +94,8 @@ def ask(
     """The agent's checked answer. A fault is reported with its name and the deal."""
     try:
         answer = answer_of(agent, observations, masks.copy(), games)
-        return checked_actions(answer, masks, only_legal=only_legal)
+        may_forfeit = getattr(agent, "may_forfeit", False)
+        return checked_actions(answer, masks, only_legal=only_legal, may_forfeit=may_forfeit)
     except BadAnswerError as error:
         raise ValueError(f"the agent {name} {error}, on {deal_of(error.row)}") from None
     except Exception as error:
@@ -72,20 +105,27 @@ def ask(
         ) from error
 
 
-def checked_actions(answer: Any, masks: Array, *, only_legal: bool) -> Array:
+def checked_actions(
+    answer: Any, masks: Array, *, only_legal: bool, may_forfeit: bool = False
+) -> Array:
     try:
         actions = np.asarray(answer)
     except ValueError:
         raise BadAnswerError("returned rows of different lengths") from None
     if actions.shape != (len(masks),):
-        raise BadAnswerError(f"returned the shape {actions.shape} for {len(masks)} games")
+        raise BadAnswerError(
+            f"returned the shape {actions.shape} for {counted(len(masks), 'game')}"
+        )
     if actions.dtype.kind not in "iu":
         raise BadAnswerError(f"returned {actions.dtype} values, not whole numbers")
-    if len(outside := np.flatnonzero((actions < 0) | (actions >= masks.shape[1]))):
+    lowest = FORFEIT if may_forfeit else 0
+    if len(outside := np.flatnonzero((actions < lowest) | (actions >= masks.shape[1]))):
         row, last = int(outside[0]), masks.shape[1] - 1
         raise BadAnswerError(f"returned the action {actions[row]}, outside 0 to {last}", row)
-    if only_legal and not (allowed := masks[np.arange(len(masks)), actions]).all():
-        raise BadAnswerError("played a masked action", int(allowed.argmin()))
+    if only_legal:
+        masked = (masks[np.arange(len(masks)), actions] == 0) & (actions != FORFEIT)
+        if masked.any():
+            raise BadAnswerError("played a masked action", int(masked.argmax()))
     return actions
 
 

@@ -82,24 +82,28 @@ def make_agent(source: str, rules: Rules, seed: int, keywords: Mapping[str, Any]
     keywords = dict(keywords)
     offered = {"game": rules, "seed": keywords.pop("seed", seed)}
     if path := policy_path(source):
-        return _learned(path, **offered, **keywords)
-    if path := sb3_path(source):
+        agent: Any = _learned(path, **offered, **keywords)
+    elif path := sb3_path(source):
         import_from_here()  # The file may name the user's own classes.
         return call_factory(f"the agent {source}", partial(load_sb3, path), offered, keywords)
-    if IMPORT_PATH.fullmatch(source):
+    elif IMPORT_PATH.fullmatch(source):
         return _users_agent(source, offered | {"game": rules.name}, keywords)
-    try:
-        factory = _NAMED[one_of("agent", source, _NAMED)]
-    except ValueError as error:
-        raise ValueError(f"{error}, or give a run folder or module:factory") from None
-    return call_factory(f"the agent {source}", factory, offered, keywords)
+    else:
+        try:
+            factory = _NAMED[one_of("agent", source, _NAMED)]
+        except ValueError as error:
+            raise ValueError(f"{error}, or give a run folder or module:factory") from None
+        agent = call_factory(f"the agent {source}", factory, offered, keywords)
+    agent.made_for = rules
+    return checked_agent(source, agent)
 
 
 def checked_agent(name: str, agent: Any) -> Agent:
     if isinstance(agent, type):
         raise ValueError(f"the agent {name} is the class {agent.__name__}: give an instance")
     if getattr(agent, "mode", None) not in MODES or not callable(getattr(agent, "act", None)):
-        hint = "; see from_sb3" if hasattr(agent, "predict") else ""
+        hint = "; see from_policy" if callable(agent) else ""
+        hint = "; see from_sb3" if hasattr(agent, "predict") else hint
         raise ValueError(
             f"the agent {name} needs a method act(observations, masks), and a mode that is one "
             f"of {', '.join(MODES)}{hint}"

@@ -3,23 +3,16 @@
 import os
 from typing import Any
 
-import numpy as np
-
-from trigon_agents.answers import ask, new_games
-from trigon_agents.baselines.advice import GREEDY, HEURISTIC, wins_by_advice
+from trigon_agents.answers import new_games
 from trigon_agents.baselines.simple import GreedyAgent, HeuristicAgent
+from trigon_agents.evaluation.outcomes import play_deals
 from trigon_agents.loading import load
-from trigon_agents.protocol import Agent
+from trigon_agents.protocol import Agent, FromPositions
 from trigon_env.checks import brief, seed_number
 from trigon_env.engine.card_sets import CARDS
 from trigon_env.engine.state import Array
-from trigon_env.engine.useful import MAX_MOVES
-from trigon_env.envs.options import MODES, STEP_LIMIT
+from trigon_env.envs.options import MODES
 from trigon_env.envs.positions import Positions, checked_batch, in_mode
-from trigon_env.jit.compiler import kernel
-
-_STYLES: dict[type, int] = {GreedyAgent: GREEDY, HeuristicAgent: HEURISTIC}
-_AT_ONCE = 256  # Playouts between two chances to hear Ctrl-C.
 
 
 def playouts(
@@ -41,39 +34,10 @@ def playouts(
         raise TypeError(f"{', '.join(keywords)} can be given only with an agent's name")
     else:
         name = type(agent).__name__
-    if type(agent) in _STYLES:
-        return _by_rule_of_thumb(batch[:], _STYLES[type(agent)])
-    return _by_asking(in_mode(batch, agent.mode), agent, name, seed)
-
-
-def _by_asking(batch: Positions, agent: Agent, name: str, seed: int) -> Array:
-    won, rows = np.zeros(len(batch), np.bool_), np.arange(len(batch))
-    games = new_games(agent, len(batch), seed)
-
-    def place_of(row: int) -> str:
-        return f"row {rows[row]}"
-
-    for step in range(STEP_LIMIT + 1):
-        if (over := batch.over()).any():
-            won[rows[over]] = batch.foundation()[over] == CARDS
-            batch, rows = batch[~over], rows[~over]
-        if not len(rows) or step == STEP_LIMIT:
-            break
-        shown = batch.observations("compact"), batch.masks()
-        batch.step(ask(agent, name, *shown, place_of, games=games[rows], only_legal=True))
+    if type(agent) is GreedyAgent or type(agent) is HeuristicAgent:
+        return agent.wins_from(batch)
+    batch, games = in_mode(batch, agent.mode), new_games(agent, len(batch), seed)
+    starts, going = FromPositions(batch), ~batch.over()
+    played = play_deals(agent, name, rules, starts, going, games, only_legal=True)
+    won: Array = played.won | (batch.foundation() == CARDS)
     return won
-
-
-def _by_rule_of_thumb(batch: Positions, style: int) -> Array:
-    episodes, moves = batch.in_play.episodes, np.empty(MAX_MOVES, np.int64)
-    won = np.empty(len(batch), np.bool_)
-    for first in range(0, len(batch), _AT_ONCE):
-        some = slice(first, first + _AT_ONCE)
-        _follow_advice(episodes[some], style, moves, won[some])
-    return won
-
-
-@kernel(entry=True)
-def _follow_advice(episodes: Array, style: int, moves: Array, won: Array) -> None:
-    for row in range(len(episodes)):
-        won[row] = wins_by_advice(episodes[row].position, style, moves)

@@ -1,6 +1,7 @@
 """What an agent is, the checks on what it is given, and what it sees of a position."""
 
 import zlib
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from trigon_env.engine.modes import write_mask_of
 from trigon_env.engine.state import DRAW, NOT_SEEN, OBSERVATION_SIZE, Array
 from trigon_env.envs.options import MODES
+from trigon_env.envs.positions import Positions
 from trigon_env.jit.compiler import kernel
 from trigon_env.observations.compact import positions_from
 from trigon_env.rules import Rules
@@ -17,7 +19,13 @@ class Agent(Protocol):
     """Plays many games at once. Rows come and go between calls.
 
     To keep state, `act` may take a parameter `games`: one integer a row, the same throughout a
-    game. An attribute `games_at_once` asks an evaluation for smaller batches.
+    game. An evaluation also heeds these, where an agent has them:
+
+    - `games_at_once` asks for smaller batches.
+    - `made_for`, a `Rules`, is the only game that it plays.
+    - `may_forfeit` lets `act` return `answers.FORFEIT` for a row.
+    - `take_exchanges()` hands over a dict for each prompt and reply of the last `act`, with the
+      `"row"` that it was for.
     """
 
     @property
@@ -26,6 +34,33 @@ class Agent(Protocol):
 
     def act(self, observations: Array, masks: Array) -> Array:
         """One action for each row."""
+
+
+class Starts(Protocol):
+    """Where some games begin: deals, or positions."""
+
+    @property
+    def count(self) -> int: ...
+
+    def reset_options(self, rows: Array) -> dict[str, Any]:
+        """For a vector environment with a game for each of these rows."""
+
+    def label(self, row: int) -> str: ...
+
+
+@dataclass(frozen=True)
+class FromPositions:
+    batch: Positions
+
+    @property
+    def count(self) -> int:
+        return len(self.batch)
+
+    def reset_options(self, rows: Array) -> dict[str, Any]:
+        return {"positions": self.batch[rows]}
+
+    def label(self, row: int) -> str:
+        return f"row {row}"
 
 
 def checked_masks(observations: Any, masks: Any, rules: Rules) -> Array:

@@ -2,20 +2,24 @@
 
 import numpy as np
 
-from trigon_agents.baselines.advice import GREEDY, HEURISTIC, advised_actions
+from trigon_agents.baselines.advice import GREEDY, HEURISTIC, advised_actions, wins_by_advice
 from trigon_agents.protocol import checked_batch, checked_masks, within_masks
+from trigon_env.checks import one_of
 from trigon_env.engine.state import Array
+from trigon_env.engine.useful import MAX_MOVES
+from trigon_env.envs.options import MODES
+from trigon_env.envs.positions import Positions
 from trigon_env.jit.compiler import kernel
 from trigon_env.rules import Rules
+
+_PLAYOUTS_AT_ONCE = 256  # Between two chances to hear Ctrl-C.
 
 
 class RandomAgent:
     """A uniformly random legal action, draws included."""
 
-    mode = "full"
-
-    def __init__(self, game: Rules, seed: int) -> None:
-        self._rules = game
+    def __init__(self, game: Rules, seed: int, mode: str = "full") -> None:
+        self._rules, self.mode = game, one_of("mode", mode, MODES)
         self._generator = np.random.default_rng(seed)
 
     def act(self, observations: Array, masks: Array) -> Array:
@@ -35,6 +39,15 @@ class GreedyAgent:
     def act(self, observations: Array, masks: Array) -> Array:
         positions, allowed = checked_batch(observations, masks, self._rules)
         return within_masks(advised_actions(positions, self._style), allowed)
+
+    def wins_from(self, batch: Positions) -> Array:
+        """As `playouts`, with whole games inside one kernel."""
+        episodes, moves = batch[:].in_play.episodes, np.empty(MAX_MOVES, np.int64)
+        won = np.empty(len(batch), np.bool_)
+        for first in range(0, len(batch), _PLAYOUTS_AT_ONCE):
+            some = slice(first, first + _PLAYOUTS_AT_ONCE)
+            _follow_advice(episodes[some], self._style, moves, won[some])
+        return won
 
 
 class HeuristicAgent(GreedyAgent):
@@ -62,3 +75,9 @@ def _pick(masks: Array, chances: Array, actions: Array) -> None:
             action += 1
             to_skip -= masks[row, action]
         actions[row] = action
+
+
+@kernel(entry=True)
+def _follow_advice(episodes: Array, style: int, moves: Array, won: Array) -> None:
+    for row in range(len(episodes)):
+        won[row] = wins_by_advice(episodes[row].position, style, moves)

@@ -1,6 +1,7 @@
 """The agents of an evaluation, in a form that any worker can load."""
 
 import dataclasses
+import hashlib
 import os
 import sys
 from collections import defaultdict
@@ -24,12 +25,17 @@ from trigon_agents.loading import (
     split_name,
 )
 from trigon_agents.policies.policy_file import PolicyInfo, read_info
+from trigon_agents.policies.users_policy import UsersPolicy
 from trigon_agents.protocol import Agent
-from trigon_env.checks import brief
-from trigon_env.rules import Rules
+from trigon_env.checks import brief, one_of
+from trigon_env.envs.tasks import TASK_KEYWORDS
+from trigon_env.rules import EVERY_MOVE, Rules, get_rules
 
 AgentOrName = Agent | str | os.PathLike[str]
 Agents = AgentOrName | Iterable[AgentOrName] | Mapping[str, AgentOrName | Sequence[AgentOrName]]
+
+_BARE_POLICY_ROWS = 256
+_CODE_KEYWORDS = {"network", "env"}  # They name a user's code, which a file's bytes do not cover.
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,7 @@ class Entrant:
     home: Path = field(default_factory=Path.cwd)  # Where a user's module may lie.
     agent: Agent | None = None  # In place of a source. It plays in this process.
     group: str | None = None  # The method of which the user calls it a seed.
+    task_mode: str | None = None  # Set if a policy with shared actions is to move to any task.
 
     @classmethod
     def named(cls, name: str, /, **keywords: Any) -> "Entrant":
@@ -59,11 +66,69 @@ class Entrant:
         return dataclasses.replace(self, keywords={"budget": budget} | self.keywords)
 
     def load(self, rules: Rules, seed: int) -> Agent:
-        if self.agent is not None:
-            return self.agent
-        if not is_built_in(self.source) and str(self.home) not in sys.path:
-            sys.path.append(str(self.home))
-        return make_agent(self.source, rules, seed, self.keywords)
+        agent = self.agent
+        if agent is None:
+            if not is_built_in(self.source) and str(self.home) not in sys.path:
+                sys.path.append(str(self.home))
+            agent = make_agent(self.source, rules, seed, self.keywords)
+        if self.task_mode and isinstance(agent, UsersPolicy) and agent.actions == "shared":
+            return agent.moved_to(rules, self.task_mode)
+        if (made_for := _made_for(agent)) and made_for != rules:
+            raise ValueError(
+                f"the agent {self.name} was made for {made_for.name}, not {rules.name}"
+            )
+        return agent.moved_to(rules) if isinstance(agent, UsersPolicy) else agent
+
+    def fingerprint(self) -> str | None:
+        """All that its play depends on, but for this package. None for a user's own code."""
+        if self.agent is not None or _CODE_KEYWORDS & self.keywords.keys():
+            return None
+        if is_built_in(self.source):
+            return repr((self.source, self.keywords))
+        if not (path := policy_path(self.source) or sb3_path(self.source)):
+            return None
+        with path.open("rb") as file:
+            return repr((hashlib.file_digest(file, "sha256").hexdigest(), self.keywords))
+
+
+def own_game(entrants: Sequence[Entrant]) -> Rules:
+    """The first game that one of them was made for, or else Trigon."""
+    policies = sorted(
+        (each.policy for each in entrants if each.policy), key=lambda p: p.mixes != []
+    )
+    games = [_made_for(each.agent) for each in entrants] + [get_rules(p.game) for p in policies]
+    return next(filter(None, games), Rules())
+
+
+def _made_for(agent: object) -> Rules | None:
+    made_for = getattr(agent, "made_for", None)
+    return made_for if isinstance(made_for, Rules) else None
+
+
+def task_entrants(given: Any, task: str, any_game: bool = False) -> list[Entrant]:
+    """From a name, an agent, a bare `policy(observations, masks)`, or a list of those.
+
+    With `any_game`, a policy with shared actions moves to the task, whatever it was made for.
+    """
+    keywords = TASK_KEYWORDS[one_of("task", task, TASK_KEYWORDS)]
+    mode = keywords["mode"]
+    if isinstance(given, list | tuple) and not hasattr(given, "act"):
+        if not given:
+            raise ValueError(f"the list of agents for {task} is empty")
+        return [entrant for each in given for entrant in task_entrants(each, task, any_game)]
+    if callable(given) and not hasattr(given, "act") and not hasattr(given, "predict"):
+        shown = {key: keywords[key] for key in ("mode", "observation", "actions")}
+        policy = UsersPolicy(policy=given, rules=EVERY_MOVE, rows=_BARE_POLICY_ROWS, **shown)
+        return [Entrant(getattr(given, "__name__", type(given).__name__), agent=policy)]
+
+    def on_task(entrant: Entrant) -> Entrant:
+        has_no_mode = entrant.source == "random" or entrant.source.startswith(SB3_PREFIX)
+        usual = {"mode": mode} if has_no_mode and "env" not in entrant.keywords else {}
+        return dataclasses.replace(
+            entrant, keywords=usual | entrant.keywords, task_mode=mode if any_game else None
+        )
+
+    return list(map(on_task, entrants_of([given])))
 
 
 def entrants_of(agents: Agents) -> list[Entrant]:

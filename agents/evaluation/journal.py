@@ -15,15 +15,16 @@ import numpy as np
 
 import trigon_env
 from trigon_agents.evaluation.deals import Deals
-from trigon_agents.evaluation.inputs import stamp
 from trigon_agents.evaluation.workers import Crew
 from trigon_env.engine.state import Array
+from trigon_env.files.atomic import atomic_file
 
 Piece = TypeVar("Piece")
 Arrays = tuple[Array, ...]
 
 FOLDER_VARIABLE = "TRIGON_UNFINISHED"
 
+_KEPT = "What was finished is kept, but for the games of your own code: the same command goes on."
 _SECONDS_KEPT = 30 * 24 * 3600
 
 
@@ -31,7 +32,7 @@ class Journal:
     """One file a piece. Only the code that wrote it ever reads it, so it needs no version."""
 
     def __init__(self, folder: Path | None = None) -> None:
-        self.keeps = folder is not None
+        self._keeps = folder is not None
         self._folder = folder or Path()
         self._said: set[str] = set()
 
@@ -48,7 +49,7 @@ class Journal:
             yield cls(folder)
         except (KeyboardInterrupt, SystemExit):
             if folder.exists():
-                print("\nWhat was finished is kept: the same command goes on.", file=sys.stderr)
+                print(f"\n{_KEPT}", file=sys.stderr)
             raise
         shutil.rmtree(folder, ignore_errors=True)
 
@@ -57,16 +58,18 @@ class Journal:
         crew: Crew,
         work: Callable[[Piece], Arrays],
         pieces: Iterable[Piece],
-        key_of: Callable[[Piece], Iterable[object]] = lambda piece: [piece],
-        usable: Callable[[Arrays], bool] = lambda _: True,
+        key_of: Callable[[Piece], Iterable[object] | None] = lambda piece: [piece],
     ) -> Iterator[tuple[Piece, Arrays]]:
-        """Each piece with its result, in order. `key_of` gives what the settings leave open."""
+        """Each piece with its result, in order.
+
+        `key_of` gives what the settings leave open, or None for a piece that must not be kept.
+        """
 
         def marked(piece: Piece) -> tuple[Piece, Path | None, bool]:
-            if not self.keeps:
+            if not self._keeps or (key := key_of(piece)) is None:
                 return piece, None, False
-            file = self._folder / f"{_digest(*key_of(piece))}.npz"
-            return piece, file, (arrays := _read(file)) is not None and usable(arrays)
+            file = self._folder / f"{_digest(*key)}.npz"
+            return piece, file, _read(file) is not None
 
         in_order, ahead = tee(map(marked, pieces))
         new_results = crew.map(work, (piece for piece, _, kept in ahead if not kept))
@@ -83,7 +86,8 @@ class Journal:
     def _write(self, file: Path, arrays: Arrays) -> None:
         try:
             file.parent.mkdir(0o700, parents=True, exist_ok=True)
-            np.savez(file, *arrays)
+            with atomic_file(file) as opened:
+                np.savez(opened, *arrays, count=len(arrays))
         except OSError as error:
             self._say_once(f"Work cannot be kept in {self._folder.parent}: {error.strerror}.")
 
@@ -96,8 +100,8 @@ class Journal:
 def _read(file: Path) -> Arrays | None:
     try:
         with file.open("rb") as opened, np.load(opened) as arrays:
-            return tuple(arrays.values())
-    except Exception:  # Missing, or cut short by a crash: its checksums then fail in many ways.
+            return tuple(arrays[f"arr_{place}"] for place in range(arrays["count"]))
+    except Exception:  # It is missing, lacks an array, or fails a checksum in one of many ways.
         return None
 
 
@@ -105,7 +109,7 @@ def _digest(*values: Any) -> str:
     digest = hashlib.sha256()
     for value in values:
         if isinstance(value, Deals):
-            value = _digest(value.first, value.count, value.given)
+            value = _digest(value.first, value.count, value.given, value.listed)
         data = value.tobytes() if isinstance(value, np.ndarray) else repr(value).encode()
         digest.update(hashlib.sha256(data).digest())
     return digest.hexdigest()[:32]
@@ -115,10 +119,8 @@ def _own_code() -> list[object]:
     """With the shipped weights, and NumPy, whose random numbers may change with its version."""
     packages = Path(trigon_env.__file__).parent, Path(__file__).parents[1]
     files = sorted(file for package in packages for file in package.rglob("*.*"))
-    return [
-        np.__version__,
-        *(stamp(file) for file in files if file.suffix not in (".pyc", ".json")),
-    ]
+    code = (file for file in files if file.suffix in (".py", ".safetensors"))
+    return [np.__version__, *(hashlib.sha256(file.read_bytes()).digest() for file in code)]
 
 
 def _root() -> Path:

@@ -1,13 +1,13 @@
-"""One agent playing a set of deals to the end."""
+"""The one loop in which an agent plays games to their end."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from trigon_agents.answers import ask, new_games
-from trigon_agents.evaluation.deals import Deals
+from trigon_agents.answers import FORFEIT, StepLimit, ask, new_games
 from trigon_agents.evaluation.progress import advance
-from trigon_agents.protocol import Agent
+from trigon_agents.protocol import Agent, Starts
 from trigon_env.engine.state import Array
 from trigon_env.envs.vector import TrigonVectorEnv
 from trigon_env.rules import Rules
@@ -20,17 +20,33 @@ class Outcomes(NamedTuple):
     banked: Array
     moves: Array  # Plain moves: draws, and those that the environment made, included.
     steps: Array
-    illegal: Array  # The agent played a masked action at least once.
+    illegal: Array  # The agent played a masked action at least once, or forfeited.
     cut_off: Array
+
+
+class Step(NamedTuple):
+    """One step of the games that were still going."""
+
+    number: int
+    rows: Array  # Their places among the deals.
+    observations: Array
+    masks: Array
+    actions: Array  # A forfeit stands here as a masked action.
+    forfeited: Array
+    cut_off: Array
+    exchanges: list[dict[str, Any]]  # What the agent was asked and what it said, if it tells.
 
 
 def play_deals(
     agent: Agent,
     name: str,
     rules: Rules,
-    deals: Deals,
+    deals: Starts,
     only: Array | None = None,
     games: Array | None = None,
+    *,
+    only_legal: bool = False,
+    watch: Callable[[Step], None] | None = None,
 ) -> Outcomes:
     """Deals that the mask `only` leaves out are not played, and have zeros."""
     kinds = (bool, np.int16, np.int32, np.int16, bool, bool)
@@ -40,25 +56,33 @@ def play_deals(
     rows = np.arange(deals.count) if only is None else np.flatnonzero(only)
     if len(rows) == 0:
         return outcomes
-    envs = TrigonVectorEnv(len(rows), rules, mode=agent.mode)
+    envs = TrigonVectorEnv(len(rows), rules, mode=agent.mode, max_episode_steps=None)
     observations, info = envs.reset(options=deals.reset_options(rows))
-    masks, step = info["action_mask"], 0
+    masks, step, limit = info["action_mask"], 0, StepLimit(deals.count, agent.mode)
+    take_exchanges = getattr(agent, "take_exchanges", list)
 
     def deal_of(row: int) -> str:
         return deals.label(int(rows[row]))
 
     while len(rows):
-        actions = ask(agent, name, observations, masks, deal_of, games=games[rows])
-        observations, _, terminated, truncated, info = envs.step(actions)
-        masks, step = info["action_mask"], step + 1
+        shown = observations.copy() if watch else observations  # An agent may write on it.
+        actions = ask(agent, name, shown, masks, deal_of, games=games[rows], only_legal=only_legal)
+        exchanges = take_exchanges()
+        if (forfeited := actions == FORFEIT).any():
+            actions = np.where(forfeited, masks.argmin(axis=1), actions)
+        after, _, terminated, _, info = envs.step(actions)
+        cut_off = limit.reached(rows, actions, info["illegal"]) & ~(terminated | forfeited)
+        if watch:
+            watch(Step(step, rows, observations, masks, actions, forfeited, cut_off, exchanges))
+        observations, masks, step = after, info["action_mask"], step + 1
         outcomes.illegal[rows[info["illegal"]]] = True
-        if (ended := terminated | truncated).any():
+        if (ended := terminated | cut_off | forfeited).any():
             done = rows[ended]
             outcomes.won[done] = info["is_success"][ended]
             outcomes.banked[done] = info["foundation"][ended]
             outcomes.moves[done] = envs.in_play.moves_made[ended]
             outcomes.steps[done] = step
-            outcomes.cut_off[done] = ~terminated[ended]
+            outcomes.cut_off[done] = cut_off[ended]
             going = ~ended
             rows, observations, masks = rows[going], observations[going], masks[going]
             envs.in_play.keep(going)

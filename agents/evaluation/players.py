@@ -1,9 +1,10 @@
 """An entrant at work: which deals it plays at once, with which seed, and in which process."""
 
-import secrets
+import json
 import time
-from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,20 +12,23 @@ import numpy as np
 from trigon_agents.answers import new_games
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.entrants import Entrant
-from trigon_agents.evaluation.inputs import FilesRead, state_digest, unchanged
 from trigon_agents.evaluation.journal import Arrays
-from trigon_agents.evaluation.outcomes import Outcomes, play_deals
-from trigon_agents.loading import SB3_PREFIX, SEARCHERS, is_built_in
+from trigon_agents.evaluation.outcomes import Outcomes, Step, play_deals
+from trigon_agents.evaluation.progress import following
+from trigon_agents.evaluation.results import Notes
+from trigon_agents.evaluation.workers import Workers
+from trigon_agents.loading import SEARCHERS
 from trigon_agents.protocol import Agent
-from trigon_env.checks import whole_number
+from trigon_env.checks import seed_number, whole_number
+from trigon_env.engine.state import Array
+from trigon_env.envs.options import SPLITS, games_from
+from trigon_env.envs.tasks import TASK_KEYWORDS
 from trigon_env.rules import Rules
 
 _SMALLEST_BLOCK = 2048  # With fewer rows, a network's cost for each call starts to tell.
 _LARGEST_BLOCK = 8192  # With more, its layers no longer fit in a processor's cache.
 _BLOCKS_WANTED = 8  # To share among workers.
 _SEARCHERS_BATCH = 16  # Seconds of work, which is what an interruption loses.
-
-_FILES_READ: dict[str, FilesRead] = {}  # In this process, by a player's token.
 
 
 def block_size(deals: Deals) -> int:
@@ -38,17 +42,14 @@ class Player:
     """Making one builds its agent, so that a mistake is reported before any work is done."""
 
     def __init__(
-        self, entrant: Entrant, rules: Rules, deals: Deals, seed: int, *, journalled: bool
+        self, entrant: Entrant, rules: Rules, deals: Deals, seed: int, judge: Entrant | None = None
     ) -> None:
         self.entrant, self._rules, self._first, self._seed = entrant, rules, deals.first, seed
-        self._module = entrant.source.partition(":")[0]
-        self._token = secrets.token_hex() if journalled and not is_built_in(entrant.source) else ""
-        with self._watching():
-            agent = entrant.load(rules, self._seed_at(deals.first))
-        self.mode = agent.mode
+        self._judge = judge
+        self.fingerprint = entrant.fingerprint()
+        agent = entrant.load(rules, self._seed_at(deals.first))
+        self.mode, self.tells_exchanges = agent.mode, hasattr(agent, "take_exchanges")
         self._batch_size = self._batch_size_of(agent, deals)
-        state = state_digest(agent, self._module) if self._token else None
-        self.key = (entrant.name, entrant.source, entrant.keywords, seed, state)
         self._unused: Agent | None = agent
 
     def __getstate__(self) -> dict[str, Any]:
@@ -58,18 +59,16 @@ class Player:
         return (Batch(self, part) for part in block.parts(self._batch_size))
 
     def play(self, deals: Deals) -> Arrays:
-        """The outcomes, the CPU seconds of play, and the files that they depend on."""
+        """For `joined`."""
         agent, self._unused = self._unused, None
         if agent is None or deals.first != self._first:
-            with self._watching():
-                agent = self.entrant.load(self._rules, self._seed_at(deals.first))
+            agent = self.entrant.load(self._rules, self._seed_at(deals.first))
         games = new_games(agent, deals.count, self._seed, deals.first - self._first)
-        with self._watching():
-            started = time.process_time()
-            outcomes = play_deals(agent, self.entrant.name, self._rules, deals, games=games)
-            seconds = time.process_time() - started
-        files_read = _FILES_READ[self._token].as_text() if self._token else "{}"
-        return *outcomes, np.array(seconds), np.array(files_read.encode())
+        name, judge = self.entrant.name, self._judge and self._judge.load(self._rules, self._seed)
+        clerk, started = _Clerk(name, deals, judge), time.process_time()
+        outcomes = play_deals(agent, name, self._rules, deals, games=games, watch=clerk.note)
+        seconds = np.array([time.process_time() - started - clerk.seconds_judging])
+        return *outcomes, clerk.forfeited, clerk.given_up, clerk.transcript(), seconds
 
     def _batch_size_of(self, agent: Agent, deals: Deals) -> int:
         if self.entrant.source in SEARCHERS:
@@ -87,14 +86,6 @@ class Player:
             return self._seed
         return int(np.random.SeedSequence(self._seed, spawn_key=[first]).generate_state(1)[0])
 
-    def _watching(self) -> AbstractContextManager[None]:
-        if not self._token:
-            return nullcontext()
-        if self._token not in _FILES_READ:
-            named = [self.entrant.source.removeprefix(SB3_PREFIX), *self.entrant.keywords.values()]
-            _FILES_READ[self._token] = FilesRead(self._module, named)
-        return _FILES_READ[self._token].watching()
-
 
 class Batch(NamedTuple):
     player: Player
@@ -103,15 +94,104 @@ class Batch(NamedTuple):
     def play(self) -> Arrays:
         return self.player.play(self.deals)
 
-    def key(self) -> list[object]:
-        return [self.player.key, self.deals]
+    def key(self) -> list[object] | None:
+        """For the journal, or None if nothing could tell that the agent has changed."""
+        fingerprint = self.player.fingerprint
+        return None if fingerprint is None else [fingerprint, self.deals]
 
 
-def outcomes_and_seconds(results: list[Arrays]) -> tuple[Outcomes, float]:
+def joined(results: list[Arrays]) -> tuple[Outcomes, Notes]:
     """Of batches that follow one another."""
-    *columns, seconds, _ = zip(*results, strict=True)
-    return Outcomes(*map(np.concatenate, columns)), float(sum(seconds))
+    *outcomes, forfeited, given_up, lines, seconds = map(np.concatenate, zip(*results, strict=True))
+    return Outcomes(*outcomes), Notes(forfeited, given_up, lines.tobytes(), float(seconds.sum()))
 
 
-def still_holds(result: Arrays) -> bool:
-    return unchanged(result[-1].item().decode())
+class _Clerk:
+    """Watches a batch for what its outcomes do not hold."""
+
+    def __init__(self, name: str, deals: Deals, judge: Any) -> None:
+        self._name, self._numbers, self._judge = name, deals.numbers(), judge
+        self._lines: dict[int, list[str]] = defaultdict(list)
+        self.forfeited, self.given_up = np.zeros(deals.count, bool), np.zeros(deals.count)
+        self.seconds_judging = 0.0
+
+    def note(self, step: Step) -> None:
+        self.forfeited[step.rows[step.forfeited]] = True
+        for exchange in map(dict, step.exchanges):
+            row = int(step.rows[exchange.pop("row")])
+            place = {"agent": self._name, "deal": int(self._numbers[row]), "step": step.number}
+            self._lines[row].append(json.dumps(place | exchange) + "\n")
+        if self._judge is not None:
+            started = time.process_time()
+            self._add_chance_given_up(step)
+            self.seconds_judging += time.process_time() - started
+
+    def transcript(self) -> Array:
+        """JSON Lines as bytes, game by game."""
+        lines = chain.from_iterable(self._lines[row] for row in sorted(self._lines))
+        return np.frombuffer("".join(lines).encode(), np.uint8)
+
+    def _add_chance_given_up(self, step: Step) -> None:
+        """A choice gives up what the best action has over it; an unfinished game, all the rest."""
+        is_legal = step.masks[np.arange(len(step.rows)), step.actions] != 0
+        unfinished = step.forfeited | step.cut_off
+        judged = unfinished | (is_legal & (np.count_nonzero(step.masks, axis=1) > 1))
+        if judged.any():
+            values = self._judge.values(step.observations[judged], step.masks[judged])
+            chosen = values[np.arange(len(values)), step.actions[judged]]
+            kept = np.where(unfinished[judged], 0, chosen)
+            self.given_up[step.rows[judged]] += np.nanmax(values, axis=1) - kept
+
+
+def play_tasks(
+    jobs: Sequence[tuple[str, Entrant]],
+    deals: Deals,
+    workers: Workers,
+    seed: int = 0,
+    progress: bool = False,
+) -> list[Outcomes]:
+    """For each task and entrant from `task_entrants`, the outcomes of these numbered deals.
+
+    Objects play in this process, unless several workers or a cluster were asked for.
+    """
+    seed, rows_of_batches = seed_number(seed), {}
+    for job, (task, entrant) in enumerate(jobs):
+        for rules, rows, some in _by_mix(task, deals):
+            for batch in Player(entrant, rules, some, seed).batches(some):
+                start = batch.deals.first - some.first
+                rows_of_batches[batch] = job, rows[start : start + batch.deals.count]
+
+    def stays(batch: Batch) -> bool:
+        agent = batch.player.entrant.agent
+        return agent is not None and not (workers.cluster or (workers.count or 1) > 1)
+
+    here = [batch for batch in rows_of_batches if stays(batch)]
+    anywhere = [batch for batch in rows_of_batches if not stays(batch)]
+    pieces: list[list[tuple[Array, Arrays]]] = [[] for _ in jobs]
+    with following(len(jobs) * deals.count, "scoring", progress, "games") as ended:
+        results = chain(map(Batch.play, here), workers.map(Batch.play, anywhere))
+        for batch, result in zip(here + anywhere, results, strict=True):
+            job, rows = rows_of_batches[batch]
+            pieces[job].append((rows, result))
+            ended(len(rows))
+    return list(map(_in_order, pieces))
+
+
+def _by_mix(task: str, deals: Deals) -> Iterator[tuple[Rules, Array, Deals]]:
+    """Each set of rules of the task, with the places of the deals that have it, and those deals."""
+    numbers = deals.numbers()
+    split = "train" if int(numbers[0]) in SPLITS["train"] else "test"
+    games = games_from(TASK_KEYWORDS[task]["game"], split)
+    if isinstance(games, Rules):
+        yield games, np.arange(deals.count), deals
+        return
+    for mix, rules in enumerate(games):
+        if len(rows := np.flatnonzero(numbers % len(games) == mix)):
+            # From its own first place, so that an agent has another seed in each mix.
+            yield rules, rows, Deals(1 + int(rows[0]), len(rows), listed=numbers[rows])
+
+
+def _in_order(pieces: list[tuple[Array, Arrays]]) -> Outcomes:
+    order = np.argsort(np.concatenate([rows for rows, _ in pieces]))
+    outcomes, _ = joined([result for _, result in pieces])
+    return Outcomes(*(values[order] for values in outcomes))

@@ -19,6 +19,7 @@ from trigon_agents.evaluation.statistics import (
     Lead,
     Leads,
     Length,
+    Lengths,
     Positive,
     Rate,
     Rates,
@@ -34,6 +35,15 @@ SAVED_FORMAT = 1
 REFERENCE = "heuristic"
 
 
+class Notes(NamedTuple):
+    """On an agent's games, beside their outcomes."""
+
+    forfeited: Array
+    given_up: Array  # The chance of winning that it gave up in each, as the judge has it.
+    transcript: bytes  # JSON Lines.
+    seconds: float  # Of CPU time.
+
+
 class Played(NamedTuple):
     """Some deals of an evaluation. With no solver, one that no agent won is unknown."""
 
@@ -41,7 +51,7 @@ class Played(NamedTuple):
     outcomes: dict[str, Outcomes]
     verdicts: Array
     most_banked: Array
-    seconds: dict[str, float]  # Of CPU time, for each agent.
+    notes: dict[str, Notes]
 
 
 class AgentResult(TypedDict):
@@ -57,6 +67,9 @@ class AgentResult(TypedDict):
     illegal_games: Count
     first_illegal: str | None
     cut_off_games: Count
+    forfeited_games: NotRequired[Count]
+    chance_given_up: NotRequired[Length]  # In a game, summed over its choices. Only with a judge.
+    chance_given_up_interval: NotRequired[Lengths]
     difference: Difference | None  # From the reference, which has none.
 
 
@@ -65,6 +78,10 @@ class AgainstBest(TypedDict):
     difference: Difference  # The best agent's rate less this one's, with no correction.
     adjusted_p_value: Rate
     significant: StrictBool  # After the correction.
+
+
+class Pair(AgainstBest):
+    other: str  # Ranked below `name`, whose lead the difference is.
 
 
 class Ceiling(TypedDict):
@@ -95,13 +112,17 @@ class Evaluation(TypedDict):
     format: Positive
     game: str
     deals: Positive
-    first: Count | None  # None for deals from a file.
+    first: Count | None  # None for deals from a file or a list.
+    listed: NotRequired[list[Count]]  # The numbers in that list.
     seed: Count
     agents: list[AgentResult]
     reference: AgentResult
     ranking: NotRequired[list[str]]  # Most wins first.
-    best: NotRequired[str]
+    best: NotRequired[str]  # The first of the ranking, even in a tie.
+    tied: NotRequired[list[str]]  # Those with the most wins, if there are several.
     against_best: NotRequired[list[AgainstBest]]
+    pairs: NotRequired[list[Pair]]
+    judge: NotRequired[str]
     solver: Ceiling | None
     across_seeds: list[AcrossSeeds]
 
@@ -121,7 +142,9 @@ def ceiling(verdicts: Array, banked: int, rules: Rules, budget: int) -> Ceiling:
 
 
 def layouts_mark(deals: Deals) -> str:
-    """Empty for numbered deals. It begins with a word, or a spreadsheet might read a number."""
+    """Empty for a range of deals. It begins with a word, or a spreadsheet might read a number."""
+    if deals.listed is not None:
+        return f"list-{hashlib.sha256(deals.listed.astype('<i8').tobytes()).hexdigest()[:16]}"
     if deals.given is None:
         return ""
     return f"file-{hashlib.sha256(deals.given.astype(np.int8).tobytes()).hexdigest()[:16]}"
@@ -157,7 +180,7 @@ class WinsRecorder:
     def add(self, played: Played) -> None:
         for name, outcomes in played.outcomes.items():
             self._won[name].append(outcomes.won)
-            self._seconds[name] += played.seconds[name]
+            self._seconds[name] += played.notes[name].seconds
 
     def as_json(self) -> str:
         saved = SavedWins(

@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import combinations
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from trigon_agents.evaluation.results import (
     AgentResult,
     Ceiling,
     Evaluation,
+    Pair,
     Played,
     SeedsDifference,
     ceiling,
@@ -52,21 +54,38 @@ class Standings:
         """Agents that tie go by name, so the order in which they were given changes nothing."""
         return sorted(self._places, key=lambda name: (-self.wins(name), name))
 
-    def against_best(self) -> list[AgainstBest]:
-        """Holm's correction counts every pair, since these same deals chose the best."""
-        best, *others = self.ranking()
-        only = self._both_won.diagonal()[:, None] - self._both_won
-        pairs, adjusted = np.triu_indices(len(only), 1), np.zeros(only.shape)
-        adjusted[pairs] = statistics.holm(statistics.mcnemar(only[pairs], only.T[pairs]))
-        of_best = (adjusted + adjusted.T)[self._places[best]].tolist()
+    def tied(self) -> list[str]:
+        """The agents with the most wins, if there are several."""
+        ranking = self.ranking()
+        leaders = [name for name in ranking if self.wins(name) == self.wins(ranking[0])]
+        return leaders if len(leaders) > 1 else []
+
+    def pairs(self) -> list[Pair]:
+        """Each pair once, the higher in the ranking first, with Holm's correction for them all."""
+        names = list(combinations(self.ranking(), 2))
+        differences = [self.difference(*pair) for pair in names]
+        adjusted = statistics.holm(np.array([each["p_value"] for each in differences])).tolist()
         return [
             {
                 "name": name,
-                "difference": self.difference(best, name),
-                "adjusted_p_value": of_best[self._places[name]],
-                "significant": of_best[self._places[name]] < statistics.LEVEL,
+                "other": other,
+                "difference": difference,
+                "adjusted_p_value": p_value,
+                "significant": p_value < statistics.LEVEL,
             }
-            for name in others
+            for (name, other), difference, p_value in zip(names, differences, adjusted, strict=True)
+        ]
+
+    def against_best(self) -> list[AgainstBest]:
+        """The correction counts every pair, since these same deals chose the best."""
+        return [
+            {
+                "name": pair["other"],
+                "difference": pair["difference"],
+                "adjusted_p_value": pair["adjusted_p_value"],
+                "significant": pair["significant"],
+            }
+            for pair in self.pairs()[: len(self._places) - 1]
         ]
 
     def across_seeds(self, groups: Mapping[str, list[str]], reference: str) -> list[AcrossSeeds]:
@@ -112,10 +131,16 @@ class Tally:
     """Keeps only sums, so memory does not grow with the deals."""
 
     def __init__(
-        self, rules: Rules, deals: Deals, modes: Mapping[str, str], reference: str
+        self,
+        rules: Rules,
+        deals: Deals,
+        modes: Mapping[str, str],
+        reference: str,
+        judge: str | None,
     ) -> None:
         self._rules, self._deals, self._modes, self._reference = rules, deals, modes, reference
-        self._standings = Standings(modes)
+        self._judge, self._standings = judge, Standings(modes)
+        self._given_up = {name: np.zeros(2) for name in modes}  # The sum, and that of squares.
         self._sums: dict[str, Counter[str]] = defaultdict(Counter)
         self._first_illegal: dict[str, str] = {}
         self._verdicts = np.zeros(3, np.int64)
@@ -126,7 +151,10 @@ class Tally:
         self._most_banked += int(played.most_banked.sum())
         self._standings.add({name: games.won for name, games in played.outcomes.items()})
         for name, games in played.outcomes.items():
+            notes = played.notes[name]
+            self._given_up[name] += notes.given_up.sum(), np.square(notes.given_up).sum()
             parts = games._asdict() | {
+                "forfeited": notes.forfeited,
                 "moves": games.moves[games.won],
                 "steps": games.steps[games.won],
             }
@@ -141,25 +169,32 @@ class Tally:
     ) -> Evaluation:
         solver = ceiling(self._verdicts, self._most_banked, self._rules, budget) if budget else None
         ranking = self._standings.ranking()
-        return {
+        evaluation: Evaluation = {
             "format": FORMAT_VERSION,
             "game": self._rules.name,
             "deals": self._deals.count,
-            "first": self._deals.first if self._deals.given is None else None,
+            "first": self._deals.first_number,
             "seed": seed,
             "agents": [self._result(name, solver) for name in names],
             "reference": self._result(self._reference, solver),
             "ranking": ranking,
             "best": ranking[0],
+            "tied": self._standings.tied(),
             "against_best": self._standings.against_best(),
+            "pairs": self._standings.pairs(),
             "solver": solver,
             "across_seeds": self._standings.across_seeds(seed_groups, self._reference),
         }
+        if self._deals.listed is not None:
+            evaluation["listed"] = self._deals.listed.tolist()
+        if self._judge:
+            evaluation["judge"] = self._judge
+        return evaluation
 
     def _result(self, name: str, solver: Ceiling | None) -> AgentResult:
         sums, deals = self._sums[name], self._deals.count
         wins, reference = sums["won"], self._reference
-        return {
+        result: AgentResult = {
             "name": name,
             "mode": self._modes[name],
             "wins": wins,
@@ -176,10 +211,18 @@ class Tally:
             "illegal_games": sums["illegal"],
             "first_illegal": self._first_illegal.get(name),
             "cut_off_games": sums["cut_off"],
+            "forfeited_games": sums["forfeited"],
             "difference": (
                 None if name == reference else self._standings.difference(name, reference)
             ),
         }
+        if self._judge:
+            total, squares = self._given_up[name].tolist()
+            result["chance_given_up"] = total / deals
+            result["chance_given_up_interval"] = statistics.interval_from_sums(
+                total, squares, deals
+            )
+        return result
 
 
 def groups_by_name(names: Iterable[str]) -> dict[str, list[str]]:

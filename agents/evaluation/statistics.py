@@ -29,6 +29,7 @@ Lead = Annotated[float, Field(strict=True, ge=-1, le=1)]
 Cards = Annotated[float, Field(strict=True, ge=0, le=CARDS)]
 Length = Annotated[float, Field(strict=True, ge=0, allow_inf_nan=False)]
 Rates = Annotated[list[Rate], AfterValidator(_two_ends)]
+Lengths = Annotated[list[Length], AfterValidator(_two_ends)]
 Leads = Annotated[list[Lead], AfterValidator(_two_ends)]
 
 
@@ -87,6 +88,18 @@ def mean_and_interval(values: Sequence[float]) -> tuple[float, list[float]]:
     """Student's interval for the mean of two values or more."""
     mean, error = math.fsum(values) / len(values), _students_error(values)
     return mean, [mean - error, mean + error]
+
+
+def interval_from_sums(total: float, total_of_squares: float, count: int) -> list[float]:
+    """Student's, for the mean of values that are never negative and seldom over 1."""
+    from scipy.special import stdtrit
+
+    mean = total / count
+    if count == 1:
+        return [0.0, max(mean, 1.0)]
+    spread = math.sqrt(max(total_of_squares / count - mean**2, 0) / (count - 1))
+    error = float(stdtrit(count - 1, 1 - LEVEL / 2)) * spread
+    return [max(mean - error, 0.0), mean + error]
 
 
 def rate_across_seeds(rates: Sequence[float], mean_square: float, deals: int) -> list[float]:

@@ -10,11 +10,14 @@ from trigon_agents.evaluation.results import (
     AgentResult,
     Ceiling,
     Evaluation,
+    Pair,
     SeedsDifference,
 )
 from trigon_agents.evaluation.statistics import Difference
+from trigon_env.checks import counted
 
 RANKING_HEADERS = ("rank", "agent", "points behind the best (95%)", "p, corrected")
+PAIR_HEADERS = ("agent", "against", "points ahead (95%)", "p, corrected")
 
 _HEADERS = ("agent", "win rate (95%)", "of winnable", "banked", "moves/win", "illegal", "cut off")
 
@@ -49,7 +52,8 @@ def shown_agents(evaluation: Evaluation) -> list[AgentResult]:
 
 
 def headers(evaluation: Evaluation) -> list[str]:
-    return [*_HEADERS, f"points over {evaluation['reference']['name']}", "p"]
+    judged = ["chance given up (95%)"] if "judge" in evaluation else []
+    return [*_HEADERS, f"points over {evaluation['reference']['name']}", "p", *judged]
 
 
 def rows(evaluation: Evaluation) -> list[list[str]]:
@@ -71,6 +75,14 @@ def ranking_rows(evaluation: Evaluation) -> list[list[str]]:
     ]
 
 
+def pair_rows(pairs: Sequence[Pair]) -> list[list[str]]:
+    """Cells under PAIR_HEADERS."""
+    return [
+        [pair["name"], pair["other"], points(pair["difference"]), p_text(pair["adjusted_p_value"])]
+        for pair in pairs
+    ]
+
+
 def ranks(tests: Sequence[AgainstBest]) -> list[int]:
     """Agents that tie share a rank."""
     behind = [0.0, *(test["difference"]["value"] for test in tests)]
@@ -83,7 +95,7 @@ def _agent_row(agent: AgentResult) -> list[str]:
         agent["moves_per_win"],
         agent["difference"],
     )
-    return [
+    cells = [
         agent["name"],
         with_interval(agent["win_rate"], agent["interval"]),
         percent_range(share) if share else "",
@@ -94,6 +106,9 @@ def _agent_row(agent: AgentResult) -> list[str]:
         points(difference) if difference else "",
         p_text(difference["p_value"]) if difference else "",
     ]
+    if "chance_given_up" in agent:
+        cells.append(with_interval(agent["chance_given_up"], agent["chance_given_up_interval"], 1))
+    return cells
 
 
 def _solver_row(solver: Ceiling, width: int) -> list[str]:
@@ -122,15 +137,23 @@ def findings(evaluation: Evaluation) -> list[str]:
             lines.append(f"The difference between {name} and {reference} is not significant.")
         if agent["first_illegal"]:
             lines.append(
-                f"{name} played masked actions in {agent['illegal_games']:,} games, "
+                f"{name} played masked actions in {counted(agent['illegal_games'], 'game')}, "
                 f"first on {agent['first_illegal']}."
             )
+        if forfeited := agent.get("forfeited_games"):
+            lines.append(f"{name} lost {counted(forfeited, 'game')} by naming no legal move.")
+    if "judge" in evaluation:
+        lines.append(
+            f"The chance given up a game is an estimate by {evaluation['judge']}, summed over the "
+            "choices. Less is better, and it favours the judge's own style."
+        )
     lines += map(on_seeds, evaluation["across_seeds"])
     solver = evaluation["solver"]
     if solver and solver["unknown"]:
         lines.append(
-            f"The solver left {solver['unknown']:,} deals unknown at {solver['budget']:,} "
-            "positions each, so the ceiling and the shares are ranges."
+            f"The solver left {counted(solver['unknown'], 'deal')} unknown at "
+            f"{counted(solver['budget'], 'position')} a deal, "
+            "so the ceiling and the shares are ranges."
         )
     return lines
 
@@ -138,6 +161,9 @@ def findings(evaluation: Evaluation) -> list[str]:
 def on_the_best(best: str, tests: Sequence[AgainstBest]) -> str:
     pairs = len(tests) * (len(tests) + 1) // 2
     corrected = f" (corrected for {pairs:,} tests)" if pairs > 1 else ""
+    tied = [test["name"] for test in tests if test["difference"]["value"] == 0]
+    if tied:
+        return f"It is a tie: {', '.join([best, *tied[:-1]])} and {tied[-1]} have the most wins."
     if unproved := [test["name"] for test in tests if not test["significant"]]:
         return (
             f"The best is {best}, but it is not significantly ahead of "
@@ -158,18 +184,22 @@ def on_seeds(group: AcrossSeeds) -> str:
 
 
 def title(evaluation: Evaluation) -> str:
+    if "listed" in evaluation:
+        return f"{evaluation['game']}, {counted(evaluation['deals'], 'deal')} from a list"
     return deals_title(evaluation["game"], evaluation["deals"], evaluation["first"])
 
 
 def deals_title(game: str, count: int, first: int | None) -> str:
     which = "from a file" if first is None else f"({first:,} to {first + count - 1:,})"
-    return f"{game}, {count:,} deal{'s' * (count != 1)} {which}"
+    return f"{game}, {counted(count, 'deal')} {which}"
 
 
 def as_text(evaluation: Evaluation) -> str:
     parts = [title(evaluation), _table(rows(evaluation), headers(evaluation), left=1)]
     if len(ranking := ranking_rows(evaluation)) > 2:  # Of two agents, the first table says all.
         parts.append(_table(ranking, RANKING_HEADERS, left=2))
+        if others := evaluation.get("pairs", [])[len(ranking) - 1 :]:  # The ranking has the best's.
+            parts.append(_table(pair_rows(others), PAIR_HEADERS, left=2))
     return "\n\n".join(filter(None, [*parts, "\n".join(findings(evaluation))]))
 
 

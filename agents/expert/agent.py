@@ -8,8 +8,8 @@ import numpy as np
 import safetensors.numpy
 
 from trigon_agents.baselines.search import SearchAgent
+from trigon_agents.baselines.simple import HeuristicAgent
 from trigon_agents.expert.planning_agent import PlanningAgent
-from trigon_agents.playing_out import playouts
 from trigon_agents.policies.full_mode import InFullMode
 from trigon_agents.protocol import unseen_cards
 from trigon_env.checks import whole_number
@@ -87,7 +87,7 @@ class _KingChooser:
     def _chance(self, observation: Array) -> float:
         copies = np.tile(observation, (_GAMES_FOR_A_CHANCE, 1))
         batch = Positions.from_observations(copies, self._rules, seed=self._seed)
-        return float(playouts(batch, "heuristic").mean())
+        return float(HeuristicAgent(self._rules).wins_from(batch).mean())
 
 
 def nearest_trained(rules: Rules) -> str:

@@ -157,3 +157,31 @@ class Remembering(First):
             self.shown[game].append(observation.tobytes())
         last = masks.shape[1] - 1 - masks[:, ::-1].argmax(axis=1)
         return np.where(games % 2, last, masks.argmax(axis=1))
+
+
+def scoring_policy(observations, masks):
+    """Any change to what it is shown changes its choices."""
+    if isinstance(observations, dict):
+        observations = np.hstack(
+            [observations[key].reshape(len(masks), -1) for key in observations]
+        )
+    flat = np.rint(np.asarray(observations, np.float64).reshape(len(masks), -1) * 8).astype(int)
+    marks = flat @ np.arange(1, flat.shape[1] + 1) % 1009 + 1
+    scores = marks[:, None] * np.arange(1, masks.shape[1] + 1) * 7919 % 1013
+    return np.where(masks, scores, -1).argmax(axis=1)
+
+
+def played_by_hand(policy, env, deals):
+    """The cards banked on each deal, in a single environment."""
+    banked = []
+    for deal in deals:
+        (shown, info), over = env.reset(options={"deal": deal}), False
+        while not over:
+            batch = (
+                {k: v[None] for k, v in shown.items()} if isinstance(shown, dict) else shown[None]
+            )
+            (action,) = policy(batch, info["action_mask"][None].astype(bool))
+            shown, _, terminated, truncated, info = env.step(action)
+            over = terminated or truncated
+        banked.append(info["foundation"])
+    return banked

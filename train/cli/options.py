@@ -78,9 +78,11 @@ def chosen_game_and_deals(
     file: str | None,
     default: int | None,
     pysol: int | str | None,
+    split: str | None = None,
 ) -> tuple[Rules, Deals]:
     """The rules are those of --game, or else those that the file names, or else the usual ones."""
-    if sum(each is not None for each in (count if first is None else first, file, pysol)) > 1:
+    numbered = (count, first, split) != (None, None, None)
+    if numbered + (file is not None) + (pysol is not None) > 1:
         raise click.UsageError("give numbered deals, a file of deals or a PySolFC game: only one")
     rules = get_rules(usual_game if game is None else game)
     if file is not None:
@@ -90,4 +92,4 @@ def chosen_game_and_deals(
         return rules, Deals.of_decks(deck_of(pysol_layout(pysol))[None])
     if (count := count or default) is None:
         raise click.UsageError("give --deals N, --pysol N or a FILE of layouts")
-    return rules, Deals(first or 0, count)
+    return rules, Deals.chosen(count, first or 0, split)

@@ -13,6 +13,7 @@ from trigon_agents.evaluation.journal import Journal
 from trigon_agents.evaluation.results import ceiling
 from trigon_agents.evaluation.summary import with_interval
 from trigon_agents.evaluation.workers import Workers
+from trigon_env.checks import counted
 from trigon_env.engine.state import Array
 from trigon_env.solver.verdicts import VERDICTS, opening_positions
 from trigon_env.solving import solve_position
@@ -122,7 +123,7 @@ def _as_text(census: dict[str, Any]) -> str:
         lines[_MOST_VERDICTS_SHOWN:] = ["... (--csv or --json gives every verdict)"]
     deals = census["deals"]
     lines.append(
-        f"{census['game']}, {deals:,} deal{'s' * (deals != 1)}: {census['won']:,} won, "
+        f"{census['game']}, {counted(deals, 'deal')}: {census['won']:,} won, "
         f"{census['lost']:,} lost, {census['unknown']:,} unknown"
     )
     if deals > 1:

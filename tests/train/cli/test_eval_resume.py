@@ -1,127 +1,126 @@
-"""An interrupted `trigon eval` goes on from what it finished, unless an agent has changed."""
+"""An interrupted `trigon eval` goes on from what it finished, unless an agent may have changed."""
 
 import signal
 import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from tests.agents.positions import untrained_policy
+from tests.optional import require
 from tests.processes import PATIENCE, python_process, wait_until
 from tests.train.commands import result_of
+from trigon_agents.evaluation.players import Player
 
 AGENT = """
 import os, time
-from pathlib import Path
-from types import SimpleNamespace
-import numpy as np
-import helper_of_mine
-
-SCALE = float(os.environ.get("SCALE", 1))
 
 class Agent:
-    mode, games_at_once = "decisions", 10
-
-    def __init__(self, seed, log, path, bias=0):
-        self.generator, self.log, self.begun = np.random.default_rng(seed), log, False
-        self.temperature = os.environ.get("TEMPERATURE")
-        layer = SimpleNamespace(weights=np.full(3, int(os.environ.get("WEIGHT", 1))))
-        self.network = SimpleNamespace(layers=[SimpleNamespace(inner=layer)])
+    mode = "decisions"
 
     def act(self, observations, masks):
-        if not self.begun:
-            self.begun = True
-            Path("read_late.txt").read_text()
-            with open(self.log, "a") as log:
-                log.write("x")
-            if os.path.getsize(self.log) == 4:
-                time.sleep(float(os.environ.get("HANG", 0)))
-                raise KeyboardInterrupt
-        return (self.generator.random(masks.shape) + masks).argmax(axis=1)
+        open("begun", "w").close()
+        time.sleep(float(os.environ.get("HANG", 0)))
+        return masks.argmax(axis=1)
 """
-NAME = "agent_of_mine:Agent,log=log.txt,path=weights.bin"
-FILES = ("helper_of_mine.py", "weights.bin", "read_late.txt", "log.txt")
 OPTIONS = ("--deals", 60, "--workers", 1, "--json", "--csv", "deals.csv", "--save", "wins.json")
+MINE = "tests.agents.users:First"
+BATCHES_OF_RANDOM = 8
 
 
 @pytest.fixture(autouse=True)
 def kept(tmp_path, monkeypatch):
-    """The folder of kept work, beside a working folder with the user's files."""
+    """The folder of kept work, beside an empty working folder."""
     (home := tmp_path / "home").mkdir()
     monkeypatch.chdir(home)
     monkeypatch.setattr(sys, "path", list(sys.path))
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.setenv("TRIGON_UNFINISHED", str(tmp_path / "kept"))
-    Path("agent_of_mine.py").write_text(AGENT)
-    for file in FILES:
-        Path(file).touch()
-    yield tmp_path / "kept"
-    forget_modules()
+    return tmp_path / "kept"
 
 
-def forget_modules():
-    for module in ("agent_of_mine", "helper_of_mine"):
-        sys.modules.pop(module, None)
+def run(*arguments, stop=False):
+    """The result, and the agent of each batch played. `stop` is Ctrl-C as the reference begins."""
+    played, play = [], Player.play
+
+    def watched(player, deals):
+        if player.entrant.name != "heuristic":
+            played.append(player.entrant.name)
+        elif stop:
+            raise KeyboardInterrupt
+        return play(player, deals)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Player, "play", watched)
+        return result_of("eval", *arguments, *OPTIONS), played
 
 
-def run(*more, name=NAME):
-    """The result, and the number of batches that the agent began. It stops the first run."""
-    forget_modules()
-    before = Path("log.txt").stat().st_size
-    result = result_of("eval", "random", name, *OPTIONS, *more)
-    return result, Path("log.txt").stat().st_size - before
-
-
-def test_the_same_command_goes_on_to_the_result_of_an_unbroken_run(kept):
-    stopped, _ = run()
-    assert (stopped.exit_code, stopped.stdout) == (130, "")
+def test_the_same_command_goes_on_and_plays_only_a_users_code_again(kept):
+    stopped, _ = run("random", MINE, stop=True)
+    assert (stopped.exit_code, stopped.stdout, list(Path().iterdir())) == (130, "", [])
     assert "What was finished is kept" in stopped.stderr
-    assert {file.name for file in Path().iterdir()} == {"agent_of_mine.py", *FILES}
 
-    resumed, batches = run()
+    resumed, played = run("random", MINE)
     rows = Path("deals.csv").read_bytes()
     assert "Going on from an interrupted run" in resumed.stderr
-    assert (batches, list(kept.iterdir())) == (3, [])
-    unbroken, batches = run()
-    assert (batches, unbroken.stderr) == (6, "")
+    assert (played, list(kept.iterdir())) == ([MINE], [])
+    unbroken, played = run("random", MINE)
+    assert (len(played), unbroken.stderr) == (BATCHES_OF_RANDOM + 1, "")
     assert (unbroken.stdout, Path("deals.csv").read_bytes()) == (resumed.stdout, rows)
 
 
-@pytest.mark.parametrize("file", ["agent_of_mine.py", *FILES[:3]])
-def test_nothing_is_reused_once_a_file_of_the_agent_changes(file):
-    run()
-    Path(file).write_text(Path(file).read_text() + "# changed")
-    assert run()[1] == 6
-
-
-@pytest.mark.parametrize("variable", ["SCALE", "TEMPERATURE", "WEIGHT"])
-def test_nothing_is_reused_once_a_value_that_it_holds_changes(variable, monkeypatch):
-    run()
-    monkeypatch.setenv(variable, "2")
-    assert run()[1] == 6
+@pytest.mark.slow
+@pytest.mark.parametrize(("seed", "played_again"), [(0, []), (1, ["policy"])])
+def test_the_games_of_a_policy_file_are_kept_while_its_bytes_are_the_same(seed, played_again):
+    require("torch", "safetensors")
+    first_bytes = untrained_policy(Path("policy"), seed=0).read_bytes()
+    run("policy", stop=True)
+    assert (untrained_policy(Path("policy"), seed=seed).read_bytes() == first_bytes) == (seed == 0)
+    assert run("policy")[1] == played_again
 
 
 @pytest.mark.parametrize(
-    ("more", "name"),
+    "command",
     [
-        (["--fresh"], NAME),
-        (["--seed", 1], NAME),
-        (["--first", 10], NAME),
-        (["--game", "trigon_left"], NAME),
-        ([], f"{NAME},bias=1"),
+        ["random", "--fresh"],
+        ["random", "--seed", 1],
+        ["random", "--first", 8],
+        ["random", "--game", "trigon_left"],
+        ["random,mode=onward"],
     ],
 )
-def test_another_command_starts_again(more, name):
-    run()
-    assert run(*more, name=name)[1] == 6
+def test_another_command_starts_again(command):
+    run("random", stop=True)
+    assert len(run(*command)[1]) == BATCHES_OF_RANDOM
 
 
-def test_a_piece_that_a_crash_cut_short_is_played_again(kept):
-    run()
-    for file in kept.glob("*/*"):
-        file.write_bytes(file.read_bytes()[:-30])
-    resumed, batches = run()
-    assert (resumed.stdout, batches) == (run()[0].stdout, 6)
+def cut_short(file):
+    file.write_bytes(file.read_bytes()[:-30])
+
+
+def without_an_array(file):
+    with np.load(file) as opened:
+        arrays = {name: opened[name] for name in opened if name != "arr_9"}
+    np.savez(file, **arrays)
+
+
+@pytest.mark.parametrize("damage", [cut_short, without_an_array, np.savez])
+def test_a_damaged_piece_is_played_again(kept, damage):
+    run("random", stop=True)
+    damage(next(kept.glob("*/*")))
+    resumed, played = run("random")
+    assert (resumed.stdout, played) == (run("random")[0].stdout, ["random"])
+
+
+def test_an_interruption_while_a_piece_is_written_leaves_no_piece(kept, monkeypatch):
+    def half_written(file, *arrays, **named):
+        file.write(b"PK")
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(np, "savez", half_written)
+    assert run("random")[0].exit_code == 130
+    assert list(kept.glob("*/*")) == []
 
 
 def test_a_folder_that_cannot_be_written_costs_only_the_keeping(kept):
@@ -134,13 +133,14 @@ def test_a_folder_that_cannot_be_written_costs_only_the_keeping(kept):
 @pytest.mark.slow
 @pytest.mark.ci_only
 def test_sigterm_leaves_no_half_written_file_and_another_process_goes_on():
-    command = ("-B", "-m", "trigon_train", "eval", NAME, *OPTIONS)
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with python_process(*command, variables={"HANG": "1000"}, **quiet) as process:
-        wait_until(lambda: Path("log.txt").stat().st_size == 4)
+    Path("agent_of_mine.py").write_text(AGENT)
+    command = ("-m", "trigon_train", "eval", "random", "agent_of_mine:Agent", *OPTIONS)
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
+    with python_process(*command, variables={"HANG": "1000"}, **pipes) as process:
+        wait_until(Path("begun").exists)
         process.terminate()
         assert process.wait(PATIENCE) == 128 + signal.SIGTERM
-    assert {file.name for file in Path().iterdir()} == {"agent_of_mine.py", *FILES}
-    with python_process(*command, **quiet) as process:
-        assert process.wait(PATIENCE) == 0
-    assert Path("log.txt").stat().st_size == 4 + 3
+    assert {file.name for file in Path().iterdir()} <= {"agent_of_mine.py", "begun", "__pycache__"}
+    with python_process(*command, **pipes) as process:
+        assert "Going on from an interrupted run" in process.communicate(timeout=PATIENCE)[1]
+    assert process.returncode == 0
