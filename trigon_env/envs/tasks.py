@@ -9,18 +9,19 @@ from trigon_env.rules import Rules
 MIXES = "mixes"  # As `game`: the training mixes in the split "train", else the held-out ones.
 
 _SAME_SPACES = {"actions": "shared", "observation": "planes_and_rules"}
+# PPO learns best from the win alone, except where an untrained player hardly ever wins.
 TASK_KEYWORDS = MappingProxyType(
     {
         f"Patience/{name}-v0": {"game": game, "mode": mode, "reward": reward, **_SAME_SPACES}
         for name, game, mode, reward in [
             ("Trigon", "trigon", "onward", "win"),
-            ("Klondike", "klondike", "useful", "foundation"),
-            ("KlondikeDraw3", "klondike_draw3", "useful", "foundation"),
-            ("Saratoga", "saratoga", "useful", "foundation"),
-            ("ThumbAndPouch", "thumb_and_pouch", "useful", "foundation"),
+            ("Klondike", "klondike", "useful", "win"),
+            ("KlondikeDraw3", "klondike_draw3", "useful", "win"),
+            ("Saratoga", "saratoga", "useful", "win"),
+            ("ThumbAndPouch", "thumb_and_pouch", "useful", "win"),
             ("Chinaman", "chinaman", "useful", "foundation"),
             ("Vegas", "klondike_draw3,passes=3,returns=true", "useful", "foundation"),
-            ("Mixes", MIXES, "useful", "foundation"),
+            ("Mixes", MIXES, "useful", "win"),
         ]
     }
 )
