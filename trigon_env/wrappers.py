@@ -6,6 +6,8 @@ import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
 from gymnasium.utils import RecordConstructorArgs
+from gymnasium.vector import VectorEnv, VectorWrapper
+from gymnasium.vector.utils import batch_space
 
 from trigon_env.checks import one_of
 from trigon_env.engine.state import Array
@@ -20,6 +22,24 @@ class _Convention(NamedTuple):
     mask_key: str
     mask_type: type[Any]
 
+    def space(self, inner: gym.Space[Any], actions: gym.Space[Any]) -> spaces.Dict:
+        if not isinstance(inner, spaces.Box) or not isinstance(actions, spaces.Discrete):
+            raise TypeError(
+                "MaskInObservation needs Box observations and Discrete actions, "
+                f"not {type(inner).__name__} and {type(actions).__name__}"
+            )
+        dtype: Any = self.observation_type or inner.dtype
+        shown = spaces.Box(inner.low.astype(dtype), inner.high.astype(dtype), dtype=dtype)
+        mask = spaces.Box(0, 1, (int(actions.n),), self.mask_type)
+        return spaces.Dict({self.observation_key: shown, self.mask_key: mask})
+
+    def joined(self, observation: Array, mask: Array, space: spaces.Dict) -> MaskedObservation:
+        dtype = space[self.observation_key].dtype
+        return {
+            self.observation_key: observation.astype(dtype, copy=False),
+            self.mask_key: mask.astype(self.mask_type),
+        }
+
 
 # The stock networks of TorchRL and RLlib do not cast their input; Tianshou's do.
 _CONVENTIONS = {
@@ -29,34 +49,34 @@ _CONVENTIONS = {
 }
 
 
+def _convention(library: str) -> _Convention:
+    return _CONVENTIONS[one_of("library", library, [*_CONVENTIONS])]
+
+
 class MaskInObservation(gym.Wrapper[Any, Any, Array, Any], RecordConstructorArgs):
     """Makes the observation a Dict of itself and the mask, as `library` expects them.
 
     `library` is "torchrl", "tianshou" or "rllib". docs/libraries.md lists the keys and types.
+    Around a Gymnasium vector environment, the result is a `VectorWrapper`.
     """
 
-    def __init__(self, env: gym.Env[Array, Any], library: str) -> None:
+    # Copying and unpickling call this with no arguments.
+    def __new__(cls, env: Any = None, *arguments: Any, **keywords: Any) -> Any:
+        if isinstance(env, VectorEnv):
+            return _MasksInObservations(env, *arguments, **keywords)
+        return super().__new__(cls)
+
+    def __init__(self, env: gym.Env[Array, Any] | VectorEnv[Any, Any, Any], library: str) -> None:
         if not isinstance(env, gym.Env):
-            raise TypeError(f"MaskInObservation wraps one environment, not a {type(env).__name__}")
-        inner, actions = env.observation_space, env.action_space
-        if not isinstance(inner, spaces.Box) or not isinstance(actions, spaces.Discrete):
             raise TypeError(
-                "MaskInObservation needs Box observations and Discrete actions, "
-                f"not {type(inner).__name__} and {type(actions).__name__}"
+                "MaskInObservation wraps a Gymnasium environment or vector environment, "
+                f"not a {type(env).__name__}"
             )
-        self._convention = convention = _CONVENTIONS[one_of("library", library, [*_CONVENTIONS])]
+        self._convention = _convention(library)
+        self._space = self._convention.space(env.observation_space, env.action_space)
         RecordConstructorArgs.__init__(self, library=library)
         gym.Wrapper.__init__(self, env)
-        dtype: Any = convention.observation_type or inner.dtype
-        self._observation_type = dtype
-        self.observation_space = spaces.Dict(
-            {
-                convention.observation_key: spaces.Box(
-                    inner.low.astype(dtype), inner.high.astype(dtype), dtype=dtype
-                ),
-                convention.mask_key: spaces.Box(0, 1, (int(actions.n),), convention.mask_type),
-            }
-        )
+        self.observation_space = self._space
 
     def reset(
         self, *, seed: int | None = None, options: Info | None = None
@@ -69,8 +89,32 @@ class MaskInObservation(gym.Wrapper[Any, Any, Array, Any], RecordConstructorArgs
         return self._with_mask(observation, info), reward, terminated, truncated, info
 
     def _with_mask(self, observation: Array, info: Info) -> MaskedObservation:
-        convention = self._convention
-        return {
-            convention.observation_key: observation.astype(self._observation_type, copy=False),
-            convention.mask_key: info["action_mask"].astype(convention.mask_type),
-        }
+        return self._convention.joined(observation, info["action_mask"], self._space)
+
+
+class _MasksInObservations(VectorWrapper):
+    def __init__(self, env: VectorEnv[Any, Any, Any], library: str) -> None:
+        super().__init__(env)
+        self._convention = _convention(library)
+        self._space = self._convention.space(env.single_observation_space, env.single_action_space)
+        self.single_observation_space = self._space
+        self.observation_space = batch_space(self._space, env.num_envs)
+        self._masks = np.zeros((env.num_envs, 1), np.int8)
+
+    def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Any, Info]:
+        observations, info = self.env.reset(seed=seed, options=options)
+        return self._with_masks(observations, info), info
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Info]:
+        observations, rewards, terminated, truncated, info = self.env.step(actions)
+        if "final_obs" in info:
+            finals, masks = info["final_obs"].copy(), info["final_info"]["action_mask"]
+            for row in np.flatnonzero(info["_final_obs"]):
+                finals[row] = self._convention.joined(finals[row], masks[row], self._space)
+            info = info | {"final_obs": finals}
+        return self._with_masks(observations, info), rewards, terminated, truncated, info
+
+    def _with_masks(self, observations: Array, info: Info) -> MaskedObservation:
+        # After a reset of some games, the info has no masks for the others.
+        self._masks = np.where(info["_action_mask"][:, None], info["action_mask"], self._masks)
+        return self._convention.joined(observations, self._masks, self._space)

@@ -100,6 +100,50 @@ def test_wrapping_twice_is_refused():
         MaskInObservation(env, "torchrl")
 
 
-def test_a_vector_environment_is_refused():
-    with pytest.raises(TypeError, match="one environment, not a TrigonVectorEnv"):
-        MaskInObservation(gym.make_vec("Trigon-v0", 2), "torchrl")
+def test_what_is_no_gymnasium_environment_is_refused():
+    with pytest.raises(TypeError, match="or vector environment, not a str"):
+        MaskInObservation("Trigon-v0", "torchrl")
+
+
+@pytest.mark.parametrize("library", EXPECTED)
+@pytest.mark.parametrize("autoreset", ["NextStep", "SameStep"])
+@pytest.mark.parametrize("compiled", [True, False])
+def test_a_vector_environment_shows_what_its_games_would_if_each_were_wrapped(
+    compiled, autoreset, library
+):
+    def one_by_one(**keywords):
+        resets = {"autoreset_mode": autoreset}
+        return gym.make_vec("Trigon-v0", 3, "sync", resets, mode="useful", **keywords)
+
+    plain = gym.make_vec("Trigon-v0", 3, mode="useful", autoreset_mode=autoreset)
+    envs = MaskInObservation(plain if compiled else one_by_one(), library=library)
+    each = one_by_one(wrappers=[lambda env: MaskInObservation(env, library)])
+    assert isinstance(envs, gym.vector.VectorEnv)
+    assert envs.single_observation_space == each.single_observation_space
+
+    seen, _ = envs.reset(seed=[0, 1, 2])
+    np.testing.assert_equal(seen, each.reset(seed=[0, 1, 2])[0])
+    ended = 0
+    for _ in range(12):
+        actions = seen[EXPECTED[library][2]].argmax(axis=1)
+        (seen, *outcome, info), (*expected, their_info) = envs.step(actions), each.step(actions)
+        assert seen in envs.observation_space
+        np.testing.assert_equal([seen, *outcome], expected)
+        np.testing.assert_equal([*info.get("final_obs", [])], [*their_info.get("final_obs", [])])
+        ended += outcome[1].sum()
+    assert ended >= 3
+
+
+@pytest.mark.parametrize("kind", ["vector_entry_point", "sync"])
+def test_games_that_a_reset_leaves_alone_keep_their_masks(kind):
+    envs = MaskInObservation(gym.make_vec("Trigon-v0", 2, kind), "tianshou")
+    before, _ = envs.reset(seed=0)
+    after, info = envs.reset(options={"reset_mask": np.array([True, False])})
+    np.testing.assert_array_equal(after["mask"], [info["action_mask"][0], before["mask"][1]])
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_of_a_vector_environment_goes_on_as_the_original_does(clone):
+    envs = MaskInObservation(gym.make_vec("Patience/Mixes-v0", 2), "rllib")
+    actions = envs.reset(seed=2)[0]["action_mask"].argmax(axis=1)
+    np.testing.assert_equal(clone(envs).step(actions), envs.step(actions))
