@@ -119,19 +119,17 @@ class Question(NamedTuple):
         board = board_text(self.observation, self.rules)
         return f"{rules_text(self.rules, self.mode)}\n\n{key}\n\n{board}\n" + "\n".join(last_lines)
 
-    def action_in(self, reply: str) -> int:
-        """The last move named. Raises ValueError with the reason if that is none on offer."""
+    def move_in(self, reply: str) -> tuple[str, int]:
+        """The last move named, and its action. Raises ValueError if that is none on offer."""
         if (written := last_move_in(reply)) is None:
             raise ValueError("it names no move")
         move = action_names(self.rules)[parse_action(self.rules, written)]
         if (action := self.moves().get(move)) is None:
-            board, reaches = (
-                board_of(self.rules, self.observation),
-                self.mode in ("decisions", "useful"),
-            )
+            board = board_of(self.rules, self.observation)
+            reaches = self.mode in ("decisions", "useful")
             why = why_illegal(self.rules, board, move, names_stock_cards=reaches)
             raise ValueError(f"{move} is not legal: {why}")
-        return action
+        return move, action
 
 
 def last_move_in(reply: str) -> str | None:
@@ -171,7 +169,7 @@ class AsText(gym.Wrapper[str, str, Any, Any], RecordConstructorArgs):
             raise TypeError(f"a reply must be text, such as '7H>8H', not {brief(action)}")
         question, refusals = self._question(), []
         try:
-            number = question.action_in(action)
+            _, number = question.move_in(action)
         except ValueError as error:
             if self._game.in_play.options.illegal == "raise":
                 raise ValueError(f"the reply is refused: {error}") from None
