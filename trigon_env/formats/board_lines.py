@@ -67,6 +67,8 @@ def boards_in(text: str, source: str) -> Iterator[WrittenBoard]:
 def _grouped(all_lines: Iterator[_Line]) -> Iterator[_Lines]:
     lines: _Lines | None = None
     for place, line in all_lines:
+        if line.startswith(("{", "[")):
+            raise ValueError(f"{place}: JSON follows other text; only `#` comments may come first")
         label, colon, rest = line.partition(":")
         digits, is_labelled = _DIGITS.fullmatch(line), colon and label
         if lines and (

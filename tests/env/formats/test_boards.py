@@ -197,8 +197,9 @@ def test_a_board_that_cannot_arise_gets_its_line_and_cause(right, wrong, cause):
         (DIGITS.replace("054", "055", 1), GAME, "line 2: card 1 is 055"),
         (DIGITS.replace("054", "072", 1), GAME, "line 2: in column 2, 7D is named twice"),
         ("# Nothing\n", GAME, "holds no deals"),
+        ("// Mine\n" + AS_JSON, GAME, "line 2: JSON follows other text"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_board_is_checked_against_its_game(text, game, cause):
     with pytest.raises(ValueError, match=cause):
