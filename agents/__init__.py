@@ -4,6 +4,7 @@ from trigon_agents.evaluation.comparison import evaluate
 from trigon_agents.loading import load
 from trigon_agents.playing_out import playouts
 from trigon_agents.policies.sb3 import from_sb3
+from trigon_agents.policies.text import from_text
 from trigon_agents.protocol import Agent
 
-__all__ = ["Agent", "evaluate", "from_sb3", "load", "playouts"]
+__all__ = ["Agent", "evaluate", "from_sb3", "from_text", "load", "playouts"]

@@ -25,7 +25,7 @@ SCRIPTS = {
 }
 TESTED_APART = (
     *("maskable_ppo.py", "sb3_baselines.py", "optuna_sweep.py"),
-    *("own_agent.py", "tree_search.py", "winning_moves.py"),
+    *("own_agent.py", "tree_search.py", "winning_moves.py", "language_model.py"),
 )
 
 

@@ -5,7 +5,7 @@ import dataclasses
 from collections.abc import Callable
 from pathlib import Path
 
-from trigon_agents.answers import new_games
+from trigon_agents.answers import FORFEIT, new_games
 from trigon_agents.expert.agent import ExpertAgent
 from trigon_agents.expert.planning_agent import PlanningAgent
 from trigon_agents.policies.full_mode import InFullMode
@@ -150,6 +150,8 @@ class Table:
             action = agents_action(
                 self._adviser, self._adviser_name, self._game, observation, mask, self._games
             )
+            if action == FORFEIT:
+                return "none, since it named no legal move"
             if action != DRAW:
                 return _after_draws(draws, env.action_name(action))
             if UNSEEN in self._board().stock:

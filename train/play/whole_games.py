@@ -2,7 +2,7 @@
 
 import dataclasses
 
-from trigon_agents.answers import ask, new_games
+from trigon_agents.answers import FORFEIT, ask, new_games
 from trigon_agents.evaluation.entrants import Entrant
 from trigon_agents.policies.full_mode import InFullMode
 from trigon_agents.protocol import Agent
@@ -40,16 +40,16 @@ def is_finished(game: GameRecord) -> bool:
 def agents_action(
     agent: Agent, name: str, game: GameRecord, observation: Array, mask: Array, games: Array
 ) -> int:
-    """The agent's action, which is legal; a fault is reported with its name and the deal."""
+    """The agent's legal action, or FORFEIT. A fault is reported with its name and the deal."""
     label = "the given deal" if game.deal is None else f"deal {game.deal}"
     action = int(ask(agent, name, observation[None], mask[None], lambda _: label, games=games)[0])
-    if not mask[action]:
+    if action != FORFEIT and not mask[action]:
         raise ValueError(f"the agent {name} played the masked action {action}, on {label}")
     return action
 
 
 def agents_game(agent: Agent, name: str, begun: GameRecord) -> GameRecord:
-    """The game as the agent goes on with it, to its end or to the step limit."""
+    """The game as the agent goes on with it, to its end, a forfeit or the step limit."""
     is_fresh = not begun.moves and begun.board is None
     if not is_fresh and agent.mode != "full":  # Only full mode can repeat any recorded move.
         agent = InFullMode(agent, begun.rules)
@@ -60,6 +60,8 @@ def agents_game(agent: Agent, name: str, begun: GameRecord) -> GameRecord:
             break
         mask = env.action_masks().view("int8")
         action = agents_action(agent, name, begun, observation, mask, games)
+        if action == FORFEIT:
+            break
         observation, _, over, _, _ = env.step(action)
         moves.append(env.action_name(action))
     return dataclasses.replace(begun, moves=env.moves() if is_fresh else moves)

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+from tests.train.commands import output_of
 from trigon_agents import evaluate, from_text
 from trigon_env import AsText, TrigonEnv
 
@@ -80,6 +81,21 @@ def test_three_refusals_lose_the_game_and_the_transcript_has_them_all(tmp_path):
     assert [(line["attempt"], line["reply"], line["refused"]) for line in others] == [
         (attempt, 'Je "passe"\n♠', "it names no move") for attempt in (1, 2, 3)
     ]
+
+
+def only_draws(game):
+    return from_text(lambda prompts: ["draw"] * len(prompts), game, "full")
+
+
+def test_the_commands_take_it_and_stop_at_its_forfeit(tmp_path):
+    agent, game = f"{__name__}:only_draws", ("--game", "thumb_and_pouch")
+    path = tmp_path / "transcript.jsonl"
+    table = output_of("eval", agent, *game, "--deals", 2, "--workers", 1, "--transcript", path)
+    assert "lost 2 games by naming no legal move" in table
+    assert len(path.read_text().splitlines()) == 2 * (24 + 3)
+    assert output_of("replay", agent, *game).endswith("0 of 52 banked after 24 moves.\n")
+    typed = "draw\n" * 24 + "hint"
+    assert "no legal move" in output_of("play", "--deal", 0, *game, "--agent", agent, typed=typed)
 
 
 @pytest.mark.parametrize(
