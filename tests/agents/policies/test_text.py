@@ -36,7 +36,7 @@ def test_it_plays_the_games_of_the_same_policy_in_numbers(game, mode):
 
     agents = {"text": from_text(reply, game, mode), "numbers": LastAction(mode)}
     rows = rows_of(evaluate(agents, deals=12, **QUICK))
-    for key in ("wins", "mean_banked", "mean_moves", "illegal_games"):
+    for key in ("wins", "mean_banked", "moves_per_win", "illegal_games"):
         assert rows["text"][key] == rows["numbers"][key]
     assert (batches[0], rows["text"]["forfeited_games"]) == (12, 0)
 
