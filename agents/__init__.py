@@ -5,6 +5,7 @@ from trigon_agents.loading import load
 from trigon_agents.playing_out import playouts
 from trigon_agents.policies.sb3 import from_sb3
 from trigon_agents.policies.text import from_text
+from trigon_agents.policies.users_policy import from_policy
 from trigon_agents.protocol import Agent
 
-__all__ = ["Agent", "evaluate", "from_sb3", "from_text", "load", "playouts"]
+__all__ = ["Agent", "evaluate", "from_policy", "from_sb3", "from_text", "load", "playouts"]

@@ -100,9 +100,14 @@ def ask(
         raise ValueError(f"the agent {name} {error}, on {deal_of(error.row)}") from None
     except Exception as error:
         deal = deal_of(_row_that_raises(agent, observations, masks, games))
-        raise ValueError(
-            f"the agent {name} raised {type(error).__name__}: {error}, on {deal}"
-        ) from error
+        raise ValueError(f"the agent {name} {fault_of(error)}, on {deal}") from error
+
+
+def fault_of(error: Exception) -> str:
+    """What an agent did, to follow its name."""
+    if isinstance(error, BadAnswerError):
+        return str(error)
+    return f"raised {type(error).__name__}: {error}"
 
 
 def checked_actions(

@@ -5,8 +5,10 @@ from typing import Any
 
 from trigon_agents.answers import new_games
 from trigon_agents.baselines.simple import GreedyAgent, HeuristicAgent
+from trigon_agents.evaluation.entrants import Entrant
 from trigon_agents.evaluation.outcomes import play_deals
 from trigon_agents.loading import load
+from trigon_agents.policies.users_policy import UsersPolicy
 from trigon_agents.protocol import Agent, FromPositions
 from trigon_env.checks import brief, seed_number
 from trigon_env.engine.card_sets import CARDS
@@ -34,6 +36,8 @@ def playouts(
         raise TypeError(f"{', '.join(keywords)} can be given only with an agent's name")
     else:
         name = type(agent).__name__
+    if isinstance(agent, UsersPolicy):
+        agent = Entrant(name, agent=agent).load(rules, seed)
     if type(agent) is GreedyAgent or type(agent) is HeuristicAgent:
         return agent.wins_from(batch)
     batch, games = in_mode(batch, agent.mode), new_games(agent, len(batch), seed)

@@ -93,10 +93,15 @@ class Entrant:
 
 def own_game(entrants: Sequence[Entrant]) -> Rules:
     """The first game that one of them was made for, or else Trigon."""
-    policies = sorted(
-        (each.policy for each in entrants if each.policy), key=lambda p: p.mixes != []
-    )
-    games = [_made_for(each.agent) for each in entrants] + [get_rules(p.game) for p in policies]
+    policies = [each.policy for each in entrants if each.policy]
+    games = [_made_for(each.agent) for each in entrants]
+    games += [get_rules(info.game) for info in sorted(policies, key=lambda info: bool(info.mixes))]
+    for each in [] if any(games) else entrants:
+        if isinstance(each.agent, UsersPolicy) and each.agent.knows_several_games:
+            raise ValueError(
+                f"the agent {each.name} was made for several games: name one as the game, or "
+                "give the agent to score"
+            )
     return next(filter(None, games), Rules())
 
 

@@ -86,7 +86,7 @@ class Journal:
     def _write(self, file: Path, arrays: Arrays) -> None:
         try:
             file.parent.mkdir(0o700, parents=True, exist_ok=True)
-            with atomic_file(file) as opened:
+            with atomic_file(file, tidy=False) as opened:  # The whole folder goes at the end.
                 np.savez(opened, *arrays, count=len(arrays))
         except OSError as error:
             self._say_once(f"Work cannot be kept in {self._folder.parent}: {error.strerror}.")

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from trigon_agents.answers import FORFEIT, StepLimit, ask, new_games
+from trigon_agents.answers import FORFEIT, StepLimit, ask, fault_of, new_games
 from trigon_agents.evaluation.progress import advance
+from trigon_agents.policies.users_policy import WrappedPolicy
 from trigon_agents.protocol import Agent, Starts
-from trigon_env.engine.state import Array
+from trigon_env.engine.state import NO_MOVE, Array
 from trigon_env.envs.vector import TrigonVectorEnv
 from trigon_env.rules import Rules
 
@@ -60,18 +61,27 @@ def play_deals(
     observations, info = envs.reset(options=deals.reset_options(rows))
     masks, step, limit = info["action_mask"], 0, StepLimit(deals.count, agent.mode)
     take_exchanges = getattr(agent, "take_exchanges", list)
+    script = _script_of(agent, name, deals, rows)
 
     def deal_of(row: int) -> str:
         return deals.label(int(rows[row]))
 
     while len(rows):
-        shown = observations.copy() if watch else observations  # An agent may write on it.
-        actions = ask(agent, name, shown, masks, deal_of, games=games[rows], only_legal=only_legal)
+        if isinstance(agent, WrappedPolicy):
+            actions = agent.own_actions(script[rows, step], masks)
+            cut_off = script[rows, step + 1] == NO_MOVE  # Its own environment stopped here.
+        else:
+            shown = observations.copy() if watch else observations  # An agent may write on it.
+            actions = ask(
+                agent, name, shown, masks, deal_of, games=games[rows], only_legal=only_legal
+            )
+            cut_off = np.zeros(len(rows), bool)
         exchanges = take_exchanges()
         if (forfeited := actions == FORFEIT).any():
             actions = np.where(forfeited, masks.argmin(axis=1), actions)
         after, _, terminated, _, info = envs.step(actions)
-        cut_off = limit.reached(rows, actions, info["illegal"]) & ~(terminated | forfeited)
+        cut_off |= limit.reached(rows, actions, info["illegal"])
+        cut_off &= ~(terminated | forfeited)
         if watch:
             watch(Step(step, rows, observations, masks, actions, forfeited, cut_off, exchanges))
         observations, masks, step = after, info["action_mask"], step + 1
@@ -88,3 +98,11 @@ def play_deals(
             envs.in_play.keep(going)
             advance(len(done))
     return outcomes
+
+
+def _script_of(agent: Agent, name: str, deals: Starts, rows: Array) -> Array:
+    """Empty for an agent that is asked step by step."""
+    try:
+        return agent.script(deals, rows) if isinstance(agent, WrappedPolicy) else np.empty(0)
+    except Exception as error:
+        raise ValueError(f"the agent {name} {fault_of(error)}") from error

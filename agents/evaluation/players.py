@@ -152,7 +152,8 @@ def play_tasks(
 ) -> list[Outcomes]:
     """For each task and entrant from `task_entrants`, the outcomes of these numbered deals.
 
-    Objects play in this process, unless several workers or a cluster were asked for.
+    Objects play in this process, unless several workers or a cluster were asked for. One that
+    holds a user's environment or a whole SB3 model always does.
     """
     seed, rows_of_batches = seed_number(seed), {}
     for job, (task, entrant) in enumerate(jobs):
@@ -163,7 +164,8 @@ def play_tasks(
 
     def stays(batch: Batch) -> bool:
         agent = batch.player.entrant.agent
-        return agent is not None and not (workers.cluster or (workers.count or 1) > 1)
+        was_asked = workers.cluster or (workers.count or 1) > 1
+        return agent is not None and not (was_asked and getattr(agent, "can_be_copied", True))
 
     here = [batch for batch in rows_of_batches if stays(batch)]
     anywhere = [batch for batch in rows_of_batches if not stays(batch)]

@@ -7,10 +7,10 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain, islice
-from multiprocessing import resource_tracker
+from multiprocessing import current_process, resource_tracker
 from typing import Any, Protocol, TypeVar
 
 import loky
@@ -66,6 +66,7 @@ class Workers:
         local = _LocalCrew(self.count, long)
         try:
             yield local
+            local.dismiss()
         finally:
             local.stop()
 
@@ -74,11 +75,13 @@ class _LocalCrew:
     """Works in this process until the job proves long enough to be worth starting others."""
 
     def __init__(self, count: int | None, long: bool) -> None:
-        self._count: int = count or loky.cpu_count()
+        # A daemon, such as a worker of a `multiprocessing.Pool`, may start no process.
+        self._count: int = 1 if current_process().daemon else count or loky.cpu_count()
         self._seconds_first = 0.0 if long else _WORTH_STARTING_PROCESSES
         self._seconds_left_needed = 0.0 if long or count else _WORTH_SHARING
         self._pool: Any = None
         self._pool_size = 0
+        self._is_busy = False
 
     def map(self, work: Callable[[Piece], Result], pieces: Iterable[Piece]) -> Iterator[Result]:
         pieces, last_took = iter(pieces), 0.0
@@ -97,6 +100,12 @@ class _LocalCrew:
             last_took = time.monotonic() - started
             self._seconds_first -= last_took
             yield result
+
+    def dismiss(self) -> None:
+        """Idle workers leave by themselves, which needs neither psutil nor pgrep."""
+        if self._pool and not self._is_busy:
+            self._pool.shutdown()
+            self._pool = None
 
     def stop(self) -> None:
         if self._pool:
@@ -124,7 +133,7 @@ class _LocalCrew:
                         return
                     result = futures.popleft().result()
                     unfinished.popleft()
-                    deaths = 0
+                    deaths, self._is_busy = 0, bool(futures)
                     yield result
             except loky.BrokenProcessPool:
                 deaths += 1
@@ -164,6 +173,21 @@ def _prepare_worker(parent: int) -> None:
 
 
 def _end_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(0.2)
-    os._exit(1)
+    """Also once this worker is dismissed, so that no thread of a user's agent holds it up."""
+    lives = _watch(parent)
+    while lives() and threading.main_thread().is_alive():
+        time.sleep(0.1)
+    with suppress(OSError, ValueError):
+        sys.stderr.flush()
+    os._exit(0 if lives() else 1)
+
+
+def _watch(parent: int) -> Callable[[], bool]:
+    if sys.platform != "win32":
+        return lambda: os.getppid() == parent
+    import psutil  # On Windows an orphan goes on naming its dead parent.
+
+    try:
+        return psutil.Process(parent).is_running
+    except psutil.NoSuchProcess:
+        return lambda: False

@@ -163,7 +163,7 @@ def scoring_policy(observations, masks):
     """Any change to what it is shown changes its choices."""
     if isinstance(observations, dict):
         observations = np.hstack(
-            [observations[key].reshape(len(masks), -1) for key in observations]
+            [observations[key].reshape(len(masks), -1) for key in sorted(observations)]
         )
     flat = np.rint(np.asarray(observations, np.float64).reshape(len(masks), -1) * 8).astype(int)
     marks = flat @ np.arange(1, flat.shape[1] + 1) % 1009 + 1

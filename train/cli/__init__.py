@@ -12,7 +12,7 @@ _EXTRAS = {
     "train": {"torch", "stable_baselines3", "sb3_contrib", "tensorboard", "filelock"},
     "window": {"pygame"},
     "cluster": {"dask", "distributed"},
-    "benchmark": {"pyspiel", "open_spiel", "psutil"},
+    "benchmark": {"pyspiel", "open_spiel"},
 }
 
 

@@ -1,31 +1,47 @@
 """Writing a file so that a crash or a full disk leaves the old one whole."""
 
 import os
+import re
 import secrets
+import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
+if sys.platform != "win32":
+    import fcntl
+
 PARTIAL_SUFFIX = ".partial"
+
+_OURS = f".trigon{PARTIAL_SUFFIX}"
+_PAUSES = [0.01 * 2**attempt for attempt in range(10)]  # Ten seconds in all.
+_SECONDS_BEFORE_LEFT = 60
 
 
 @contextmanager
-def atomic_file(path: str | Path) -> Iterator[BinaryIO]:
-    """A binary file that takes the place of `path` once the block ends without error."""
+def atomic_file(path: str | Path, *, tidy: bool = True) -> Iterator[BinaryIO]:
+    """A binary file that takes the place of `path` once the block ends without error.
+
+    With `tidy`, it first removes the half-written files that killed processes left in its folder.
+    """
     path = Path(path)
     if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
         with path.open("wb") as file:
             yield file
         return
     target = path.resolve()
-    partial = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}{PARTIAL_SUFFIX}")
+    if tidy:
+        _remove_leftovers(target)
+    partial = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}{_OURS}")
     try:
-        with partial.open("xb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(target)
+        with _claimed(partial):
+            with partial.open("wb") as file:
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            _replace(partial, target)
     except OSError as error:
         if error.errno is None or error.filename not in (None, str(partial)):
             raise
@@ -38,3 +54,48 @@ def atomic_file(path: str | Path) -> Iterator[BinaryIO]:
 def write_atomically(path: str | Path, content: bytes | str) -> None:
     with atomic_file(path) as file:
         file.write(content.encode() if isinstance(content, str) else content)
+
+
+@contextmanager
+def _claimed(partial: Path) -> Iterator[None]:
+    """Makes the file, and marks it as in use by a lock, which ends with this process."""
+    if sys.platform == "win32":  # There an open file can be neither removed nor renamed.
+        yield
+        return
+    while True:
+        with partial.open("xb") as claim:
+            with suppress(OSError):  # Where nothing can be locked, nothing is removed either.
+                fcntl.flock(claim, fcntl.LOCK_EX)
+            if partial.exists():  # Just before the lock, it could pass for a leftover.
+                yield
+                return
+
+
+def _remove_leftovers(target: Path) -> None:
+    # Earlier releases did not mark theirs, so only those for this very target are surely ours.
+    unmarked = re.escape(f".{target.name[:100]}.") + "[0-9a-f]{8}" + re.escape(PARTIAL_SUFFIX)
+    with suppress(OSError):
+        for file in target.parent.glob(f".*{PARTIAL_SUFFIX}"):
+            if (file.name.endswith(_OURS) or re.fullmatch(unmarked, file.name)) and file.is_file():
+                with suppress(OSError):
+                    _remove_unless_in_use(file)
+
+
+def _remove_unless_in_use(file: Path) -> None:
+    if sys.platform == "win32":
+        if time.time() - file.stat().st_mtime > _SECONDS_BEFORE_LEFT:  # Not about to be renamed.
+            file.unlink()
+        return
+    with file.open("rb") as opened:
+        fcntl.flock(opened, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        file.unlink()
+
+
+def _replace(partial: Path, target: Path) -> None:
+    """Windows refuses for as long as a reader or a virus scanner has either file open."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            partial.replace(target)
+            return
+        time.sleep(pause)
+    partial.replace(target)

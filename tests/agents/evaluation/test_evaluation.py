@@ -13,10 +13,12 @@ from tests.agents.users import MARKED_DEAL, First, Gambler, Remembering
 from tests.optional import require
 from tests.processes import SAMPLES
 from trigon_agents import evaluate, load
+from trigon_agents.answers import FORFEIT
 from trigon_agents.evaluation.results import Evaluation
 from trigon_agents.evaluation.summary import as_text
 from trigon_env import TrigonEnv, deal_layout, solve
 from trigon_env.formats.layouts import LAST_DEAL
+from trigon_train.results.wins import wins_in_json
 
 USERS = "tests.agents.users"
 
@@ -118,6 +120,15 @@ def test_runs_of_one_config_get_a_mean_across_seeds(tmp_path):
         ({"deals": 1.5}, "the number of deals must be a whole number"),
         ({"first": -1}, "deal.* must be from 0"),
         ({"first": LAST_DEAL, "deals": 2}, "deal numbers end at"),
+        ({"deals": []}, "deals must list from 1"),
+        ({"deals": [4, 9, 4]}, "deal 4 is listed more than once"),
+        ({"deals": [4], "first": 2}, "a list of deals or first, not both"),
+        ({"deals": [4], "split": "validation"}, "deal 4 is outside the validation split"),
+        ({"split": "valid"}, "unknown split 'valid'"),
+        ({"agents": [load("greedy", "klondike")], "game": "saratoga"}, "made for klondike, not"),
+        ({"judge": "greedy"}, "greedy has no values to judge by"),
+        ({"judge": First()}, "give the judge by its name"),
+        ({"transcript": "said.jsonl"}, "a transcript is for agents from from_text"),
         ({"seed": 2**64}, "seed must be from 0"),
         ({"workers": 0}, "workers must be from 1"),
         ({"solver_budget": -1}, "solver_budget must be from 0"),
@@ -248,3 +259,113 @@ def test_a_damaged_value_is_refused_by_name(key, value):
     stored["agents"][0][key] = value
     with pytest.raises(ValidationError, match=f"agents.0.{key}"):
         TypeAdapter(Evaluation).validate_python(stored)
+
+
+def test_a_list_of_deals_is_played_in_the_agents_own_game_and_saved(tmp_path):
+    deals, game, file = [230, 5, 17, 2**40], "klondike", tmp_path / "mine.json"
+    evaluation = evaluate({"mine": load("greedy", game)}, deals=deals, save=file, solver_budget=50)
+    games = [played_alone("greedy", game, deal) for deal in deals]
+    assert (evaluation["game"], evaluation["listed"]) == (game, deals)
+    assert evaluation["agents"][0]["mean_banked"] == sum(each[1] for each in games) / 4
+    assert as_text(evaluation).startswith("klondike, 4 deals from a list")
+    assert wins_in_json(file.read_text(), "")[0].won.tolist() == [each[0] for each in games]
+
+
+def test_the_ceiling_of_a_list_is_that_of_its_deals():
+    deals = list(range(90, 0, -3))
+    winnable = sum(solve(deal_layout(deal)).verdict == "won" for deal in deals)
+    assert evaluate("random", deals=deals)["solver"]["won"] == winnable
+
+
+def test_a_split_a_first_deal_and_a_range_can_mean_the_same_deals():
+    expected = evaluate("greedy", deals=30, first=2**40 + 5)
+    assert evaluate("greedy", deals=30, first=5, split="validation") == expected
+    assert evaluate("greedy", deals=range(2**40 + 5, 2**40 + 35)) == expected
+
+
+def test_every_pair_is_tested_and_equal_wins_are_a_tie():
+    evaluation = evaluate(
+        {"z": "heuristic", "a": "random", "b": "greedy"}, "klondike", deals=150, solver_budget=0
+    )
+    assert evaluation["tied"] == ["heuristic", "z"]
+    last = evaluation["pairs"][-1]
+    alone = evaluate({"a": "random"}, "klondike", deals=150, reference="greedy", solver_budget=0)
+    assert (len(evaluation["pairs"]), last["name"], last["other"]) == (6, "a", "b")
+    assert last["difference"] == alone["agents"][0]["difference"]
+    text = as_text(evaluation)
+    assert "It is a tie: heuristic and z have the most wins." in text
+    assert "The best is" not in text
+    assert re.search(r"^a +b +\+\d", text, re.MULTILINE)
+
+
+def test_an_agent_stuck_on_a_masked_action_is_not_asked_a_thousand_times():
+    class Stuck(First):
+        calls = 0
+
+        def act(self, observations, masks):
+            self.calls += 1
+            return masks.argmin(axis=1)
+
+    (row,) = evaluate([agent := Stuck()], "klondike", deals=5, solver_budget=0)["agents"]
+    assert (agent.calls, row["illegal_games"], row["cut_off_games"]) == (50, 5, 5)
+
+
+class Quitter(Remembering):
+    """Forfeits each game at its second choice."""
+
+    mode, may_forfeit = "full", True
+
+    def act(self, observations, masks, games):
+        actions = super().act(observations, masks, games)
+        self.said = [{"row": row, "reply": "é\n"} for row in range(len(masks))]
+        return np.where([len(self.shown[game]) == 2 for game in games], FORFEIT, actions)
+
+    def take_exchanges(self):
+        return self.said
+
+
+def test_a_forfeit_loses_the_game_and_the_transcript_has_every_exchange(tmp_path):
+    file = tmp_path / "said.jsonl"
+    evaluation = evaluate({"mine": Quitter()}, deals=[9, 4], transcript=file, solver_budget=0)
+    (row,) = evaluation["agents"]
+    assert [row[f"{kind}_games"] for kind in ("forfeited", "illegal", "cut_off")] == [2, 2, 0]
+    assert "mine lost 2 games by naming no legal move." in as_text(evaluation)
+    assert list(map(json.loads, file.read_text().splitlines())) == [
+        {"agent": "mine", "deal": deal, "step": step, "reply": "é\n"}
+        for deal in (9, 4)
+        for step in (0, 1)
+    ]
+
+
+def given_up_by_hand(agent, judge, game, deal):
+    env, total = TrigonEnv(game, mode=agent.mode), 0.0
+    (observation, info), over = env.reset(options={"deal": deal}), False
+    while not over:
+        shown = observation[None], info["action_mask"][None]
+        (action,), (values,) = agent.act(*shown), judge.values(*shown)
+        total += np.nanmax(values) - values[action]
+        observation, _, over, _, info = env.step(action)
+    return total
+
+
+def test_the_judge_sums_what_each_choice_gave_up():
+    from scipy import stats
+
+    game = "klondike_draw3"
+    judge, agent = load("expert", game, budget=0), load("greedy", game)
+    sums = [given_up_by_hand(agent, judge, game, deal) for deal in range(12)]
+    evaluation = evaluate([agent], deals=12, judge="expert", solver_budget=0)
+    (row,) = evaluation["agents"]
+    interval = stats.t.interval(0.95, 11, np.mean(sums), stats.sem(sums))
+    assert row["chance_given_up"] == pytest.approx(np.mean(sums))
+    assert row["chance_given_up_interval"] == pytest.approx(interval)
+    assert "favours the judge's own style" in as_text(evaluation)
+    assert TypeAdapter(Evaluation).validate_python(evaluation) == evaluation
+
+
+def test_a_game_that_is_left_unfinished_gives_up_all_its_chance():
+    game = "klondike_draw3"
+    observation, info = TrigonEnv(game, mode="decisions").reset(options={"deal": 3})
+    values = load("expert", game, budget=0).values(observation[None], info["action_mask"][None])
+    judged = evaluate(f"{USERS}:ChoosesMasked", game, deals=[3], judge="expert", solver_budget=0)
+    assert judged["agents"][0]["chance_given_up"] == pytest.approx(np.nanmax(values))

@@ -1,8 +1,10 @@
 """Work on local processes."""
 
+import multiprocessing
 import os
 import signal
 import subprocess
+import sys
 from functools import partial
 from itertools import count, islice
 
@@ -111,3 +113,45 @@ def test_workers_end_when_their_parent_is_killed():
         # The pipe stays open for as long as any worker holds it.
         parent.communicate(timeout=PATIENCE)
     assert parent.returncode == -signal.SIGKILL
+
+
+def processes_used(_):
+    return set(Workers(2).map(lambda _: os.getpid(), range(4), long=True)), os.getpid()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_worker_of_a_pool_does_the_work_itself():
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        ((used, own),) = pool.map(processes_used, [0])
+    assert used == {own}
+
+
+WITH_NO_WAY_TO_KILL = """
+import sys, threading, time
+sys.modules["psutil"] = None
+from trigon_agents.evaluation.workers import Workers
+def work(_):
+    threading.Thread(target=time.sleep, args=[1000]).start()
+    return 1
+print(sum(Workers(2).map(work, range(2), long=True)))
+"""
+
+
+@pytest.mark.ci_only
+def test_a_program_ends_without_psutil_or_pgrep_even_if_its_workers_left_threads():
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with python_process("-c", WITH_NO_WAY_TO_KILL, variables={"PATH": ""}, **pipes) as parent:
+        assert parent.communicate(timeout=PATIENCE)[0] == "2\n"
+    assert parent.returncode == 0
+
+
+def test_on_windows_a_dead_parent_is_noticed_though_its_number_stays(monkeypatch):
+    import psutil  # noqa: F401 (as it is for this system)
+
+    with python_process("-c", "input()", stdin=subprocess.PIPE) as parent:
+        with monkeypatch.context() as patch:
+            patch.setattr(sys, "platform", "win32")
+            patch.setattr(os, "getppid", lambda: parent.pid)
+            lives = workers._watch(parent.pid)
+        assert lives()
+    assert not lives()

@@ -1,8 +1,12 @@
 """Stable-Baselines3 models as agents."""
 
+import gymnasium as gym
+import numpy as np
 import pytest
 
+from tests.agents.policies.test_users_policy import GAME, WRAPPERS, banked_by, single_env
 from tests.agents.positions import met_in_play
+from tests.agents.users import played_by_hand
 from tests.optional import require
 from trigon_agents import evaluate, from_sb3, load
 from trigon_env import planes
@@ -70,3 +74,106 @@ def test_a_mistake_is_named(tmp_path):
     (tmp_path / "model.zip").write_text("not a model")
     with pytest.raises(ValueError, match=r"model\.zip is damaged"):
         load(f"sb3:{tmp_path}/model.zip")
+
+
+SMALL = {"policy_kwargs": {"net_arch": [8]}, "seed": 0, "device": "cpu"}
+
+
+def likeliest(model, shown_as=lambda observations: observations):
+    def policy(observations, masks):
+        return model.predict(shown_as(observations), action_masks=masks, deterministic=True)[0]
+
+    return policy
+
+
+def rescaled_env(game):
+    return WRAPPERS["rescaled"](single_env())
+
+
+@pytest.mark.parametrize("wrapper", ["rescaled", "stacked", "with the mask"])
+def test_a_model_plays_through_its_wrappers_and_its_file_is_refused_without(wrapper, tmp_path):
+    require("sb3_contrib")
+    from sb3_contrib import MaskablePPO
+
+    env = WRAPPERS[wrapper](single_env())
+    model = MaskablePPO("MultiInputPolicy" if "mask" in wrapper else "MlpPolicy", env, **SMALL)
+    expected = played_by_hand(likeliest(model), env, range(8))
+    assert banked_by(from_sb3(model), 8) == expected
+    model.save(file := tmp_path / "model.zip")
+    with pytest.raises(ValueError, match=r"without a wrapper.*sb3:FILE,env=module:factory"):
+        load(f"sb3:{file}", GAME)
+    assert banked_by(from_sb3(MaskablePPO.load(file), env=env), 8) == expected
+    if wrapper == "rescaled":
+        name = f"sb3:{file},env={__name__}:rescaled_env"
+        assert banked_by(load(name, GAME), 8) == expected
+        with pytest.raises(ValueError, match=f"made for {GAME}, not klondike$"):
+            load(name, "klondike")
+
+
+@pytest.mark.parametrize("algorithm", ["PPO", "DQN"])
+@pytest.mark.parametrize("normalized", [None, "rewards", "observations"])
+def test_a_file_is_refused_only_if_its_observations_were_normalized(
+    algorithm, normalized, tmp_path
+):
+    require("sb3_contrib")
+    import stable_baselines3 as sb3
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    from trigon_train import TrigonVecEnv
+
+    envs = TrigonVecEnv(4, GAME, mode="useful", observation="planes")
+    envs = VecNormalize(envs, norm_obs=normalized == "observations") if normalized else envs
+    sizes = {"n_steps": 16, "n_epochs": 1} if algorithm == "PPO" else {"buffer_size": 100}
+    model = getattr(sb3, algorithm)("MlpPolicy", envs, **sizes, **SMALL).learn(64)
+    model.save(file := tmp_path / "model.zip")
+    met = met_in_play(GAME, "useful")
+    shown = envs.normalize_obs(planes(met[0], GAME)) if normalized else planes(met[0], GAME)
+    predicted = model.predict(shown, deterministic=True)[0].tolist()
+    assert from_sb3(model).act(*met).tolist() == predicted
+    if normalized == "observations":
+        for without in (
+            lambda: load(f"sb3:{file}", GAME),
+            lambda: from_sb3(model.load(file), GAME),
+        ):
+            with pytest.raises(ValueError, match="trained under VecNormalize"):
+                without()
+    keywords = {"env": envs} if normalized == "observations" else {}
+    assert load(f"sb3:{file}", GAME, **keywords).act(*met).tolist() == predicted
+
+
+def test_a_model_of_a_task_plays_its_shared_actions():
+    model = untrained_model("Patience/Vegas-v0", "useful", "planes_and_rules")
+    expected = played_by_hand(likeliest(model), gym.make("Patience/Vegas-v0"), range(8))
+    assert banked_by(from_sb3(model), 8) == expected
+
+
+def test_dqn_explores_by_its_own_seed_alone():
+    require("stable_baselines3")
+    from stable_baselines3 import DQN
+
+    model, met = (
+        DQN("MlpPolicy", single_env(), buffer_size=10, **SMALL),
+        met_in_play(GAME, "useful"),
+    )
+    model.exploration_rate = 0.5
+
+    def played(seed):
+        agent = from_sb3(model, deterministic=False, seed=seed)
+        return [agent.act(*met).tolist() for _ in range(8)]
+
+    before = np.random.get_state()[1].tolist(), model.action_space.np_random.bit_generator.state
+    assert played(1) == played(1) != played(2)
+    assert before == (
+        np.random.get_state()[1].tolist(),
+        model.action_space.np_random.bit_generator.state,
+    )
+
+
+def test_the_file_of_an_ars_model_plays_what_it_predicts(tmp_path):
+    require("sb3_contrib")
+    from sb3_contrib import ARS
+
+    model, met = ARS("LinearPolicy", single_env(), zero_policy=False), met_in_play(GAME, "useful")
+    model.save(tmp_path / "ars")
+    predicted = model.predict(planes(met[0], GAME), deterministic=True)[0].tolist()
+    assert load(f"sb3:{tmp_path}/ars", GAME).act(*met).tolist() == predicted

@@ -1,5 +1,10 @@
 """A file is replaced whole, or not at all."""
 
+import os
+import signal
+from contextlib import nullcontext
+from pathlib import Path
+
 import pytest
 
 from trigon_env.files.atomic import atomic_file, write_atomically
@@ -40,3 +45,40 @@ def test_an_error_names_the_file_that_was_asked_for(tmp_path, folder):
     with pytest.raises(OSError) as caught:
         write_atomically(path, "new")
     assert caught.value.filename == str(path)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_the_next_write_removes_what_a_killed_process_left_and_nothing_else(tmp_path):
+    if (child := os.fork()) == 0:
+        with atomic_file(tmp_path / "killed.csv"):
+            os.kill(os.getpid(), signal.SIGKILL)
+    os.waitpid(child, 0)
+    assert len(list(tmp_path.glob(".killed.csv.*.partial"))) == 1
+    (tmp_path / ".new.0123abcd.partial").touch()
+    (tmp_path / ".theirs.0123abcd.partial").touch()
+    with atomic_file(tmp_path / "in use"):
+        write_atomically(tmp_path / "new", "new")
+    assert {file.name for file in tmp_path.iterdir()} == {
+        ".theirs.0123abcd.partial",
+        "in use",
+        "new",
+    }
+
+
+@pytest.mark.parametrize(("refusals", "content"), [(3, "new"), (99, "old")])
+def test_a_reader_on_windows_is_waited_for(refusals, content, tmp_path, monkeypatch):
+    (path := tmp_path / "curve.png").write_text("old")
+    replace, pauses = Path.replace, []
+
+    def held_open(partial, target):
+        if len(pauses) < refusals:
+            raise PermissionError(13, "Access is denied", str(partial))
+        return replace(partial, target)
+
+    monkeypatch.setattr(Path, "replace", held_open)
+    monkeypatch.setattr("time.sleep", pauses.append)
+    with (
+        pytest.raises(PermissionError, match=r"curve\.png'") if content == "old" else nullcontext()
+    ):
+        write_atomically(path, "new")
+    assert (path.read_text(), list(tmp_path.iterdir())) == (content, [path])
