@@ -33,7 +33,7 @@ class _Convention(NamedTuple):
         mask = spaces.Box(0, 1, (int(actions.n),), self.mask_type)
         return spaces.Dict({self.observation_key: shown, self.mask_key: mask})
 
-    def joined(self, observation: Array, mask: Array, space: spaces.Dict) -> MaskedObservation:
+    def joined(self, observation: Array, mask: Array, space: Any) -> MaskedObservation:
         dtype = space[self.observation_key].dtype
         return {
             self.observation_key: observation.astype(dtype, copy=False),
@@ -53,18 +53,22 @@ def _convention(library: str) -> _Convention:
     return _CONVENTIONS[one_of("library", library, [*_CONVENTIONS])]
 
 
-class MaskInObservation(gym.Wrapper[Any, Any, Array, Any], RecordConstructorArgs):
-    """Makes the observation a Dict of itself and the mask, as `library` expects them.
-
-    `library` is "torchrl", "tianshou" or "rllib". docs/libraries.md lists the keys and types.
-    Around a Gymnasium vector environment, the result is a `VectorWrapper`.
-    """
+class _OrForVectors:
+    """A class of its own, so that `help` shows the arguments of `__init__`."""
 
     # Copying and unpickling call this with no arguments.
     def __new__(cls, env: Any = None, *arguments: Any, **keywords: Any) -> Any:
         if isinstance(env, VectorEnv):
             return _MasksInObservations(env, *arguments, **keywords)
         return super().__new__(cls)
+
+
+class MaskInObservation(_OrForVectors, gym.Wrapper[Any, Any, Array, Any], RecordConstructorArgs):
+    """Makes the observation a Dict of itself and the mask, as `library` expects them.
+
+    `library` is "torchrl", "tianshou" or "rllib". docs/libraries.md lists the keys and types.
+    Around a Gymnasium vector environment, the result is a `VectorWrapper`.
+    """
 
     def __init__(self, env: gym.Env[Array, Any] | VectorEnv[Any, Any, Any], library: str) -> None:
         if not isinstance(env, gym.Env):
@@ -73,10 +77,10 @@ class MaskInObservation(gym.Wrapper[Any, Any, Array, Any], RecordConstructorArgs
                 f"not a {type(env).__name__}"
             )
         self._convention = _convention(library)
-        self._space = self._convention.space(env.observation_space, env.action_space)
+        space = self._convention.space(env.observation_space, env.action_space)
         RecordConstructorArgs.__init__(self, library=library)
         gym.Wrapper.__init__(self, env)
-        self.observation_space = self._space
+        self.observation_space = space
 
     def reset(
         self, *, seed: int | None = None, options: Info | None = None
@@ -89,7 +93,7 @@ class MaskInObservation(gym.Wrapper[Any, Any, Array, Any], RecordConstructorArgs
         return self._with_mask(observation, info), reward, terminated, truncated, info
 
     def _with_mask(self, observation: Array, info: Info) -> MaskedObservation:
-        return self._convention.joined(observation, info["action_mask"], self._space)
+        return self._convention.joined(observation, info["action_mask"], self.observation_space)
 
 
 class _MasksInObservations(VectorWrapper):
