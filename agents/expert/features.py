@@ -10,24 +10,26 @@ import numpy as np
 
 from trigon_agents.expert.prospects import (
     NEVER,
+    NOW,
     PROSPECTS,
     TIMES,
     WHEN,
     Prospects,
     When,
+    holds,
     look_ahead,
-    time_of,
+    sets_of,
+    time_in,
 )
 from trigon_env.engine.card_sets import (
     ALL_CARDS,
     CARDS,
-    KING,
     KINGS,
     NO_CARD,
+    ONE_SUIT,
     RANKS,
     SUITS,
     UNSEEN,
-    suit_and_rank,
 )
 from trigon_env.engine.legal import can_redeal, carrying, stock_cards_at
 from trigon_env.engine.state import (
@@ -115,9 +117,20 @@ _RETURNS = _of_rules.for_fact(2)
 _COMES_UP = _of_rules.for_fact(_PACES * 6 * 3 * TIMES)  # A stock card, in this pass and the next.
 ROWS_WITH_RULES = ROWS + _of_rules.count
 
-# Cards stand on a grid, with an edge beside each Ace and King, so that neighbours are a step away.
-_STRIDE = 16
-_SPOTS = SUITS * _STRIDE
+# Cards stand on a grid of spots, a suit to a row, with an edge beside each Ace and King. So the
+# ranks next to a card are one spot away, and a suit change is an XOR.
+_SPOTS_OF_SUIT = 16
+_SPOTS = SUITS * _SPOTS_OF_SUIT
+
+# Constants by card.
+_SUIT_OF, _RANK_OF = np.divmod(np.arange(CARDS), RANKS)
+_SPOT_OF = (_SUIT_OF * _SPOTS_OF_SUIT + _RANK_OF + 1).astype(np.uint8)
+_ITSELF, _ITS_SUIT = 1 << np.arange(CARDS), ONE_SUIT << (_SUIT_OF * RANKS)
+_LOWER_IN_SUIT = _ITS_SUIT & (_ITSELF - 1)
+_HIGHER_IN_SUIT = _ITS_SUIT & ~(_LOWER_IN_SUIT | _ITSELF)
+_NEXT_THREE_IN_SUIT = _HIGHER_IN_SUIT & (_ITSELF << 1 | _ITSELF << 2 | _ITSELF << 3)
+
+_NOTHING = _BANKED * TIMES  # What is not there looks like a banked card.
 
 
 class Description(Protocol):
@@ -135,9 +148,17 @@ class Notes(Protocol):
     prospects: Annotated[Prospects, PROSPECTS]
     unseen: CardSet
     carries: Annotated[When, WHEN]  # It takes a head: at once, by one stock card, by more.
-    stock_looks: Annotated[Table, np.int8, (STOCK + 3,)]  # In order, from the second entry.
+    # By card.
+    leaves: Annotated[Table, np.int64, (CARDS,)]
+    playable: Annotated[Table, np.int64, (CARDS,)]  # When it has a place or can be banked.
+    times: Annotated[Table, np.int64, (CARDS,)]  # This and the next two are its facts' values.
+    to_bank: Annotated[Table, np.int64, (CARDS,)]
+    use: Annotated[Table, np.int64, (CARDS,)]
+    # By spot.
     looks: Annotated[Table, np.int8, (_SPOTS,)]
     stock_index: Annotated[Table, np.int8, (_SPOTS,)]
+    # In drawing order, with _NOTHING once before the cards and twice after them.
+    stock_looks: Annotated[Table, np.int8, (STOCK + 3,)]
 
 
 NOTES = record_dtype(Notes)
@@ -157,18 +178,24 @@ def _describe_all(positions: Array, with_rules: bool, notes: Array, descriptions
 
 @kernel()
 def describe(position: Position, with_rules: bool, notes: Notes, out: Description) -> None:
-    """The position may be one whose next card has yet to turn up."""
-    _take_notes(position, with_rules, notes)
+    """The position may be one whose next card has yet to turn up.
+
+    Each describer starts at a subject's number, and returns the next that is free.
+    """
+    in_columns = _note_prospects(position, with_rules, notes)
+    _note_each_card(position, notes)
+    _note_looks(position, in_columns, notes)
     _describe_board(position, notes, out)
     subject = _describe_stock(position, notes, out, 1)
     subject = _describe_columns(position, notes, out, subject)
     _describe_unseen(position, notes, out, subject)
     if with_rules:
-        _describe_rules(position, notes.prospects, out)
+        _describe_rules(position, notes, out)
 
 
-@kernel()
-def _take_notes(position: Position, with_rules: bool, notes: Notes) -> None:
+@kernel(inline=True)
+def _note_prospects(position: Position, with_rules: bool, notes: Notes) -> int:
+    """Returns the known cards of the columns."""
     prospects, rules, stock = notes.prospects, position.rules, position.known_stock
     in_columns = 0
     for column in range(COLUMNS):
@@ -176,7 +203,7 @@ def _take_notes(position: Position, with_rules: bool, notes: Notes) -> None:
         for index in range(position.heights[column]):
             card = position.columns[column, index]
             if card < CARDS:
-                prospects.beneath[card] = beneath
+                prospects.beneath[_unsigned(card)] = beneath
                 in_columns |= 1 << card
             beneath = card
     look_ahead(position, with_rules and rules.returns != 0, prospects)
@@ -189,62 +216,82 @@ def _take_notes(position: Position, with_rules: bool, notes: Notes) -> None:
     while further & stock:
         further = carrying(rules, further & stock)
         carries.later |= further
+    return in_columns
 
+
+@kernel()
+def _note_each_card(position: Position, notes: Notes) -> None:
+    """Banked cards too: with no branch in it, the loop does several cards at once."""
+    prospects = notes.prospects
+    at_hand, gone = sets_of(prospects.at_hand), sets_of(prospects.gone)
+    placeable, bankable = sets_of(prospects.placeable), sets_of(prospects.bankable)
+    carries, unseen = sets_of(notes.carries), notes.unseen
+    banked, stock, heads = position.banked, position.known_stock, position.heads
+    for card in range(CARDS):
+        has_place, can_bank = time_in(placeable, card), time_in(bankable, card)
+        notes.leaves[card] = time_in(gone, card)
+        notes.playable[card] = min(has_place, can_bank)
+        notes.times[card] = (time_in(at_hand, card) * TIMES + has_place) * TIMES + can_bank
+
+        lower = _LOWER_IN_SUIT[card] & ~banked
+        of_unseen, of_stock = _count_up_to(lower & unseen, 3), _count_up_to(lower & stock, 3)
+        notes.to_bank[card] = (_count_up_to(lower, 6) * 4 + of_unseen) * 4 + of_stock
+
+        heads_waiting = count_bits(_NEXT_THREE_IN_SUIT[card] & heads)
+        notes.use[card] = (time_in(carries, card) * 4 + heads_waiting) * TIMES + has_place
+
+
+@kernel()
+def _note_looks(position: Position, in_columns: int, notes: Notes) -> None:
+    prospects = notes.prospects
     for index in range(STOCK + 3):
-        notes.stock_looks[index] = _BANKED * TIMES
+        notes.stock_looks[index] = _NOTHING
     for spot in range(_SPOTS):
-        notes.looks[spot], notes.stock_index[spot] = _BANKED * TIMES, STOCK
-    for suit in range(SUITS):
-        notes.looks[suit * _STRIDE + RANKS + 1] = _SPACE * TIMES + prospects.space
+        notes.looks[spot], notes.stock_index[spot] = _NOTHING, STOCK
+    for suit in range(SUITS):  # Where a King's parent would be.
+        notes.looks[suit * _SPOTS_OF_SUIT + RANKS + 1] = _SPACE * TIMES + prospects.space
+
     for index in range(position.stock_size - position.unseen_stock):
-        card = position.stock[index]
-        notes.stock_index[_spot(card)] = 0 if rules.stock_is_reserve else index
-        notes.looks[_spot(card)] = notes.stock_looks[index + 1] = (
+        card = _unsigned(position.stock[index])
+        notes.stock_index[_SPOT_OF[card]] = 0 if position.rules.stock_is_reserve else index
+        notes.looks[_SPOT_OF[card]] = notes.stock_looks[index + 1] = (
             _IN_STOCK
-            + time_of(prospects.gone, card)
-            + _OUT_OF_REACH * (~prospects.at_hand.now >> card & 1)
-            + _WANTED * (carries.later >> card & 1)
+            + notes.leaves[card]
+            + _OUT_OF_REACH * holds(~prospects.at_hand.now, card)
+            + _WANTED * holds(notes.carries.later, card)
         )
     while in_columns:
-        card = lowest_bit(in_columns)
-        in_columns &= in_columns - 1
-        place = _BURIED + (position.runs >> card & 1) + (position.tops >> card & 1)
-        place += 2 * ((position.heads >> card & 1) + (position.bottoms >> card & 1))
-        notes.looks[_spot(card)] = place * TIMES + time_of(prospects.gone, card)
+        card, in_columns = _take_lowest(in_columns)
+        place = _BURIED + holds(position.runs, card) + holds(position.tops, card)
+        place += 2 * (holds(position.heads, card) + holds(position.bottoms, card))
+        notes.looks[_SPOT_OF[card]] = place * TIMES + notes.leaves[card]
     unseen = notes.unseen
     while unseen:
-        card = lowest_bit(unseen)
-        unseen &= unseen - 1
-        notes.looks[_spot(card)] = _UNSEEN * TIMES + _when_playable(prospects, card)
-
-
-@kernel(inline=True)
-def _when_playable(prospects: Prospects, card: int) -> int:
-    return min(time_of(prospects.placeable, card), time_of(prospects.bankable, card))
+        card, unseen = _take_lowest(unseen)
+        notes.looks[_SPOT_OF[card]] = _UNSEEN * TIMES + notes.playable[card]
 
 
 @kernel(inline=True)
 def _describe_board(position: Position, notes: Notes, out: Description) -> None:
-    prospects, stock, rows = notes.prospects, position.known_stock, out.rows[0]
+    stock, gone, rows = position.known_stock, notes.prospects.gone, out.rows[0]
     for column in range(COLUMNS):
         buried = _buried_in(position, column)
         head = position.columns[column, buried]
-        leaves = time_of(prospects.gone, head) if head < CARDS else TIMES
+        leaves = notes.leaves[head] if head < CARDS else TIMES
         rows[column] = _COLUMN + buried * (TIMES + 1) + leaves
-    digging, gone = position.heads & ~position.bottoms, prospects.gone
+    digging = position.heads & ~position.bottoms
     to_draw = position.stock_size - position.waste_size
     about_to_draw = to_draw < position.unseen_stock
+    playable_next = stock & gone.next & ~gone.now
     facts = (
-        _SPACES + count_bits(position.spaces) * TIMES + prospects.space,
+        _SPACES + count_bits(position.spaces) * TIMES + notes.prospects.space,
         _STOCK_SIZE + position.stock_size,
         _TO_DRAW + to_draw * 4 + min(position.redeals, 3),
         _UNSEEN_STOCK + position.unseen_stock * 2 + about_to_draw,
         _STOCK_LEFT + count_bits(stock & ~gone.later),
         _OUT_OF_PLAY + count_bits(ALL_CARDS & ~(position.banked | position.runs | stock)),
         _DIGS + count_bits(digging & gone.now) * 8 + count_bits(digging & gone.later),
-        _CHOICES
-        + min(count_bits(stock & gone.now), 7) * 8
-        + min(count_bits(stock & gone.next & ~gone.now), 7),
+        _CHOICES + _count_up_to(stock & gone.now, 7) * 8 + _count_up_to(playable_next, 7),
     )
     out.subjects[OF_BOARD], out.facts[OF_BOARD] = 1, _add_facts(rows, COLUMNS, OF_BOARD, facts)
 
@@ -253,32 +300,31 @@ def _describe_board(position: Position, notes: Notes, out: Description) -> None:
 def _buried_in(position: Position, column: int) -> int:
     """The cards beneath the column's run, face down or not."""
     index, height = position.face_down[column], position.heights[column]
-    while index < height and not position.runs >> position.columns[column, index] & 1:
+    while index < height and not holds(position.runs, position.columns[column, index]):
         index += 1
     return index
 
 
 @kernel()
 def _describe_stock(position: Position, notes: Notes, out: Description, subject: int) -> int:
-    """Each describer starts at a subject's number, and returns the next that is free."""
-    rules, gone = position.rules, notes.prospects.gone
+    """The known cards of the waste and the stock, in drawing order."""
     known, facts = position.stock_size - position.unseen_stock, 0
-    leaving_now = leaving_ever = 0  # Counts of the cards before this one.
+    leaving_now = leaving_ever = 0  # How many of the cards before this one.
     for index in range(known):
-        card, rows = position.stock[index], out.rows[subject + index]
-        shift = min(_short_of_top(index, rules.draw), 3)
-        facts = _describe_card(position, notes, card, shift, OF_STOCK_CARD, rows)
-        if rules.stock_is_reserve:  # Its order is of no account.
+        card, rows = _unsigned(position.stock[index]), out.rows[_unsigned(subject + index)]
+        shift = min(_shift(index, position.rules.draw), 3)
+        facts = _describe_card(position.rules, notes, card, shift, OF_STOCK_CARD, rows)
+        if position.rules.stock_is_reserve:  # Its order is of no account.
             continue
         if can_redeal(position):
             depth = _DEPTH + index * TIMES
             way = _WAY_CLEAR + (shift * 4 + min(leaving_now, 3)) * 4 + min(leaving_ever, 3)
         else:  # No shift matters any more, but what covers a card in the waste does.
             depth = _LAST_DEPTH + (index - position.waste_size + STOCK) * TIMES
-            way = _IN_LAST_WASTE + _in_the_way(position, notes, index)
+            way = _IN_LAST_WASTE + _covering(position, notes, index)
         from_end = min(position.stock_size - 1 - index, 3)
         of_stock_card = (
-            depth + time_of(gone, card),
+            depth + notes.leaves[card],
             _PLACE_IN_PILE + (shift * 4 + from_end) * 6 + _place_in_this_pass(position, index),
             way,
             _UNDER + notes.stock_looks[index],
@@ -286,15 +332,15 @@ def _describe_stock(position: Position, notes: Notes, out: Description, subject:
             _SECOND_OVER + notes.stock_looks[index + 3],
         )
         facts = _add_facts(rows, facts, OF_STOCK_CARD, of_stock_card)
-        leaving_now += gone.now >> card & 1
-        leaving_ever += gone.later >> card & 1
+        leaving_now += notes.leaves[card] == NOW
+        leaving_ever += notes.leaves[card] != NEVER
     out.subjects[OF_STOCK_CARD], out.facts[OF_STOCK_CARD] = known, facts
     return subject + known
 
 
 @kernel(inline=True)
-def _short_of_top(index: int, draw: int) -> int:
-    """How many cards before this one must leave before a draw ends on it."""
+def _shift(index: int, draw: int) -> int:
+    """How many stock cards before this one must leave for a draw to end on it."""
     return int(np.int64(np.uint8(index + 1) % np.uint8(draw)))  # Signed division takes longer.
 
 
@@ -303,39 +349,39 @@ def _place_in_this_pass(position: Position, index: int) -> int:
     """0 to 2 for a card's depth in the waste, and 3 to 5 for its shift in the rest of the pass."""
     if index < position.waste_size:
         return min(position.waste_size - 1 - index, 2)
-    return 3 + min(_short_of_top(index - position.waste_size, position.rules.draw), 2)
+    return 3 + min(_shift(index - position.waste_size, position.rules.draw), 2)
 
 
 @kernel(inline=True)
-def _in_the_way(position: Position, notes: Notes, index: int) -> int:
-    """Of the waste cards above one: those with no prospect, higher in its suit, and Kings."""
-    places_above = ((1 << position.waste_size) - 1) & (-2 << index)
-    covering = stock_cards_at(position, places_above)
-    stuck = min(count_bits(covering & ~notes.prospects.gone.later), 3)
-    higher = min(count_bits(covering & _higher_in_suit(position.stock[index])), 3)
-    kings = min(count_bits(covering & KINGS), 3)
-    return (stuck * 4 + higher) * 4 + kings
+def _covering(position: Position, notes: Notes, index: int) -> int:
+    """Of the waste cards above one: those that never leave, the higher of its suit, and Kings."""
+    cards = stock_cards_at(position, _first(position.waste_size) & ~_first(index + 1))
+    staying = _count_up_to(cards & ~notes.prospects.gone.later, 3)
+    higher = _count_up_to(cards & _HIGHER_IN_SUIT[position.stock[index]], 3)
+    return (staying * 4 + higher) * 4 + _count_up_to(cards & KINGS, 3)
 
 
 @kernel()
 def _describe_columns(position: Position, notes: Notes, out: Description, subject: int) -> int:
+    """The known cards of each column, from its top down."""
     first, facts = subject, 0
     for column in range(COLUMNS):
         height, buried = position.heights[column], _buried_in(position, column)
         head = position.columns[column, buried]
-        head_leaves = time_of(notes.prospects.gone, head) if head < CARDS else NEVER
-        look_over = _BANKED * TIMES  # What is not there looks like a banked card.
-        for above in range(height):
-            index = height - 1 - above
-            card, rows = position.columns[column, index], out.rows[subject]
+        head_leaves = notes.leaves[head] if head < CARDS else NEVER
+        look_over = _NOTHING
+        for cards_over in range(height):
+            index = height - 1 - cards_over
+            card = _unsigned(position.columns[column, _unsigned(index)])
             if card == UNSEEN:
                 break
-            look = notes.looks[_spot(card)]
-            place, from_head = look // TIMES, min(max(index - buried, -2), 3) + 2
-            facts = _describe_card(position, notes, card, place, OF_COLUMN_CARD, rows)
+            look, rows = notes.looks[_SPOT_OF[card]], out.rows[_unsigned(subject)]
+            place = look // TIMES
+            from_head = 2 + min(max(index - buried, -2), 3)  # From two beneath it to three above.
+            facts = _describe_card(position.rules, notes, card, place, OF_COLUMN_CARD, rows)
             of_column_card = (
                 _DEPTH + buried * _PLACES + place,
-                _PLACE_IN_PILE + (head_leaves * 4 + min(above, 3)) * 6 + from_head,
+                _PLACE_IN_PILE + (head_leaves * 4 + min(cards_over, 3)) * 6 + from_head,
                 _OVER + look_over,
             )
             facts = _add_facts(rows, facts, OF_COLUMN_CARD, of_column_card)
@@ -349,16 +395,15 @@ def _describe_unseen(position: Position, notes: Notes, out: Description, subject
     unseen, facts = notes.unseen, 0
     out.subjects[OF_UNSEEN_CARD] = count_bits(unseen)
     while unseen:
-        card = lowest_bit(unseen)
-        unseen &= unseen - 1
-        playable = notes.looks[_spot(card)] - _UNSEEN * TIMES
-        facts = _describe_card(position, notes, card, playable, OF_UNSEEN_CARD, out.rows[subject])
+        card, unseen = _take_lowest(unseen)
+        playable, rows = notes.playable[card], out.rows[_unsigned(subject)]
+        facts = _describe_card(position.rules, notes, card, playable, OF_UNSEEN_CARD, rows)
         subject += 1
     out.facts[OF_UNSEEN_CARD] = facts
 
 
 @kernel()
-def _describe_rules(position: Position, prospects: Prospects, out: Description) -> None:
+def _describe_rules(position: Position, notes: Notes, out: Description) -> None:
     """Adds to the facts of the board and of the stock cards."""
     rules = position.rules
     passes_left = _PASSES_LEFT - 1 if rules.passes == UNLIMITED else min(position.redeals, 3)
@@ -377,8 +422,8 @@ def _describe_rules(position: Position, prospects: Prospects, out: Description) 
         return
     for index in range(out.subjects[OF_STOCK_CARD]):
         this_pass = _place_in_this_pass(position, index)
-        next_pass = min(_short_of_top(index, rules.draw), 2)
-        playable = _when_playable(prospects, position.stock[index])
+        next_pass = min(_shift(index, rules.draw), 2)
+        playable = notes.playable[position.stock[index]]
         comes_up = _COMES_UP + ((pace * 6 + this_pass) * 3 + next_pass) * TIMES + playable
         _add_facts(out.rows[1 + index], out.facts[OF_STOCK_CARD], _OF_RULES, (comes_up,))
     out.facts[OF_STOCK_CARD] += 1
@@ -386,40 +431,26 @@ def _describe_rules(position: Position, prospects: Prospects, out: Description) 
 
 @kernel(inline=True)
 def _describe_card(
-    position: Position, notes: Notes, card: int, place: int, kind: int, rows: Array
+    rules: PackedRules, notes: Notes, card: int, with_rank: int, kind: int, rows: Array
 ) -> int:
-    """Write the facts that every card has, and return their number."""
-    prospects, spot = notes.prospects, _spot(card)
+    """Write the facts that every card has, and return their number.
+
+    `with_rank` is what matters most of a card of this kind. It shares a fact with the rank.
+    """
+    card = _unsigned(card)
+    spot = _SPOT_OF[card]
     index = notes.stock_index[spot] if kind == OF_STOCK_CARD else 0
-    at_hand, placeable = time_of(prospects.at_hand, card), time_of(prospects.placeable, card)
-    next_three = _higher_in_suit(card) & (0b1110 << card)
-    use = time_of(notes.carries, card) * 4 + count_bits(next_three & position.heads)
     of_any_card = (
-        _RANK + suit_and_rank(card)[1] * _PLACES + place,
-        _TIMES + (at_hand * TIMES + placeable) * TIMES + time_of(prospects.bankable, card),
-        _TO_BANK + _left_to_bank_first(position, notes, card),
-        _USE + use * TIMES + placeable,
+        _RANK + _RANK_OF[card] * _PLACES + with_rank,
+        _TIMES + notes.times[card],
+        _TO_BANK + notes.to_bank[card],
+        _USE + notes.use[card],
         _LOWER + _look(notes, spot - 1, index),
         _HIGHER + _look(notes, spot + 1, index),
     )
     facts = _add_facts(rows, 0, kind, of_any_card)
-    return _describe_builds(position.rules, notes, spot, index, kind, rows, facts)
 
-
-@kernel(inline=True)
-def _left_to_bank_first(position: Position, notes: Notes, card: int) -> int:
-    """The lower cards of its suit: all, those that are unseen, and those in the stock."""
-    lower = _lower_in_suit(card) & ~position.banked
-    unseen = min(count_bits(lower & notes.unseen), 3)
-    in_stock = min(count_bits(lower & position.known_stock), 3)
-    return (min(count_bits(lower), 6) * 4 + unseen) * 4 + in_stock
-
-
-@kernel(inline=True)
-def _describe_builds(
-    rules: PackedRules, notes: Notes, spot: int, index: int, kind: int, rows: Array, facts: int
-) -> int:
-    """The cards that a card fits on and takes, and its siblings, which compete for them."""
+    # The cards that it fits on and takes, and its siblings, which compete for them.
     if rules.parents == 2:  # The other colour. Its one sibling is the twin in its own colour.
         first, second, twin = _in_suit(spot, 1), _in_suit(spot, 2), _in_suit(spot, 3)
         facts = _add_facts(rows, facts, kind, _parent_and_child(notes, first, index))
@@ -442,6 +473,7 @@ def _parent_and_child(notes: Notes, beside: int, own_index: int) -> tuple[int, i
 @kernel(inline=True)
 def _look(notes: Notes, spot: int, own_index: int) -> int:
     """A neighbour. A card in the stock also sees whether that one is drawn before it."""
+    spot = _unsigned(spot)
     is_earlier = own_index > 0 and notes.stock_index[spot] < own_index
     return notes.looks[spot] + _EARLIER * is_earlier
 
@@ -450,28 +482,33 @@ def _look(notes: Notes, spot: int, own_index: int) -> int:
 def _add_facts(rows: Array, count: int, kind: int, facts: tuple[int, ...]) -> int:
     """Write facts after the `count` that a subject has, and return the new count."""
     for index in range(len(facts)):
-        rows[count + index] = kind * _ROWS_OF_KIND + facts[index]
+        rows[_unsigned(count) + index] = kind * _ROWS_OF_KIND + facts[index]
     return count + len(facts)
 
 
 @kernel(inline=True)
-def _spot(card: int) -> int:
-    suit, rank = suit_and_rank(card)
-    return suit * _STRIDE + rank + 1
-
-
-@kernel(inline=True)
 def _in_suit(spot: int, suit_change: int) -> int:
-    return spot ^ (suit_change * _STRIDE)
+    return spot ^ (suit_change * _SPOTS_OF_SUIT)
 
 
 @kernel(inline=True)
-def _lower_in_suit(card: int) -> int:
-    ace = card - suit_and_rank(card)[1]
-    return (1 << card) - (1 << ace)
+def _count_up_to(cards: int, most: int) -> int:
+    return min(count_bits(cards), most)
 
 
 @kernel(inline=True)
-def _higher_in_suit(card: int) -> int:
-    king = card - suit_and_rank(card)[1] + KING
-    return (2 << king) - (2 << card)
+def _take_lowest(cards: int) -> tuple[int, int]:
+    """The lowest card of a set, and the rest."""
+    return lowest_bit(cards), cards & (cards - 1)
+
+
+@kernel(inline=True)
+def _first(count: int) -> int:
+    """The set of the first places in the stock."""
+    return (1 << count) - 1
+
+
+@kernel(inline=True)
+def _unsigned(index: int) -> int:
+    """The same small index, which the compiler need no longer check for being negative."""
+    return index & 0xFF

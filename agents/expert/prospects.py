@@ -7,7 +7,7 @@ from typing import Annotated, Protocol
 
 import numpy as np
 
-from trigon_env.engine.card_sets import ALL_CARDS, CARDS, KINGS, next_to_bank, one_lower
+from trigon_env.engine.card_sets import ALL_CARDS, CARDS, KINGS, next_to_bank, one_lower, only_if
 from trigon_env.engine.legal import can_redeal, fitting, reachable_stock
 from trigon_env.engine.state import CardSet, Large, Position, Table, record_dtype
 from trigon_env.jit.compiler import kernel
@@ -41,8 +41,19 @@ PROSPECTS = record_dtype(Prospects)
 
 
 @kernel(inline=True)
-def time_of(when: When, card: int) -> int:
-    return NEVER - (when.now >> card & 1) - (when.next >> card & 1) - (when.later >> card & 1)
+def holds(cards: int, card: int) -> int:
+    """1 or 0."""
+    return cards >> card & 1
+
+
+@kernel(inline=True)
+def sets_of(when: When) -> tuple[int, int, int]:
+    return when.now, when.next, when.later
+
+
+@kernel(inline=True)
+def time_in(sets: tuple[int, int, int], card: int) -> int:
+    return NEVER - holds(sets[NOW], card) - holds(sets[NEXT], card) - holds(sets[LATER], card)
 
 
 @kernel(inline=True)
@@ -99,13 +110,14 @@ def look_ahead(position: Position, with_returns: bool, prospects: Prospects) -> 
 @kernel(inline=True)
 def _shifted_into_reach(position: Position, gone: int) -> int:
     """The stock cards that come up if some of those in `gone` are taken."""
-    cards = taken = short_of_top = previous = 0
-    another_pass = int(can_redeal(position))
+    cards = taken = shift = previous = 0
+    another_pass = can_redeal(position)
     for index in range(position.stock_size - position.unseen_stock):
         card = position.stock[index]
-        short_of_top = short_of_top + 1 if short_of_top + 1 < position.rules.draw else 0
-        is_gone = gone >> card & 1
-        cards |= (another_pass & (taken >= short_of_top)) << card | previous & -is_gone
+        shift = shift + 1 if shift + 1 < position.rules.draw else 0
+        is_gone = holds(gone, card)
+        cards |= only_if(another_pass & (taken >= shift), 1 << card)
+        cards |= only_if(is_gone != 0, previous)  # Taking a card uncovers the one before it.
         taken += is_gone
         previous = 1 << card
     return cards

@@ -1,7 +1,6 @@
 """The value network in torch, for training. `expert.value` plays with the same weights."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
@@ -16,9 +15,9 @@ from trigon_agents.expert.features import (
     SUBJECTS,
     descriptions_of,
 )
-from trigon_agents.expert.value import SUM_SCALE, add_table_gradient, sum_all_subjects
+from trigon_agents.expert.value import SUM_SCALE, loss_and_gradients
 from trigon_agents.policies.policy_file import NetworkSettings
-from trigon_agents.policies.tensors import copied_to_cpu
+from trigon_agents.policies.tensors import Weights, copied_to_cpu, for_module
 from trigon_env.engine.state import Array
 from trigon_env.rules import Rules
 
@@ -38,21 +37,44 @@ class ValueNetwork(nn.Module):
         self.last = nn.Linear(width, 1)
 
     def forward(self, positions: Array) -> Tensor:
-        sum_subjects = _SumsByKernel.apply if self.table.is_cpu else sums_by_torch
-        descriptions = descriptions_of(positions, with_rules=bool(self.mixes))
-        return self.log_odds(sum_subjects(descriptions, self.table))
+        sums = _sums(descriptions_of(positions, with_rules=bool(self.mixes)), self.table)
+        log_odds: Tensor = self.last(self.second(self.first(SUM_SCALE * sums).relu()).relu())
+        return log_odds.squeeze(1)
+
+    def gradients(
+        self, positions: Array, targets: Array, share: float, small: float = 0.0
+    ) -> tuple[Tensor, ...]:
+        """Each parameter's, and then the loss: the cross-entropy, with this `share` a position.
+
+        On a CPU, only a sample of the errors under `small` goes into the gradients.
+        """
+        if not self.table.is_cpu:
+            return self.gradients_by_torch(positions, targets, share)
+        weights = {name: each.detach().numpy() for name, each in self.named_parameters()}
+        loss, gradients = loss_and_gradients(weights, positions, targets, share, small)
+        return *map(torch.from_numpy, gradients.values()), torch.tensor(loss)
+
+    def gradients_by_torch(
+        self, positions: Array, targets: Array, share: float
+    ) -> tuple[Tensor, ...]:
+        """For any device. On a CPU the kernels give the same far sooner."""
+        loss = share * nn.functional.binary_cross_entropy_with_logits(
+            self(positions), for_module(self, targets), reduction="sum"
+        )
+        return *torch.autograd.grad(loss, list(self.parameters())), loss.detach()
+
+    def take_over(self, weights: Weights) -> None:
+        """Those of a network as wide. If it was not told the rules, they start as nothing."""
+        table = torch.zeros_like(self.table)
+        table[: len(weights["table"])] = weights["table"]
+        self.load_state_dict(weights | {"table": table})
 
     def arrays(self) -> dict[str, Array]:
         """A copy of the weights, as the kernels take them."""
         return {name: each.numpy() for name, each in copied_to_cpu(self.state_dict()).items()}
 
-    def log_odds(self, sums: Tensor) -> Tensor:
-        log_odds: Tensor = self.last(self.second(self.first(SUM_SCALE * sums).relu()).relu())
-        return log_odds.squeeze(1)
 
-
-def sums_by_torch(descriptions: Array, table: Tensor) -> Tensor:
-    """For any device. On a CPU the kernels give the same, ten times sooner."""
+def _sums(descriptions: Array, table: Tensor) -> Tensor:
     subjects, facts, rows = (
         torch.from_numpy(np.ascontiguousarray(descriptions[field])).to(table.device)
         for field in ("subjects", "facts", "rows")
@@ -70,20 +92,3 @@ def sums_by_torch(descriptions: Array, table: Tensor) -> Tensor:
     context = totals[:, :1]
     of_cards = is_of_kind[:, OF_BOARD + 1 :].to(table.dtype) @ (totals + context).relu()
     return torch.cat([context, of_cards], dim=1).flatten(1)
-
-
-class _SumsByKernel(torch.autograd.Function):
-    @staticmethod
-    def forward(ctx: Any, descriptions: Array, table: Tensor) -> Tensor:
-        ctx.descriptions, ctx.table = descriptions, table.detach().numpy()
-        sums = torch.empty(len(descriptions), KINDS * table.shape[1])
-        sum_all_subjects(descriptions, ctx.table, sums.numpy())
-        return sums
-
-    @staticmethod
-    def backward(ctx: Any, *of_sums: Tensor) -> tuple[None, Tensor]:
-        of_table = torch.zeros(ctx.table.shape)
-        add_table_gradient(
-            ctx.descriptions, ctx.table, of_sums[0].contiguous().numpy(), of_table.numpy()
-        )
-        return None, of_table

@@ -74,6 +74,14 @@ def _where_positive(typing_context: Any, test: Any, lanes: Any) -> Any:
     return _TYPE(_TYPE, _TYPE), generate
 
 
+def _nonzero_bits(typing_context: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        flags = builder.fcmp_unordered("!=", arguments[0], _ZEROS)
+        return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(_TYPE), generate
+
+
 # (array, offset): the array is contiguous float32, and the offset counts floats from its start.
 load: Callable[[Any, int], Lanes] = intrinsic(_load)
 store: Callable[[Any, int, Lanes], None] = intrinsic(_store)
@@ -83,3 +91,5 @@ add: Callable[[Lanes, Lanes], Lanes] = intrinsic(_add)
 add_product: Callable[[Lanes, Lanes, float], Lanes] = intrinsic(_add_product)
 # (test, lanes): the lanes where `test` is positive, and zeros elsewhere.
 where_positive: Callable[[Lanes, Lanes], Lanes] = intrinsic(_where_positive)
+# (lanes): a bit for each lane that is not zero.
+nonzero_bits: Callable[[Lanes], int] = intrinsic(_nonzero_bits)

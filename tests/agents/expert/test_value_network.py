@@ -17,7 +17,7 @@ from trigon_env.rules import get_rules
 torch = pytest.importorskip("torch")
 
 from trigon_agents.policies.policy_file import NetworkSettings  # noqa: E402
-from trigon_agents.policies.value_network import ValueNetwork, sums_by_torch  # noqa: E402
+from trigon_agents.policies.value_network import ValueNetwork  # noqa: E402
 
 pytestmark = pytest.mark.slow
 
@@ -70,9 +70,10 @@ def facts_of(description):
     ]
 
 
-def network_for(game, width=32):
+def network_for(game, width=32, told=False):
     torch.manual_seed(0)
-    return ValueNetwork(get_rules(game), NetworkSettings(kind="value", width=width))
+    rules = get_rules(game)
+    return ValueNetwork(rules, NetworkSettings(kind="value", width=width), [rules] * told)
 
 
 @pytest.mark.parametrize("game", SPREAD)
@@ -100,23 +101,35 @@ def test_swapping_the_colours_changes_no_value():
     assert values[0] != pytest.approx(values[2], abs=1e-5)
 
 
-@pytest.mark.parametrize(("game", "width"), [("klondike_draw3", 64), ("thumb_and_pouch", 32)])
-def test_the_kernels_give_torchs_values_and_gradients(game, width):
-    network, afterstates = network_for(game, width), afterstates_of(game)
-    by_kernel = network(afterstates)
-    by_torch = network.log_odds(sums_by_torch(descriptions_of(afterstates), network.table))
-    torch.testing.assert_close(by_kernel, by_torch)
-    weights = torch.randn(len(afterstates))
-    gradients = [
-        torch.autograd.grad(each @ weights, network.table)[0] for each in (by_kernel, by_torch)
-    ]
-    assert gradients[0].abs().max() > 0.001
-    torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-3)
-
+@pytest.mark.parametrize(
+    ("game", "width", "told"),
+    [
+        ("klondike_draw3", 64, False),
+        ("thumb_and_pouch", 32, False),
+        ("chinaman,build=any,returns=true", 32, True),
+    ],
+)
+def test_the_kernels_give_torchs_values_and_gradients(game, width, told):
+    network, afterstates = network_for(game, width, told), afterstates_of(game)
     played = np.empty(len(afterstates))
-    value = value_of({name: each.numpy() for name, each in network.state_dict().items()})
-    write_log_odds(afterstates, value, played)
-    assert played == pytest.approx(by_kernel.detach().numpy(), abs=1e-5)
+    write_log_odds(afterstates, value_of(network.arrays()), played)
+    assert played == pytest.approx(network(afterstates).detach().numpy(), abs=1e-5)
+
+    targets = np.random.default_rng(0).random(len(afterstates), np.float32)
+    by_kernel = network.gradients(afterstates, targets, 0.5)
+    assert by_kernel[0].abs().max() > 0.001
+    by_torch = network.gradients_by_torch(afterstates, targets, 0.5)
+    torch.testing.assert_close(by_kernel, by_torch, atol=1e-4, rtol=1e-3, check_dtype=False)
+
+
+def test_small_errors_count_in_full_on_average():
+    network, afterstates = network_for("klondike"), afterstates_of("klondike")
+    errors = np.random.default_rng(0).uniform(0, 0.03, len(afterstates)).astype(np.float32)
+    targets = network(afterstates).sigmoid().detach().numpy() - errors
+    whole, sampled = (
+        network.gradients(afterstates, targets, 1.0, small)[0] for small in (0.0, 0.04)
+    )
+    assert 0.001 < (sampled - whole).norm() / whole.norm() < 0.25
 
 
 def test_it_runs_wholly_on_the_device_of_its_weights():
