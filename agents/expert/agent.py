@@ -1,8 +1,10 @@
 """The agent `expert`: for each kind of game, the strongest way to play that we have."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import safetensors.numpy
@@ -13,13 +15,19 @@ from trigon_agents.expert.planning_agent import PlanningAgent
 from trigon_agents.policies.full_mode import InFullMode
 from trigon_agents.protocol import unseen_cards
 from trigon_env.checks import whole_number
-from trigon_env.engine.state import Array
+from trigon_env.engine.state import OBSERVATION_SIZE, POSITION_SIZE, SHARED_ACTIONS, Array
 from trigon_env.envs.positions import Positions
-from trigon_env.notation import action_name
+from trigon_env.notation import action_name, shared_actions
+from trigon_env.observations.planes import kind_of, positions_from_planes
 from trigon_env.rules import GAMES, Rules
 
 DEFAULT_BUDGET = 64
+GENERAL = "general"  # The network that is told the rules.
+# Each of these games is played better by a network of its own.
 TRAINED_GAMES = ("klondike_draw3", "klondike", "saratoga", "thumb_and_pouch", "chinaman")
+NETWORKS = {
+    name: Path(__file__).with_name(f"{name}.safetensors") for name in (GENERAL, *TRAINED_GAMES)
+}
 
 # What one playout of the budget is worth in cheaper work.
 _SOLVER_POSITIONS = 30_000
@@ -27,8 +35,16 @@ _KING_PLAYOUTS = 625
 _GAMES_FOR_A_CHANCE = 4000  # In a Trigon-like game.
 
 
+class Advice(NamedTuple):
+    moves: list[tuple[str, float]]  # Each legal plain move with its chance, best first.
+    line: list[str]  # The plain moves to make until an unseen card turns up, or the game ends.
+
+
 class ExpertAgent:
-    """`budget` is the most playouts for one plan; with 0 or 1 it plans by its network alone."""
+    """`budget` is the most playouts for one plan; with 0 or 1 it plans by its network alone.
+
+    It takes observations of any kind, and answers in the masks' actions: its game's own, or shared.
+    """
 
     mode = "decisions"
 
@@ -43,28 +59,68 @@ class ExpertAgent:
             self._player = _KingChooser(game, seed, budget)
 
     def act(self, observations: Array, masks: Array, games: Array | None = None) -> Array:
-        return self._player.act(observations, masks, games)
+        actions = self._player.act(self._compact(observations), self._own(masks), games)
+        return shared_actions(self._rules)[actions] if _are_shared(masks) else actions
 
     def chances(self, observations: Array) -> Array:
         """For each row, an estimate of its own chance of winning from there."""
-        return self._player.chances(observations)
+        return self._player.chances(self._compact(observations))
 
     def values(self, observations: Array, masks: Array) -> Array:
         """An estimate of the chance of winning after each action, and NaN where it is masked.
 
         The masks may be those of any mode.
         """
-        return self._planner.values(observations, masks)
+        own = self._planner.values(self._compact(observations), self._own(masks))
+        if not _are_shared(masks):
+            return own
+        values = np.full(np.shape(masks), np.nan)
+        values[:, shared_actions(self._rules)] = own
+        return values
 
-    def line(self, observation: Array) -> list[str]:
-        """The plain moves that it would make until an unseen card turns up, or the game ends."""
+    def advice(self, observation: Array) -> Advice:
+        """For one position of full mode. A game that is over gets none."""
         game = Positions.from_observations(np.asarray(observation)[None], self._rules, "full")
-        player, unseen, moves = InFullMode(self, self._rules), _count_unseen(game), []
+        if game.over()[0]:
+            return Advice([], [])
+        values = self.values(game.observations(), game.masks())[0]
+        line = self._line(game)
+        # The plan looks further than a value does, and found nothing better than its first move.
+        values[line[0]] = np.nanmax(values)
+        legal = np.flatnonzero(~np.isnan(values)).tolist()
+        legal.sort(key=lambda action: (-values[action], action != line[0]))
+        return Advice(
+            [(action_name(self._rules, action), float(values[action])) for action in legal],
+            [action_name(self._rules, action) for action in line],
+        )
+
+    def _line(self, game: Positions) -> list[int]:
+        player, unseen, line = InFullMode(self, self._rules), _count_unseen(game), []
         while not game.over()[0] and _count_unseen(game) == unseen:
-            actions = player.act(game.observations(), game.masks())
-            moves.append(action_name(self._rules, actions[0]))
+            actions = player.act(game.observations("compact"), game.masks())
+            line.append(int(actions[0]))
             game.step(actions)
-        return moves
+        return line
+
+    def _compact(self, observations: Array) -> Array:
+        given = np.asarray(observations)
+        if kind_of(given) == "compact":
+            return given
+        positions = positions_from_planes(given, self._rules)
+        return positions.view(np.uint8).reshape(-1, POSITION_SIZE)[:, :OBSERVATION_SIZE]
+
+    def _own(self, masks: Array) -> Array:
+        if not _are_shared(masks):
+            return masks
+        shared = np.asarray(masks) != 0
+        own: Array = shared[:, shared_actions(self._rules)]
+        if len(foreign := np.flatnonzero(own.sum(axis=1) != shared.sum(axis=1))):
+            raise ValueError(f"mask {foreign[0]} allows a move that {self._rules.name} never has")
+        return own
+
+
+def _are_shared(masks: Array) -> bool:
+    return np.shape(masks)[1:] == (SHARED_ACTIONS,)
 
 
 def _count_unseen(game: Positions) -> int:
@@ -90,28 +146,15 @@ class _KingChooser:
         return float(HeuristicAgent(self._rules).wins_from(batch).mean())
 
 
-def nearest_trained(rules: Rules) -> str:
-    """The game whose network suits a mix best. What matters most comes first."""
-
-    def traits(rules: Rules) -> tuple[object, ...]:
-        return (
-            rules.passes is None,
-            rules.spaces,
-            rules.draw == 1,
-            rules.build == "colour",
-            rules.visibility == "hidden",
-        )
-
-    return max(
-        TRAINED_GAMES,
-        key=lambda game: [a == b for a, b in zip(traits(GAMES[game]), traits(rules), strict=True)],
-    )
+def network_for(rules: Rules) -> str:
+    plain = replace(rules, returns=False) if rules.passes is None else rules
+    return next((game for game in TRAINED_GAMES if GAMES[game] == plain), GENERAL)
 
 
 def weights_for(rules: Rules) -> Mapping[str, Array]:
-    return _shipped_weights(nearest_trained(rules))
+    return _shipped_weights(network_for(rules))
 
 
 @cache
-def _shipped_weights(game: str) -> Mapping[str, Array]:
-    return safetensors.numpy.load_file(Path(__file__).with_name(f"{game}.safetensors"))
+def _shipped_weights(network: str) -> Mapping[str, Array]:
+    return safetensors.numpy.load_file(NETWORKS[network])

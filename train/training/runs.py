@@ -21,6 +21,7 @@ from trigon_agents.policies.network import one_thread
 from trigon_train.training.checkpoint import Checkpoint, latest_checkpoint
 from trigon_train.training.devices import chosen_device
 from trigon_train.training.methods.imitation import load_teacher
+from trigon_train.training.methods.value import starting_weights
 from trigon_train.training.products import faults_in, restore_products, write_chart
 from trigon_train.training.run_folder import RunFolder
 from trigon_train.training.settings import Settings
@@ -54,6 +55,8 @@ class Run:
         if folder.evaluation_file.exists():
             return
         chosen_device(settings.device)
+        if settings.start_from and not folder.checkpoint_files():
+            starting_weights(settings)
         with _own_generators():
             if settings.network.module:
                 build_network(settings.rules, settings.network, settings.network.module)

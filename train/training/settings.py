@@ -115,6 +115,7 @@ class Settings(_Table):
     seed: int = Field(default=0, ge=0, le=2**64 - 1)
     device: Literal["cpu", "cuda", "auto"] = "cpu"
     network: NetworkSettings = NetworkSettings()
+    start_from: str | None = Field(default=None, min_length=1)  # For a value network.
     stages: list[Stage] = Field(min_length=1, max_length=100)
     validation: Validation = Validation()
     evaluation: FinalEvaluation = FinalEvaluation()
@@ -150,6 +151,8 @@ class Settings(_Table):
 
     @model_validator(mode="after")
     def _stages_suit_the_game(self) -> Self:
+        if self.start_from is not None and self.network.kind != "value":
+            raise ValueError("start_from is for a value network")
         for number, stage in enumerate(self.stages, 1):
             mode = stage.mode or self.mode
             if self.mixes and stage.method != "value":

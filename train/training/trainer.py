@@ -8,10 +8,12 @@ import torch
 from trigon_agents.evaluation.progress import progress_bar
 from trigon_agents.policies.agent import agent_for, build_network, load_weights
 from trigon_agents.policies.tensors import Weights, copied_to_cpu
+from trigon_agents.policies.value_network import ValueNetwork
 from trigon_train.training.checkpoint import Checkpoint, Progress
 from trigon_train.training.devices import chosen_device
 from trigon_train.training.logs import Logs
 from trigon_train.training.methods import Method, method_for
+from trigon_train.training.methods.value import starting_weights
 from trigon_train.training.products import write_chart, write_policy
 from trigon_train.training.run_folder import CurvePoint, RunFolder
 from trigon_train.training.settings import Settings
@@ -39,6 +41,8 @@ class Trainer:
                 raise ValueError(
                     f"{folder.checkpoint_file} does not fit the network: {error}"
                 ) from None
+        elif isinstance(self._network, ValueNetwork) and settings.start_from:
+            self._network.take_over(starting_weights(settings))
         self._network.to(chosen_device(settings.device))
         self._logs = Logs(folder.logs, self._progress.saves)
         self._saved_at = self._charted_at = time.monotonic()

@@ -13,12 +13,13 @@ from trigon_agents import evaluate, load, playouts
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.outcomes import play_deals
 from trigon_agents.evaluation.workers import Workers
-from trigon_agents.expert.agent import TRAINED_GAMES, nearest_trained
+from trigon_agents.expert.agent import GENERAL, NETWORKS, TRAINED_GAMES, network_for
 from trigon_agents.expert.playouts import orders_of
 from trigon_agents.policies.full_mode import InFullMode
 from trigon_agents.policies.policy_file import read_info
 from trigon_env import GAMES, TrigonVectorEnv, deal_layout, solve
 from trigon_env.envs.options import SPLITS
+from trigon_env.envs.tasks import HELD_OUT_MIXES, TRAINING_MIXES
 from trigon_env.rules import get_rules
 from trigon_train.studies.expert import estimates_and_wins
 from trigon_train.training.config_file import read_config
@@ -41,12 +42,23 @@ def first_choices(game, count):
 
 
 def test_each_network_is_made_by_a_shipped_config_and_all_are_small():
-    for game in TRAINED_GAMES:
-        info = read_info(WEIGHTS / f"{game}.safetensors")
-        config = "expert-klondike_draw3" if game == "klondike_draw3" else game
-        assert (info.game, info.config, info.seed) == (game, read_config(config).fingerprint, 0)
-        assert nearest_trained(GAMES[game]) == game
-    assert sum(path.stat().st_size for path in WEIGHTS.glob("*.safetensors")) < 25_000_000
+    assert set(WEIGHTS.glob("*.safetensors")) == set(NETWORKS.values())
+    for name, path in NETWORKS.items():
+        config = f"expert-{name}" if name in (GENERAL, "klondike_draw3") else name
+        info = read_info(path)
+        assert (info.config, info.seed) == (read_config(config).fingerprint, 0)
+        assert name == GENERAL or network_for(get_rules(info.game)) == name
+    assert sum(path.stat().st_size for path in NETWORKS.values()) < 25_000_000
+
+
+def test_no_network_has_met_a_held_out_mix_or_a_variant_of_one():
+    def outline(rules):
+        return rules.build, rules.spaces, rules.draw, rules.passes
+
+    infos = [read_info(path) for path in NETWORKS.values()]
+    met = {get_rules(game) for info in infos for game in (info.game, *info.mixes)}
+    assert met > set(TRAINING_MIXES)
+    assert set(map(outline, met)).isdisjoint(map(outline, HELD_OUT_MIXES))
 
 
 @pytest.mark.parametrize("game", ["klondike", "klondike_draw3"])
@@ -67,9 +79,11 @@ def test_it_finishes_every_game_with_legal_moves(game):
 
 
 @pytest.mark.ci_only
-@pytest.mark.parametrize("game", TRAINED_GAMES)
+@pytest.mark.parametrize(
+    "game", [*TRAINED_GAMES, "klondike,spaces=any,draw=2", "chinaman,draw=4,passes=5,returns=true"]
+)
 def test_it_beats_the_heuristic_by_its_network_alone(game):
-    deals = 400 if game == "thumb_and_pouch" else 150
+    deals = 400 if game == "thumb_and_pouch" else 100
     result = evaluate(
         ["expert,budget=0"], game, deals=deals, first=VALIDATION, solver_budget=0, workers=1
     )

@@ -1,12 +1,13 @@
-"""What `expert` shows of its judgement: `values` and `line`."""
+"""What `expert` shows of its judgement: `values` and `advice`."""
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
 from tests.agents.positions import met_in_play
 from trigon_agents import load, playouts
-from trigon_env import Positions, TrigonVectorEnv, observation_views
-from trigon_env.notation import parse_action
+from trigon_env import TASKS, Positions, TrigonVectorEnv, observation_views
+from trigon_env.notation import parse_action, shared_actions
 from trigon_env.rules import get_rules
 
 GAMES = [
@@ -69,6 +70,25 @@ def test_the_idle_passes_of_onward_mode_change_no_value():
     np.testing.assert_array_equal(expert.values(observations, masks), values)
 
 
+@pytest.mark.parametrize("task", [task for task in TASKS if "Mixes" not in task])
+def test_it_plays_and_judges_a_task_as_the_task_shows_it(task):
+    envs = gym.make_vec(task, 2, illegal="raise", split="validation")
+    observations, info = envs.reset(seed=0)
+    rules = envs.positions().rules
+    expert, own_numbers = load("expert", rules, budget=0), shared_actions(rules)
+    for _ in range(15):
+        masks = info["action_mask"]
+        values = expert.values(observations, masks)
+        assert (np.isnan(values) == (masks == 0)).all()
+        plain = envs.positions().observations("compact"), masks[:, own_numbers]
+        np.testing.assert_array_equal(values[:, own_numbers], expert.values(*plain))
+        actions = expert.act(observations, masks)
+        assert actions.tolist() == own_numbers[expert.act(*plain)].tolist()
+        observations, _, _, _, info = envs.step(actions)
+    with pytest.raises(ValueError, match=r"mask 0 allows a move that .* never has"):
+        expert.act(observations, np.ones_like(masks))
+
+
 def test_a_mask_that_allows_an_illegal_move_is_refused():
     batch = dealt("klondike", "decisions", 2)
     masks = batch.masks()
@@ -78,12 +98,17 @@ def test_a_mask_that_allows_an_illegal_move_is_refused():
 
 
 @pytest.mark.parametrize("game", GAMES)
-def test_a_line_is_plain_moves_up_to_the_first_new_card_or_the_end(game):
+def test_advice_ranks_each_legal_move_and_gives_a_line_to_the_first_new_card(game):
     expert, rules = load("expert", game, budget=0), get_rules(game)
     for observation in met_in_play(game, "full", games=2, steps=61, every=30)[0]:
         batch = Positions.from_observations(observation[None], game, "full", seed=1)
         unseen = (observation_views(observation).cards == 0).sum()
-        for move in expert.line(observation):
+        moves, line = expert.advice(observation)
+        legal = [] if batch.over()[0] else np.flatnonzero(batch.masks()).tolist()
+        assert sorted(parse_action(rules, move) for move, _ in moves) == legal
+        assert moves == sorted(moves, key=lambda each: -each[1])
+        assert line[:1] == [move for move, _ in moves[:1]]
+        for move in line:
             assert (observation_views(batch.observations()).cards == 0).sum() == unseen
             batch.step([parse_action(rules, move)])
         assert (

@@ -6,6 +6,7 @@ import pytest
 from tests.train.commands import error_of, output_of
 from tests.train.tiny import policy_of, tiny_config, weights_of
 from trigon_agents import evaluate, load
+from trigon_agents.expert.agent import NETWORKS, weights_for
 from trigon_agents.policies.policy_file import read_info
 from trigon_env.rules import blank_positions, get_rules
 from trigon_train.training.run_folder import RunFolder
@@ -83,7 +84,6 @@ def test_a_target_mixes_later_values_and_stops_at_the_end_of_a_game():
 
 
 def test_habits_make_random_moves_and_cut_settled_games_short():
-    from trigon_agents.expert.agent import weights_for
     from trigon_agents.expert.value import value_of
     from trigon_train.training.methods import self_play
 
@@ -114,6 +114,20 @@ def test_a_policy_trained_on_a_list_of_games_plays_any_mix(train, tmp_path):
     assert "game was" in error_of("train", "--out", run, "--resume", "--set", "game=chinaman")
 
 
+def test_a_run_starts_from_a_network_of_the_expert_or_from_another_run(train, tmp_path):
+    from safetensors.numpy import load_file
+
+    still = {"stage": VALUE | {"learning_rate": 1e-9}, "network": NETWORK | {"width": 64}}
+    train(
+        value_config(tmp_path, game="klondike", start_from="expert:klondike", **still), "--out", "a"
+    )
+    train(value_config(tmp_path, game=["chinaman"], start_from="a", **still), "--out", "b")
+    shipped = load_file(NETWORKS["klondike"])["table"]
+    table = load_file(RunFolder(tmp_path / "b").policy_file)["table"]
+    np.testing.assert_allclose(table[: len(shipped)], shipped, atol=1e-6)
+    assert abs(table[len(shipped) :]).max() < 1e-6
+
+
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
@@ -126,6 +140,12 @@ def test_a_policy_trained_on_a_list_of_games_plays_any_mix(train, tmp_path):
         ({"game": ["klondike"] * 33}, "envs must be at least one for each game listed"),
         ({"game": ["klondike", "spider"]}, "spider"),
         ({"game": []}, "game"),
+        ({"start_from": "nowhere"}, "no policy file and none of expert:general"),
+        ({"start_from": "expert:klondike"}, "needs a value network as wide"),
+        (
+            {"start_from": "expert:general", "network": NETWORK | {"width": 64}},
+            "write game as a list",
+        ),
         (
             {"game": ["klondike"], "stage": {"method": "ppo"}, "network": {"kind": "moves"}},
             "only the method value takes a list of games",

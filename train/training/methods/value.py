@@ -6,15 +6,20 @@ depend on the number of cores.
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from loky import cpu_count
-from torch import Tensor, nn
 
+from trigon_agents.expert.agent import NETWORKS
 from trigon_agents.expert.value import value_of
-from trigon_agents.policies.tensors import Weights, for_module
+from trigon_agents.loading import POLICY_FILE
+from trigon_agents.policies.agent import read_weights
+from trigon_agents.policies.policy_file import read_info
+from trigon_agents.policies.tensors import Weights
 from trigon_agents.policies.value_network import ValueNetwork
 from trigon_env.engine.state import OBSERVATION_SIZE, POSITION, Array
 from trigon_env.observations.compact import positions_from
@@ -29,10 +34,11 @@ from trigon_train.training.methods.self_play import (
     lambda_returns,
     play_steps,
 )
-from trigon_train.training.settings import ValueStage
+from trigon_train.training.settings import Settings, ValueStage
 
 Result = TypeVar("Result")
 
+_SMALL_ERROR = 0.04  # In the chance of winning. Smaller ones are sampled, to save time.
 _USUAL_MOVES = 4  # Each of a game's moves is one position for the network.
 
 
@@ -95,14 +101,7 @@ class ValueLearning:
 
     def _learn(self, afterstates: Array, targets: Array) -> float:
         network, size = self._network, self._stage.part_size
-
-        def gradients(afterstates: Array, part_targets: Array) -> tuple[Tensor, ...]:
-            """The last is the loss itself."""
-            loss = nn.functional.binary_cross_entropy_with_logits(
-                network(afterstates), for_module(network, part_targets), reduction="sum"
-            ) / len(targets)
-            return *torch.autograd.grad(loss, list(network.parameters())), loss.detach()
-
+        gradients = partial(network.gradients, share=1 / len(targets), small=_SMALL_ERROR)
         first, *others = self._map(gradients, _parts(afterstates, size), _parts(targets, size))
         for other in others:
             for total, more in zip(first, other, strict=True):
@@ -114,6 +113,25 @@ class ValueLearning:
 
     def _map(self, work: Callable[..., Result], *arguments: Iterable[Any]) -> list[Result]:
         return list((self._threads.map if self._cores > 1 else map)(work, *arguments))
+
+
+def starting_weights(settings: Settings) -> Weights:
+    """Those of the run, policy file or network of `expert` that `start_from` names."""
+    shipped = {f"expert:{name}": path for name, path in NETWORKS.items()}
+    name = settings.start_from or ""
+    path = shipped.get(name, Path(name))
+    path = path / POLICY_FILE if path.is_dir() else path
+    if not path.is_file():
+        raise ValueError(
+            f"start_from names {name}, which is no run, no policy file and none of "
+            + ", ".join(shipped)
+        )
+    info = read_info(path)
+    if info.network != settings.network:
+        raise ValueError(f"start_from needs a value network as wide as this one, unlike {name}")
+    if info.mixes and not settings.mixes:
+        raise ValueError(f"{name} is told the rules: to start from it, write game as a list")
+    return read_weights(path, info)
 
 
 def _parts(rows: Array, most: int) -> list[Array]:
