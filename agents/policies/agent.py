@@ -10,16 +10,17 @@ import torch
 from safetensors import SafetensorError
 from torch import nn
 
+from trigon_agents.answers import answer_of
 from trigon_agents.expert.planning_agent import PlanningAgent
-from trigon_agents.policies.blindfold import Blindfolded
-from trigon_agents.policies.network import PolicyNetwork, one_thread
-from trigon_agents.policies.own_network import NamedModule
+from trigon_agents.policies.network import NamedModule, PolicyNetwork, one_thread
 from trigon_agents.policies.policy_file import METADATA_KEY, NetworkSettings, PolicyInfo, read_info
 from trigon_agents.policies.tensors import Weights, checksum, copied_to_cpu
 from trigon_agents.policies.value_network import ValueNetwork
 from trigon_agents.protocol import Agent, checked_batch, require_legal
-from trigon_env.engine.state import Array
+from trigon_env.engine.card_sets import RANKS, UNSEEN
+from trigon_env.engine.state import MAX_HEIGHT, NOT_SEEN, Array
 from trigon_env.files.atomic import write_atomically
+from trigon_env.observations.compact import observation_views
 from trigon_env.rules import Rules, get_rules
 
 # Equal scores round differently from batch to batch, so those this close count as a tie.
@@ -27,18 +28,38 @@ _TIE = 1e-4
 
 
 class LearnedAgent:
-    def __init__(self, network: PolicyNetwork, mode: str, seed: int = 0) -> None:
-        self._network, self.mode = network, mode
+    def __init__(
+        self, network: PolicyNetwork, mode: str, seed: int = 0, game: Rules | None = None
+    ) -> None:
+        self._network, self.mode, self._rules = network, mode, game or network.rules
         self._generator = np.random.default_rng(seed)
 
     def act(self, observations: Array, masks: Array) -> Array:
-        positions, allowed = checked_batch(observations, masks, self._network.rules)
+        positions, allowed = checked_batch(observations, masks, self._rules)
         require_legal(positions, allowed, self.mode)
         with one_thread(), torch.no_grad():
             scores = self._network.eval()(positions, allowed).numpy()
         if self._network.settings.samples:
             scores[allowed] += self._generator.gumbel(size=allowed.sum())
         actions: Array = (scores >= scores.max(axis=1, keepdims=True) - _TIE).argmax(axis=1)
+        return actions
+
+
+class _Blindfolded:
+    """Plays `visibility=known` with the face-down cards hidden, which the network never saw."""
+
+    def __init__(self, agent: Agent, known_rules: Rules) -> None:
+        self._agent, self._rules, self.mode = agent, known_rules, agent.mode
+
+    def act(self, observations: Array, masks: Array, games: Array | None = None) -> Array:
+        checked_batch(observations, masks, self._rules)
+        hidden = np.array(observations, np.uint8)
+        views = observation_views(hidden)
+        face_down = np.arange(MAX_HEIGHT) < views.face_down[..., None]
+        cards = views.columns[face_down]
+        views.cards[np.nonzero(face_down)[0], cards // RANKS, cards % RANKS] = NOT_SEEN
+        views.columns[face_down] = UNSEEN
+        actions: Array = answer_of(self._agent, hidden, masks, games)
         return actions
 
 
@@ -51,7 +72,7 @@ def build_network(
     """With fresh weights, on the CPU. `named` is the user's word for `settings.module`."""
     if settings.kind == "value":
         return ValueNetwork(rules, settings, mixes)
-    return PolicyNetwork(rules, settings, named)
+    return PolicyNetwork(rules, settings, named, mixes)
 
 
 def agent_for(
@@ -68,7 +89,7 @@ def agent_for(
     if budget is not None:
         raise ValueError("budget is for a value network, and this policy has none")
     assert isinstance(network, PolicyNetwork)
-    return LearnedAgent(network, mode, seed)
+    return LearnedAgent(network, mode, seed, game)
 
 
 def save_policy(path: Path, weights: Weights, info: PolicyInfo) -> None:
@@ -129,4 +150,4 @@ def load_policy(
         fault = "does not fit that network" if module else "is damaged"
         raise ValueError(f"{path} {fault}: {error}") from None
     agent = agent_for(built, info.mode, seed, budget)
-    return Blindfolded(agent, game) if as_known else agent
+    return _Blindfolded(agent, game) if as_known else agent

@@ -6,7 +6,7 @@ import numpy as np
 
 from trigon_agents.baselines.advice import face_down_under, heads_reached
 from trigon_agents.policies.slots import Value, Values, values_in
-from trigon_env.engine.card_sets import ACES, CARDS, KINGS, RANKS, next_to_bank
+from trigon_env.engine.card_sets import ACES, ALL_CARDS, CARDS, KINGS, RANKS, next_to_bank
 from trigon_env.engine.knowledge import list_unseen, place_unseen
 from trigon_env.engine.legal import (
     fitting,
@@ -21,11 +21,13 @@ from trigon_env.engine.state import (
     COLUMNS,
     DRAW,
     FOUNDATION,
+    MAX_BLOCKS,
     POSITION,
     POSITION_SIZE,
     STOCK,
     Array,
     Position,
+    action_for,
     block_and_card,
     record_dtype,
 )
@@ -101,7 +103,7 @@ class _Row(Protocol):
 
 
 _ROW = record_dtype(_Row)
-MOVE_FEATURES = values_in(_ROW)
+MOVE_FEATURES, POSITION_FEATURES = values_in(_ROW), values_in(_PROSPECTS)
 
 
 def move_features(positions: Array, rows: Array, actions: Array) -> Array:
@@ -109,6 +111,50 @@ def move_features(positions: Array, rows: Array, actions: Array) -> Array:
     features = np.zeros(len(rows), _ROW)
     _describe_all(positions, np.ascontiguousarray(rows), np.ascontiguousarray(actions), features)
     return features.view(np.float32).reshape(len(rows), MOVE_FEATURES)
+
+
+def position_features(positions: Array) -> Array:
+    """The part of `move_features` that is the same for every move."""
+    features = np.zeros(len(positions), _PROSPECTS)
+    _describe_positions(positions, features)
+    return features.view(np.float32).reshape(len(positions), POSITION_FEATURES)
+
+
+def moves_ahead(positions: Array, masks: Array) -> tuple[Array, Array, Array]:
+    """The allowed moves, and those of the known stock cards that `draw` can bring to the top.
+
+    For each: its row, its action, and its first step as an index into `np.flatnonzero(masks)`.
+    """
+    found = np.empty((3, np.count_nonzero(masks) + len(positions) * STOCK * MAX_BLOCKS), np.int64)
+    rows, actions, first_steps = found[:, : _list_moves_ahead(positions, masks, found)]
+    return rows, actions, first_steps
+
+
+@kernel(entry=True)
+def _list_moves_ahead(positions: Array, masks: Array, found: Array) -> int:
+    count = step = 0
+    for row in range(len(positions)):
+        position = positions[row]
+        ahead = reachable_stock(position) & ~waste_top(position) if masks[row, DRAW] else 0
+        for block in range(position.rules.blocks):
+            cards = legal_cards(position, block, ahead) & ahead
+            while cards:
+                action = action_for(block, lowest_bit(cards))
+                cards &= cards - 1
+                if not masks[row, action]:  # `draw` is the first allowed action of its row.
+                    found[0, count], found[1, count], found[2, count] = row, action, step
+                    count += 1
+        for action in range(masks.shape[1]):
+            if masks[row, action]:
+                found[0, count], found[1, count], found[2, count] = row, action, step
+                count, step = count + 1, step + 1
+    return count
+
+
+@kernel(entry=True)
+def _describe_positions(positions: Array, features: Array) -> None:
+    for row in range(len(positions)):
+        _describe_position(positions[row], ALL_CARDS, features[row])
 
 
 @kernel(entry=True, allocates=True)

@@ -1,7 +1,8 @@
-"""The policy networks."""
+"""The policy networks: three built-in kinds, and a user's own module."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Any, TypeAlias
 
 import numpy as np
 import torch
@@ -9,16 +10,21 @@ from torch import Tensor, nn
 
 from trigon_agents.baselines.advice import HEURISTIC, advised_actions
 from trigon_agents.baselines.shortlist import shortlisted_masks
-from trigon_agents.policies.move_features import MOVE_FEATURES, move_features
-from trigon_agents.policies.own_network import NamedModule, OwnScorer
+from trigon_agents.policies.move_features import MOVE_FEATURES, move_features, moves_ahead
 from trigon_agents.policies.policy_file import NetworkSettings
 from trigon_agents.policies.suit_features import SUIT_FEATURES, suit_features
 from trigon_agents.policies.tensors import for_module
+from trigon_agents.users_code import IMPORT_PATH, call_factory, imported
+from trigon_env.checks import brief
 from trigon_env.engine.card_sets import CARDS, RANKS, SUITS
 from trigon_env.engine.state import DRAW, Array
+from trigon_env.observations.planes import PLANES, SHAPE, THE_RULES, planes_of
 from trigon_env.rules import Rules
 
 MASKED = -1e8
+
+# `module:factory`, or the factory itself.
+NamedModule: TypeAlias = str | Callable[..., nn.Module]
 
 _SUIT_OF_ROW = np.arange(SUITS)[:, None]
 
@@ -42,6 +48,18 @@ def sample(logits: Tensor) -> Tensor:
     return torch.searchsorted(totals, drawn).squeeze(1)
 
 
+def dense_layers(inputs: int, width: int) -> nn.Module:
+    """Two hidden layers, and one value out."""
+    return nn.Sequential(
+        nn.Linear(inputs, width), nn.ReLU(), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 1)
+    )
+
+
+def rule_features(positions: Array) -> Array:
+    """The RANKS values with which the plane of rules states each position's rules."""
+    return planes_of(positions, with_rules=True)[:, THE_RULES, 0]
+
+
 class PolicyNetwork(nn.Module):
     """Logits for positions rebuilt from observations; MASKED for actions that are not allowed.
 
@@ -49,20 +67,30 @@ class PolicyNetwork(nn.Module):
     """
 
     def __init__(
-        self, rules: Rules, settings: NetworkSettings, named: NamedModule | None = None
+        self,
+        rules: Rules,
+        settings: NetworkSettings,
+        named: NamedModule | None = None,
+        mixes: Sequence[Rules] = (),
     ) -> None:
         super().__init__()
-        self.rules, self.settings = rules, settings
-        built_in = _BySuit if settings.kind == "suits" else _ByMove
-        self.scorer: nn.Module = (
-            built_in(rules, settings.width, settings.sees_advice)
-            if named is None
-            else OwnScorer(rules, named, settings.keywords)
-        )
+        self.rules, self.settings, self.mixes = rules, settings, mixes
+        self.scorer: nn.Module
+        if named is not None:
+            self.scorer = _OwnScorer(rules, named, settings.keywords)
+        elif settings.kind == "suits":
+            self.scorer = _BySuit(rules, settings.width, settings.sees_advice)
+        elif settings.kind == "moves":
+            self.scorer = _ByMove(settings.width, settings.sees_advice)
+        else:
+            self.scorer = _ByMoveAhead(settings.width, sees_rules=bool(mixes))
 
     def forward(self, positions: Array, masks: Array) -> Tensor:
         if self.settings.useful_moves_only:
             masks = shortlisted_masks(positions, masks)
+        if self.settings.kind == "moves_ahead":
+            logits: Tensor = self.scorer(positions, masks)
+            return logits
         # A lone action has probability 1 whatever its score, and most in full mode are lone.
         rows = np.flatnonzero(masks.sum(axis=1) > 1)
         scores = torch.zeros(masks.shape).index_put(
@@ -108,16 +136,10 @@ class _BySuit(nn.Module):
 class _ByMove(nn.Module):
     """Scores each move by what it changes, which suits games where the suits build on another."""
 
-    def __init__(self, rules: Rules, width: int, sees_advice: bool) -> None:
+    def __init__(self, width: int, sees_advice: bool) -> None:
         super().__init__()
         self._sees_advice = sees_advice
-        self.layers = nn.Sequential(
-            nn.Linear(MOVE_FEATURES + sees_advice, width),
-            nn.ReLU(),
-            nn.Linear(width, width),
-            nn.ReLU(),
-            nn.Linear(width, 1),
-        )
+        self.layers = dense_layers(MOVE_FEATURES + sees_advice, width)
 
     def forward(self, positions: Array, masks: Array) -> Tensor:
         rows, actions = np.nonzero(masks)
@@ -128,3 +150,70 @@ class _ByMove(nn.Module):
         scores = self.layers(for_module(self, features)).cpu()
         places = (torch.from_numpy(rows), torch.from_numpy(actions))
         return torch.zeros(masks.shape).index_put(places, scores.squeeze(1))
+
+
+class _ByMoveAhead(nn.Module):
+    """As `_ByMove`, but `draw` scores as the best of itself and the moves that it leads to.
+
+    So what is learned of a stock card's move holds however many draws away the card lies.
+    Otherwise a policy must draw many times running, by chance, to learn that waiting pays.
+    """
+
+    def __init__(self, width: int, sees_rules: bool) -> None:
+        super().__init__()
+        self._sees_rules = sees_rules
+        self.layers = dense_layers(MOVE_FEATURES + RANKS * sees_rules, width)
+
+    def forward(self, positions: Array, masks: Array) -> Tensor:
+        rows, actions, first_steps = moves_ahead(positions, masks)
+        features = move_features(positions, rows, actions)
+        if self._sees_rules:
+            features = np.hstack([features, rule_features(positions)[rows]])
+        scores = self.layers(for_module(self, features)).cpu().squeeze(1)
+        allowed = torch.from_numpy(np.flatnonzero(masks))
+        best = torch.full(allowed.shape, MASKED).scatter_reduce(
+            0, torch.from_numpy(first_steps), scores, "amax"
+        )
+        return torch.full((masks.size,), MASKED).index_put_((allowed,), best).view(masks.shape)
+
+
+class _OwnScorer(nn.Module):
+    """A user's torch module: planes in, one logit for each action out."""
+
+    def __init__(self, rules: Rules, named: NamedModule, keywords: Mapping[str, Any]) -> None:
+        super().__init__()
+        if not (callable(named) or (isinstance(named, str) and IMPORT_PATH.fullmatch(named))):
+            raise ValueError(f"a network is named as module:factory, not {brief(named)}")
+        try:
+            self.module = _tried_module(rules, named, keywords)
+        except Exception as error:
+            name = getattr(named, "__name__", named)
+            raise ValueError(
+                f"the network {name} cannot be used: {type(error).__name__}: {error}"
+            ) from error
+
+    def forward(self, positions: Array, masks: Array) -> Tensor:
+        if len(positions) == 0:  # Many modules cannot reshape an empty batch.
+            return torch.zeros(masks.shape)
+        logits: Tensor = self.module(for_module(self, planes_of(positions)))
+        return logits.float()
+
+
+def _tried_module(rules: Rules, named: NamedModule, keywords: Mapping[str, Any]) -> nn.Module:
+    """One call finds a mistake before any training, and gives lazy layers their sizes."""
+    offered = {"planes": PLANES, "actions": rules.action_count, "game": rules.name}
+    factory = imported(named) if isinstance(named, str) else named
+    module = call_factory("it", factory, offered, keywords)
+    if not isinstance(module, nn.Module):
+        raise TypeError(f"it gave {brief(module)}, which is not a torch module")
+    if not list(module.parameters()):
+        raise ValueError("it has no parameters to train")
+    with torch.no_grad():
+        logits = module.cpu().eval()(torch.zeros(2, *SHAPE))
+    given = tuple(logits.shape) if isinstance(logits, Tensor) else type(logits).__name__
+    if given != (2, rules.action_count):
+        raise ValueError(
+            f"planes of the shape {(2, *SHAPE)} must give one logit for each action, in the shape "
+            f"{(2, rules.action_count)}, not {given}"
+        )
+    return module

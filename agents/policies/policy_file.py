@@ -16,13 +16,13 @@ from trigon_env.rules import get_rules
 FORMAT_VERSION = 3
 METADATA_KEY = "trigon-env"
 
-Mode = Literal["full", "decisions", "useful"]
+Mode = Literal["full", "onward", "decisions", "useful"]
 
 
 class NetworkSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
 
-    kind: Literal["suits", "moves", "value"] = "suits"
+    kind: Literal["suits", "moves", "moves_ahead", "value"] = "suits"
     width: int = Field(default=64, ge=1, le=2048)
     useful_moves_only: bool = False  # Chooses only among the moves on the shortlist.
     samples: bool = False  # Plays by its probabilities, not always its best action.
@@ -31,7 +31,9 @@ class NetworkSettings(BaseModel):
     keywords: dict[str, JsonValue] = {}  # For that factory.
 
     @model_validator(mode="after")
-    def _value_takes_only_a_width(self) -> Self:
+    def _keys_suit_the_kind(self) -> Self:
+        if self.kind == "moves_ahead" and self.sees_advice:
+            raise ValueError("sees_advice is not for the kind moves_ahead")
         if self.kind == "value":
             if self.width % LANES:
                 raise ValueError(f"the width of a value network must be a multiple of {LANES}")
@@ -59,7 +61,8 @@ class PolicyInfo(BaseModel):
 
     format: int = FORMAT_VERSION
     game: str
-    mixes: list[str] = []  # Of a value network that was trained on a list, with `game` first.
+    mixes: list[str] = []  # Of a network that was trained on a list, and is told the rules.
+    task: str | None = None  # The id of the task that it was trained on.
     mode: Mode
     network: NetworkSettings
     config: str  # A hash of the training settings, without the seed.

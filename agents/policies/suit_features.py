@@ -85,8 +85,8 @@ class _Row(Protocol):
     table: Annotated[_Table, record_dtype(_Table)]
 
 
-_ROW = record_dtype(_Row)
-SUIT_FEATURES = values_in(_ROW)
+_ROW, _TABLE = record_dtype(_Row), record_dtype(_Table)
+SUIT_FEATURES, TABLE_FEATURES = values_in(_ROW), values_in(_TABLE)
 
 
 def suit_features(positions: Array) -> Array:
@@ -95,11 +95,24 @@ def suit_features(positions: Array) -> Array:
     return features.view(np.float32).reshape(len(positions), SUITS, SUIT_FEATURES)
 
 
+def table_features(positions: Array) -> Array:
+    """The part of `suit_features` that is the same for every suit."""
+    features = np.zeros(len(positions), _TABLE)
+    _describe_tables(positions, features)
+    return features.view(np.float32).reshape(len(positions), TABLE_FEATURES)
+
+
+@kernel(entry=True)
+def _describe_tables(positions: Array, features: Array) -> None:
+    for row in range(len(positions)):
+        _describe_table(positions[row], _has_a_place(positions[row]), features[row])
+
+
 @kernel(entry=True)
 def _describe_all(positions: Array, features: Array) -> None:
     for row in range(len(positions)):
         position = positions[row]
-        has_a_place = fitting(position.rules, position.tops) | next_to_bank(position.banked)
+        has_a_place = _has_a_place(position)
         for suit in range(SUITS):
             out = features[row, suit]
             for rank in range(RANKS):
@@ -174,6 +187,11 @@ def _describe_table(position: Position, has_a_place: int, out: _Table) -> None:
         nearly_bankable = count_bits(unseen & below_in_suit) == 1
         out.heads[face_down_under(position, head)] += 0.5
         out.heads_nearly_bankable[face_down_under(position, head)] += nearly_bankable
+
+
+@kernel(inline=True)
+def _has_a_place(position: Position) -> int:
+    return fitting(position.rules, position.tops) | next_to_bank(position.banked)
 
 
 @kernel(inline=True)

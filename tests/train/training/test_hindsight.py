@@ -60,7 +60,7 @@ def test_the_hidden_cards_reach_the_critic_and_never_the_policy():
 
     from trigon_agents.policies.network import PolicyNetwork
     from trigon_agents.policies.policy_file import NetworkSettings
-    from trigon_train.training.methods.actor_critic import ActorCritic
+    from trigon_train.training.methods.ppo import ActorCritic
 
     observations = torch.from_numpy(envs.reset())
     assert np.array_equal(observations[:, :OBSERVATION_SIZE], adapter.games.in_play.observations())

@@ -1,18 +1,39 @@
-"""MaskablePPO from sb3-contrib, one round at a time."""
+"""MaskablePPO from sb3-contrib, one round at a time, with a policy network and a critic."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 import torch
+from gymnasium import spaces
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.type_aliases import Schedule
+from stable_baselines3.common.vec_env import VecEnvWrapper
+from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
+from torch import Tensor, nn
 
-from trigon_agents.policies.network import PolicyNetwork
+from trigon_agents.policies.move_features import POSITION_FEATURES, position_features
+from trigon_agents.policies.network import PolicyNetwork, SuitTower, dense_layers, rule_features
+from trigon_agents.policies.suit_features import (
+    MOST_FACE_DOWN,
+    SUIT_FEATURES,
+    TABLE_FEATURES,
+    suit_features,
+    table_features,
+)
+from trigon_agents.policies.tensors import for_module
+from trigon_env.engine.card_sets import RANKS, SUITS
+from trigon_env.engine.state import OBSERVATION_SIZE, POSITION, SHARED_ACTIONS, Array
+from trigon_env.notation import shared_actions
+from trigon_env.observations.compact import positions_from
+from trigon_train.sb3.scoring_policy import ScoringPolicy
 from trigon_train.sb3.vec_env import TrigonVecEnv
-from trigon_train.training.methods.actor_critic import ActorCritic
-from trigon_train.training.methods.hindsight import Hindsight
+from trigon_train.training.methods.hindsight import IN_UNSEEN_STOCK, Hindsight
 from trigon_train.training.methods.on_games import OnGames
 from trigon_train.training.settings import PpoStage
+
+_CRITIC_WIDTH = 32
 
 
 class Ppo(OnGames):
@@ -20,19 +41,22 @@ class Ppo(OnGames):
         self._stage, device = stage, next(network.parameters()).device
         self.adapter = TrigonVecEnv(
             stage.envs,
-            network.rules,
+            network.mixes or network.rules,
             mode=mode,
+            actions="shared" if network.mixes else "own",
             reward=stage.reward,
             winnable_only=stage.winnable_only,
         )
         self.games = self.adapter.games
-        self._hindsight = None
-        if stage.solver_shaping or stage.critic_sees_all:
-            self._hindsight = Hindsight(self.adapter, stage.solver_shaping, stage.gamma)
+        self._wrapper: Hindsight | _InOwnActions | None = None
+        if network.mixes:
+            self._wrapper = _InOwnActions(self.adapter)
+        elif stage.solver_shaping or stage.critic_sees_all:
+            self._wrapper = Hindsight(self.adapter, stage.solver_shaping, stage.gamma)
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             self._ppo = MaskablePPO(
                 ActorCritic,
-                self._hindsight or self.adapter,
+                self._wrapper or self.adapter,
                 n_steps=stage.steps_per_env,
                 batch_size=min(stage.batch_size, stage.steps_per_round),
                 n_epochs=stage.epochs,
@@ -53,8 +77,8 @@ class Ppo(OnGames):
         ppo = self._ppo
         ppo.lr_schedule = lambda _: learning_rate
         # The games may have been dealt or restored behind SB3's back.
-        hindsight = self._hindsight
-        ppo._last_obs = hindsight.current() if hindsight else self.games.in_play.observations()
+        wrapper = self._wrapper
+        ppo._last_obs = wrapper.current() if wrapper else self.games.in_play.observations()
         ppo._last_episode_starts = np.zeros(self._stage.envs, np.bool_)
         np.random.seed(seed)  # SB3 shuffles its batches with NumPy's global generator.
         # One iteration never reaches this interval, so SB3 keeps its figures for us.
@@ -62,3 +86,115 @@ class Ppo(OnGames):
         logged = ppo.logger.name_to_value
         names = ("loss", "value_loss", "entropy_loss", "approx_kl", "explained_variance")
         return {f"train/{name}": float(logged[f"train/{name}"]) for name in names}
+
+
+class ActorCritic(ScoringPolicy):
+    """The network gets the player's observation. After it come the mix's number, or hidden cards.
+
+    Those cards go to the critic alone.
+    """
+
+    def __init__(
+        self, *arguments: Any, network: PolicyNetwork, critic_sees_all: bool, **keywords: Any
+    ) -> None:
+        super().__init__(*arguments, **keywords)
+        self.network = network
+        self.critic: nn.Module
+        if network.settings.kind == "moves_ahead" and not critic_sees_all:
+            self.critic = _CriticOfCounts(sees_rules=bool(network.mixes))
+        else:
+            self.critic = _CriticOfCards(critic_sees_all)
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        """None of the stock layers is used."""
+
+    def predict_values(self, obs: Any) -> Tensor:
+        values: Tensor = self.critic(*self._split(obs))
+        return values
+
+    def values_and_logits(self, observations: Tensor, masks: Any) -> tuple[Tensor, Tensor]:
+        positions, more = self._split(observations)
+        logits = self.network(positions, np.asarray(masks) != 0)
+        return self.critic(positions, more), logits
+
+    def _split(self, observations: Tensor) -> tuple[Array, Array]:
+        seen, more = np.hsplit(observations.cpu().numpy(), [OBSERVATION_SIZE])
+        if not self.network.mixes:
+            return positions_from(seen, self.network.rules), more
+        positions = np.empty(len(seen), POSITION)
+        for mix in np.unique(more):
+            rows = np.flatnonzero(more == mix)
+            positions.put(rows, positions_from(seen[rows], self.network.mixes[int(mix)]))
+        return positions, more
+
+
+class _CriticOfCards(nn.Module):
+    def __init__(self, sees_all: bool) -> None:
+        super().__init__()
+        self._sees_all = sees_all
+        self.tower = SuitTower(SUIT_FEATURES + 2 * RANKS * sees_all, _CRITIC_WIDTH)
+        self.value = nn.Linear(_CRITIC_WIDTH, 1)
+
+    def forward(self, positions: Array, hidden: Array) -> Tensor:
+        features = suit_features(positions)
+        if self._sees_all:
+            places = hidden.reshape(-1, SUITS, RANKS)
+            in_stock = places == IN_UNSEEN_STOCK
+            depths = np.where(in_stock, 0, places) / MOST_FACE_DOWN
+            features = np.concatenate([features, in_stock, depths], axis=2, dtype=np.float32)
+        values: Tensor = self.value(self.tower(for_module(self, features)).mean(dim=1))
+        return values.cpu()
+
+
+class _CriticOfCounts(nn.Module):
+    """Sees how far a game has got, at a small part of the cost of seeing each card."""
+
+    def __init__(self, sees_rules: bool) -> None:
+        super().__init__()
+        self._sees_rules = sees_rules
+        inputs = POSITION_FEATURES + TABLE_FEATURES + RANKS * sees_rules
+        self.layers = dense_layers(inputs, _CRITIC_WIDTH)
+
+    def forward(self, positions: Array, hidden: Array) -> Tensor:
+        features = [position_features(positions), table_features(positions)]
+        if self._sees_rules:
+            features.append(rule_features(positions))
+        values: Tensor = self.layers(for_module(self, np.hstack(features)))
+        return values.cpu()
+
+
+class _InOwnActions(VecEnvWrapper):
+    """A list of games, each in its own action numbers, and with its mix's number appended."""
+
+    def __init__(self, adapter: TrigonVecEnv) -> None:
+        super().__init__(adapter, spaces.Box(0, 2**16 - 1, (OBSERVATION_SIZE + 1,), np.uint16))
+        self._games = adapter.games
+        mixes = self._games.in_play.options.mixes
+        # By mix and own action. One that a mix lacks is SHARED_ACTIONS, which is never allowed.
+        self._shared = np.full((len(mixes), SHARED_ACTIONS), SHARED_ACTIONS)
+        for numbers, rules in zip(self._shared, mixes, strict=True):
+            numbers[: rules.action_count] = shared_actions(rules)
+
+    def reset(self) -> Array:
+        self.venv.reset()
+        return self.current()
+
+    def current(self) -> Array:
+        in_play = self._games.in_play
+        return np.column_stack([in_play.observations(), in_play.mix_numbers]).astype(np.uint16)
+
+    def step_async(self, actions: Array) -> None:
+        self._playing = self._games.in_play.mix_numbers.copy()
+        self.venv.step_async(self._shared[self._playing, actions])
+
+    def step_wait(self) -> VecEnvStepReturn:
+        _, rewards, ended, infos = self.venv.step_wait()
+        for row in np.flatnonzero(ended):
+            last = infos[row]["terminal_observation"]
+            infos[row]["terminal_observation"] = np.append(last, self._playing[row])
+        return self.current(), rewards, ended, infos
+
+    def env_method(self, method_name: str, *arguments: Any, **keywords: Any) -> list[Any]:
+        assert method_name == "action_masks"  # MaskablePPO asks for nothing else.
+        masks = np.pad(self._games.action_masks(), [(0, 0), (0, 1)])
+        return list(np.take_along_axis(masks, self._shared[self._games.in_play.mix_numbers], 1))
