@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from trigon_train.sb3.card_policy import CardPolicy
     from trigon_train.sb3.vec_env import TrigonVecEnv
-    from trigon_train.training.from_python import TrainedRun, train
+    from trigon_train.training.runs import TrainedRun, train
 
 __all__ = ["CardPolicy", "TrainedRun", "TrigonVecEnv", "train"]
 
 # Each loads torch, which most commands do without.
 _MODULES = {
     "CardPolicy": "sb3.card_policy",
-    "TrainedRun": "training.from_python",
+    "TrainedRun": "training.runs",
     "TrigonVecEnv": "sb3.vec_env",
-    "train": "training.from_python",
+    "train": "training.runs",
 }
 
 

@@ -1,4 +1,4 @@
-"""Any agent of decisions mode or useful mode, playing in full mode."""
+"""An agent of another mode, making every move itself."""
 
 import numpy as np
 
@@ -10,15 +10,17 @@ from trigon_env.engine.modes import write_mask_of
 from trigon_env.engine.state import (
     DECISIONS,
     DRAW,
+    IDLE_PASSES,
     NO_MOVE,
     OBSERVATION_SIZE,
+    ONWARD,
     USEFUL,
     Array,
     Position,
 )
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import copy_bytes
-from trigon_env.observations.compact import observation_views
+from trigon_env.observations.compact import observation_views, positions_from
 from trigon_env.rules import Rules
 
 
@@ -29,15 +31,19 @@ class InFullMode:
     after each of them might always want a card further on.
     """
 
-    mode = "full"
-
-    def __init__(self, agent: Agent, rules: Rules) -> None:
-        self._agent, self._rules = agent, rules
+    def __init__(self, agent: Agent, rules: Rules, mode: str = "full") -> None:
+        """With `mode="onward"` it plays in that mode, whose moves are some of full mode's."""
+        self._agent, self._rules, self.mode = agent, rules, mode
         self._agents_mode = USEFUL if agent.mode == "useful" else DECISIONS
         self._drawing_for: dict[tuple[int, bytes], int] = {}
+        self._idle_passes_made: dict[tuple[int, bytes], int] = {}
 
     def act(self, observations: Array, masks: Array, games: Array | None = None) -> Array:
         positions, allowed = checked_batch(observations, masks, self._rules)
+        if self._agent.mode == "onward":
+            return within_masks(self._onward_actions(observations, games), allowed)
+        if self._rules.passes is None:
+            positions["redeals"] = 0  # Only onward mode counts idle passes.
         actions = np.empty(len(positions), np.int64)
         shown = np.empty((len(positions), OBSERVATION_SIZE), np.uint8)
         choices = np.zeros(allowed.shape, np.int8)
@@ -59,11 +65,34 @@ class InFullMode:
         self._drawing_for = {tables[index]: int(actions[rows[index]]) for index in waiting}
         return within_masks(actions, allowed)
 
+    def _onward_actions(self, observations: Array, games: Array | None) -> Array:
+        """Counts the idle passes, which full mode does not, so that the agent's games still end."""
+        shown = np.array(observations, np.uint8)
+        views = observation_views(shown)
+        tables = _tables(shown.copy(), np.zeros(len(shown), int) if games is None else games)
+        made = np.array([self._idle_passes_made.get(table, 0) for table in tables], int)
+        if self._rules.passes is None:
+            views.redeals[...] = np.maximum(IDLE_PASSES - made, 0)
+        choices = np.zeros((len(shown), self._rules.action_count), np.int8)
+        _write_onward_masks(positions_from(shown, self._rules), choices)
+        answer = answer_of(self._agent, shown.copy(), choices.copy(), games)
+        actions: Array = checked_actions(answer, choices, only_legal=True)
+        made += (actions == DRAW) & (views.waste_size == views.stock_size)
+        self._idle_passes_made = dict(zip(tables, made.tolist(), strict=True))
+        return actions
+
 
 def _tables(observations: Array, games: Array) -> list[tuple[int, bytes]]:
     """For each row, what stays the same while a known stock is drawn. Changes `observations`."""
     observation_views(observations).waste_size[...] = 0
     return list(zip(games.tolist(), map(bytes, observations), strict=True))
+
+
+@kernel(entry=True)
+def _write_onward_masks(positions: Array, masks: Array) -> None:
+    for row in range(len(positions)):
+        if not write_mask_of(positions[row], ONWARD, masks[row]):
+            masks[row, DRAW] = 1
 
 
 @kernel(inline=True)

@@ -11,7 +11,7 @@ from tests.train.commands import output_of
 from trigon_agents import evaluate, load
 from trigon_agents.evaluation.summary import as_text
 from trigon_env import rules
-from trigon_train.training.choosing import chosen_settings
+from trigon_train.training.config_file import chosen_settings
 from trigon_train.training.run_folder import RunFolder
 from trigon_train.training.settings import Settings
 

@@ -7,12 +7,12 @@ import click
 
 from trigon_agents.evaluation.comparison import Comparison
 from trigon_agents.evaluation.deals import Deals
+from trigon_agents.evaluation.results import Evaluation
 from trigon_agents.evaluation.summary import as_text
 from trigon_agents.evaluation.workers import Workers
-from trigon_env.checks import seed_number
+from trigon_env.checks import counted, seed_number
 from trigon_train.cli import options
-from trigon_train.training.choosing import chosen_settings
-from trigon_train.training.config_file import parse_change
+from trigon_train.training.config_file import chosen_settings, parse_change
 from trigon_train.training.run_folder import RunFolder
 from trigon_train.training.settings import Settings
 
@@ -48,8 +48,9 @@ def command(
 ) -> None:
     """Train a policy, then compare it with the baselines.
 
-    CONFIG is a TOML file or the name of a shipped config. Without it, a resumed run keeps its
-    settings, and a new one uses the config named default.
+    CONFIG is a TOML file, the id of a task such as Patience/Vegas-v0, or the name of a shipped
+    config: trigon is PPO from nothing on every move. Without it, a resumed run keeps its settings,
+    and a new one uses the config named default, which the heuristic teaches.
     """
     pool = Workers(workers, cluster)
     begun = RunFolder(out).runs_by_seed()
@@ -69,8 +70,9 @@ def command(
     command = ["trigon", *sys.argv[1:]]
     if seeds is None and not begun:
         run = Run(name, settings, out, command)
-        click.echo(as_text(run.finish(resume, pool, show_progress=True)))
-        click.echo(f"\nThe run is in {out}.")
+        click.echo(_result(settings, run.finish(resume, pool, show_progress=True), ["trained"]))
+        hint = f" To score it on its task: trigon score {out}" if settings.task else ""
+        click.echo(f"\nThe run is in {out}.{hint}")
         return
 
     if begun:  # A seed that is added later must be a run of the same config.
@@ -84,12 +86,35 @@ def command(
         run.check(resume)
     for run in runs:
         run.claim()
-    click.echo(f"Training {len(runs)} seeds; tensorboard --logdir {out} shows them.", err=True)
+    click.echo("\n".join(settings.description()), err=True)
+    click.echo(
+        f"Training {counted(len(runs), 'seed')}; tensorboard --logdir {out} shows them.", err=True
+    )
     for run, _ in zip(runs, pool.map(finish_as_one_of_many, runs, long=True), strict=True):
         click.echo(f"Seed {run.settings.seed} is done.", err=True)
     entrants = [run.entrant(str(out / run.path.name)) for run in runs]
     deals = Deals(0, settings.evaluation.deals)
-    click.echo(as_text(Comparison(entrants, settings.rules, deals).run(pool)))
+    evaluation = Comparison(entrants, settings.rules, deals).run(pool)
+    click.echo(_result(settings, evaluation, [entrant.name for entrant in entrants]))
+
+
+def _result(settings: Settings, evaluation: Evaluation, trained: list[str]) -> str:
+    """What the runs were, their table, and a plain word on each that ends below the reference."""
+    about, reference = settings.description(), evaluation["reference"]
+    if len(games := settings.validation_games) > 1:
+        about.append(f"The table is of the first of the {len(games)} mixes that its curve is on.")
+    shortfalls = []
+    for agent in evaluation["agents"]:
+        difference = agent["difference"]
+        if agent["name"] in trained and difference and difference["value"] < 0:
+            who = "This run" if len(trained) == 1 else agent["name"]
+            doubt = "" if difference["significant"] else ", though so small a gap may be luck"
+            shortfalls.append(
+                f"{who} ends below the {reference['name']}: {counted(agent['wins'], 'win')} "
+                f"against {reference['wins']:,}{doubt}."
+            )
+    parts = ["\n".join(about), as_text(evaluation), "\n".join(shortfalls)]
+    return "\n\n".join(filter(None, parts))
 
 
 def _with_seed(settings: Settings, seed: int) -> Settings:

@@ -1,50 +1,87 @@
-"""Reading a config file, with messages that name the key at fault."""
+"""A run's settings, from a config and the changes to it. Messages name the key at fault."""
 
-import re
+import copy
+import os
 import tomllib
+from collections.abc import Mapping
 from contextlib import suppress
 from importlib import resources
 from pathlib import Path
-from typing import Any, get_args
+from types import MappingProxyType
+from typing import Any, TypeAlias, get_args
 
+import numpy as np
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from trigon_env.checks import brief, one_of
+from trigon_env.envs.tasks import TASKS
 from trigon_env.files.text_files import read_text
-from trigon_train.training.changes import NO_CHANGES, Changes, changed
+from trigon_env.rules import Rules
+from trigon_train.training.run_folder import RunFolder
 from trigon_train.training.settings import Settings, Stage
 
-MAX_BYTES = 100_000
-MAX_NESTING = 20
+Changes: TypeAlias = Mapping[str, Any]  # By dotted keys, such as `stages.0.steps`.
 
+MAX_BYTES = 100_000
+
+_NO_CHANGES: Changes = MappingProxyType({})
+_MOST_DOTS_IN_LINE = 500  # tomllib's memory grows with the square of a dotted key's length.
+_MOST_PARTS_OF_KEY = 20
 _CONFIGS = Path(str(resources.files("trigon_train.configs")))
 _SHIPPED = {path.stem: path for path in sorted(_CONFIGS.glob("*.toml"))}
 _METHODS = {
     get_args(stage.model_fields["method"].annotation)[0]: stage
     for stage in get_args(get_args(Stage)[0])
 }
-# What word processors and web pages put in place of spaces and quotes.
-_PLAIN = str.maketrans("\xa0\u202f\u201c\u201d\u2018\u2019", "  \"\"''")
-# tomllib's memory grows with the square of a dotted key's length.
-_KEY = r"""(?:[\w-]+|"(?:[^"\\\n]|\\.)*"|'[^'\n]*')"""
-_DEEP = re.compile(rf"(?:\.[ \t]*{_KEY}[ \t]*){{{MAX_NESTING}}}")
 
 
-def read_config(name: str, changes: Changes = NO_CHANGES) -> Settings:
-    """The settings in a file, or in the shipped config of that name."""
-    path = config_path(name)
-    text = read_text(path, MAX_BYTES)
+def chosen_settings(
+    config: str | None, changes: Changes, resumed: RunFolder | None
+) -> tuple[str, Settings]:
+    """The config's name too. With no config, a resumed run keeps its own."""
+    record = resumed.record() if resumed and resumed.record_file.exists() else None
+    # A shipped config may have changed since version 1, but that run's command must still work.
+    predates = record and (record.format, record.config) == (1, config) and _is_shipped(config)
+    if record and (config is None or predates):
+        source = str(resumed and resumed.record_file)
+        return record.config, _settings_from(record.settings.model_dump(), source, changes)
+    name = "default" if config is None else config
+    settings = read_config(name, changes)
+    if record and "seed" not in settings.model_fields_set:
+        settings = settings.model_copy(update={"seed": record.seed})
+    return name, settings
+
+
+def read_config(name: str, changes: Changes = _NO_CHANGES) -> Settings:
+    """The settings in a file or a shipped config. A task's id means the config `task` on it."""
+    if name.startswith("Patience/") and not Path(name).is_file():
+        return read_config("task", {"game": one_of("task", name, TASKS), **changes})
+    text = read_text(_config_path(name), MAX_BYTES)
     try:
-        fields = _parse(text)
+        fields = _with_whole_numbers(_parse(text))
     except RecursionError:
         raise ValueError(f"{name} is nested too deeply for a config") from None
     except ValueError as error:
         raise ValueError(f"{name} is not valid TOML: {error}") from None
-    return settings_from(_tidy(fields, name), name, changes)
+    return _settings_from(fields, name, changes)
 
 
-def config_path(name: str) -> Path:
+def parse_change(text: str) -> tuple[str, Any]:
+    """`key=value`, where the value is as in TOML, though text needs no quotes."""
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise ValueError(f"write a setting as key=value, such as seed=3, not {brief(text)}")
+    for spelling in (value, value.lower()):  # As in True.
+        with suppress(ValueError, RecursionError):
+            if len(parsed := _parse(f"value = {spelling}")) == 1:
+                return key, parsed["value"]
+    with suppress(ValueError):
+        return key, float(value)  # As in .5
+    return key, value.strip()
+
+
+def _config_path(name: str) -> Path:
     path = Path(name)
     if path.exists() and not path.is_dir():
         return path
@@ -55,36 +92,32 @@ def config_path(name: str) -> Path:
         raise ValueError(f"there is no file {name}, and it is an {error}") from None
 
 
-def is_shipped(name: str) -> bool:
-    return config_path(name).resolve().parent == _CONFIGS.resolve()
-
-
-def parse_change(text: str) -> tuple[str, Any]:
-    """`key=value`, where the value is as in TOML, though text needs no quotes."""
-    key, equals, value = text.translate(_PLAIN).partition("=")
-    if not equals:
-        raise ValueError(f"write a setting as key=value, such as seed=3, not {brief(text)}")
-    for spelling in (value, value.lower(), re.sub(r"^ *([-+]?)\.", r"\g<1>0.", value)):
-        with suppress(ValueError, RecursionError):
-            if len(parsed := _parse(f"value = {spelling}")) == 1:
-                return key, parsed["value"]
-    return key, text.partition("=")[2].strip()
+def _is_shipped(name: str | None) -> bool:
+    return name is not None and _config_path(name).resolve().parent == _CONFIGS.resolve()
 
 
 def _parse(text: str) -> dict[str, Any]:
-    plain = text.translate(_PLAIN)
-    if _DEEP.search(text) or _DEEP.search(plain):
+    if any(line.count(".") > _MOST_DOTS_IN_LINE for line in text.split("\n")):
         raise RecursionError
-    try:
-        return tomllib.loads(text)  # As written first: a teacher's path may hold an apostrophe.
-    except tomllib.TOMLDecodeError:
-        return tomllib.loads(plain)
+    return tomllib.loads(text)
 
 
-def settings_from(fields: dict[str, Any], source: str, changes: Changes = NO_CHANGES) -> Settings:
+def _with_whole_numbers(value: Any) -> Any:
+    """Steps may be written as 1e6. The keywords of a user's network stay as they are."""
+    if isinstance(value, list):
+        return list(map(_with_whole_numbers, value))
+    if isinstance(value, dict):
+        return {
+            key: entry if key == "keywords" else _with_whole_numbers(entry)
+            for key, entry in value.items()
+        }
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _settings_from(fields: dict[str, Any], source: str, changes: Changes) -> Settings:
     if changes:
         source = f"{source} with the given settings"
-        fields = _tidy(changed(fields, changes), source)
+        fields = _with_whole_numbers(_changed(fields, changes))
     try:
         return Settings.model_validate(fields)
     except ValidationError as error:
@@ -92,24 +125,54 @@ def settings_from(fields: dict[str, Any], source: str, changes: Changes = NO_CHA
         raise ValueError(f"{source}: {faults}") from None
 
 
-def _tidy(value: Any, source: str, depth: int = 0) -> Any:
-    """Keys and fixed words in lower case without stray spaces, and 1e6 as a whole number."""
-    if isinstance(value, float) and value.is_integer() and abs(value) < 2**53:
-        return int(value)
-    if depth > 2:
-        return value
-    if isinstance(value, list):
-        return [_tidy(entry, source, depth + 1) for entry in value]
-    if not isinstance(value, dict):
-        return value
-    tidied = {}
-    for given, entry in value.items():
-        if (key := given.strip().lower()) in tidied:
-            raise ValueError(f"{source} gives {brief(key)} twice")
-        if isinstance(entry, str):
-            entry = entry.strip() if key in ("teacher", "module") else entry.strip().lower()
-        tidied[key] = entry if key == "keywords" else _tidy(entry, source, depth + 1)
-    return tidied
+def _changed(fields: dict[str, Any], changes: Changes) -> dict[str, Any]:
+    """A copy of a config's fields. A change that is a table adds to the table that is there."""
+    fields = copy.deepcopy(fields)
+    for key, value in changes.items():
+        parts = [part.strip() for part in key.split(".")] if isinstance(key, str) else []
+        if not 0 < len(parts) <= _MOST_PARTS_OF_KEY or not all(parts):
+            raise ValueError(f"a setting has a key such as stages.0.steps, not {brief(key)}")
+        _change(fields, parts, _plain(value), "")
+    return fields
+
+
+def _change(holder: Any, parts: list[str], value: Any, place: str) -> None:
+    first, *rest = parts
+    slot: int | str
+    if isinstance(holder, list):
+        if not (first.isdecimal() and len(first) < 9 and int(first) < len(holder)):
+            raise ValueError(
+                f"there is no {place}{first[:60]}: {place[:-1]} has {len(holder)}, numbered from 0"
+            )
+        slot, present = int(first), holder[int(first)]
+    elif isinstance(holder, dict):
+        slot, present = first, holder.setdefault(first, [{}] if first == "stages" else {})
+    else:
+        raise ValueError(f"there is no {place}{first[:60]}: {place[:-1]} is not a table")
+    if rest:
+        _change(present, rest, value, f"{place}{slot}.")
+    elif isinstance(value, dict) and isinstance(present, dict):
+        for key, entry in value.items():
+            _change(present, [key], entry, f"{place}{slot}.")
+    else:
+        holder[slot] = value
+
+
+def _plain(value: Any) -> Any:
+    """What a sweep may hand over, as a config file would have it."""
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, Rules):
+        return value.name
+    if isinstance(value, Mapping):
+        return {str(key): _plain(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(entry) for entry in value]
+    if callable(value) and hasattr(value, "__qualname__"):
+        return f"{value.__module__}:{value.__qualname__}"
+    return value
 
 
 def _fault(error: ErrorDetails, dotted: bool) -> str:

@@ -14,12 +14,19 @@ from trigon_train.training.run_folder import CurvePoint
 Curve = Sequence[CurvePoint]
 
 _MARKERS = "os^Dv*X"
+_DASHES = ("-", "--", ":", "-.", (0, (6, 2, 1, 2, 1, 2)), (0, (10, 4)))
 _INCHES_PER_LINE = 0.17
 
 
-def seeds_chart(configs: Mapping[str, Sequence[Curve]], width: float) -> Figure:
-    """One line and band for the seeds of each config, with the legend below the curves."""
-    legend_height = _INCHES_PER_LINE * sum(name.count("\n") + 1.4 for name in configs)
+def seeds_chart(
+    configs: Mapping[str, Sequence[Curve]],
+    width: float,
+    baselines: Mapping[str, float] | None = None,
+) -> Figure:
+    """One line and band for the seeds of each config, and a level line for each baseline."""
+    levels = sorted((baselines or {}).items(), key=lambda level: -level[1])
+    labels = [*configs, *(f"{name}: {rate:.1%}" for name, rate in levels)]
+    legend_height = _INCHES_PER_LINE * sum(name.count("\n") + 1.4 for name in labels)
     figure = Figure(figsize=(width, 2 + width / 4 + legend_height), layout="constrained")
     axes = figure.subplots()
     few = mpl.colormaps["tab10"]
@@ -29,12 +36,14 @@ def seeds_chart(configs: Mapping[str, Sequence[Curve]], width: float) -> Figure:
         steps, rates, lows, highs = np.reshape(band(seeds), (-1, 4)).T
         lines += axes.plot(steps, rates, color=colours(index), marker=marker, markersize=4)
         axes.fill_between(steps, lows, highs, color=colours(index), alpha=0.15, linewidth=0)
+    for (_, rate), dashes in zip(levels, cycle(_DASHES)):
+        lines.append(axes.axhline(rate, color="0.25", linestyle=dashes, linewidth=1))
     axes.set(xlabel="training steps", ylabel="validation deals won")
     axes.xaxis.set_major_formatter(EngFormatter())
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.locator_params("x", nbins=round(width))
     axes.grid(alpha=0.3)
-    legend = figure.legend(lines, list(configs), loc="outside lower center", frameon=False)
+    legend = figure.legend(lines, labels, loc="outside lower center", frameon=False)
     for name in legend.get_texts():
         name.set_parse_math(False)
     return figure

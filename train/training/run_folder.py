@@ -16,9 +16,9 @@ from trigon_agents.loading import POLICY_FILE
 from trigon_agents.stored import NewerFormatError, first_fault
 from trigon_env.files.atomic import PARTIAL_SUFFIX, write_atomically
 from trigon_env.files.text_files import read_text
-from trigon_train.training.settings import Settings
+from trigon_train.training.settings import Fraction, Settings
 
-RECORD_VERSION, CURVE_VERSION = 2, 1
+RECORD_VERSION, CURVE_VERSION = 3, 1
 MAX_BYTES = 10_000_000
 
 Content = TypeVar("Content")
@@ -60,6 +60,7 @@ class CurvePoint(BaseModel):
 class _Curve(BaseModel):
     format: int = CURVE_VERSION
     points: list[CurvePoint] = Field(min_length=1)
+    baselines: dict[str, Fraction] = {}
 
 
 class RunFolder:
@@ -101,6 +102,12 @@ class RunFolder:
             return []
         return _read(self.curve_file, CURVE_VERSION, _Curve.model_validate).points
 
+    def baselines(self) -> dict[str, float]:
+        """Other players' win rates on the curve's deals, by label. Older runs have none."""
+        if not self.curve_file.exists():
+            return {}
+        return _read(self.curve_file, CURVE_VERSION, _Curve.model_validate).baselines
+
     def evaluation(self) -> Evaluation | None:
         """The final result, which only a finished run has."""
         if not self.evaluation_file.exists():
@@ -113,8 +120,8 @@ class RunFolder:
         record = RunRecord(config=config, settings=settings, versions=versions, command=command)
         _write(self.record_file, record.model_dump())
 
-    def write_curve(self, points: list[CurvePoint]) -> None:
-        _write(self.curve_file, _Curve(points=points).model_dump())
+    def write_curve(self, points: list[CurvePoint], baselines: dict[str, float]) -> None:
+        _write(self.curve_file, _Curve(points=points, baselines=baselines).model_dump())
 
     def write_evaluation(self, evaluation: Evaluation) -> None:
         _write(self.evaluation_file, evaluation)

@@ -1,8 +1,10 @@
 """A whole run: claiming its folder, training, and the final evaluation."""
 
 import dataclasses
+import os
+import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import chdir, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,17 +20,75 @@ from trigon_agents.evaluation.results import Evaluation
 from trigon_agents.evaluation.workers import Workers
 from trigon_agents.policies.agent import build_network
 from trigon_agents.policies.network import one_thread
-from trigon_train.training.checkpoint import Checkpoint, latest_checkpoint
-from trigon_train.training.devices import chosen_device
-from trigon_train.training.methods.imitation import load_teacher
+from trigon_agents.protocol import Agent
+from trigon_env.checks import brief, true_or_false
+from trigon_train.training.checkpoint import (
+    Checkpoint,
+    faults_in,
+    latest_checkpoint,
+    restore_products,
+    write_chart,
+)
+from trigon_train.training.config_file import chosen_settings
+from trigon_train.training.methods.supervised import load_teacher
 from trigon_train.training.methods.value import starting_weights
-from trigon_train.training.products import faults_in, restore_products, write_chart
-from trigon_train.training.run_folder import RunFolder
+from trigon_train.training.run_folder import CurvePoint, RunFolder
 from trigon_train.training.settings import Settings
-from trigon_train.training.trainer import Trainer
+from trigon_train.training.trainer import Trainer, chosen_device
 
 # Threads share the working folder, and the generators of torch and NumPy.
 _ONE_AT_A_TIME = threading.RLock()
+
+
+@dataclass(frozen=True)
+class TrainedRun:
+    """A finished run. It stands for its folder wherever a path does."""
+
+    path: Path
+    settings: Settings = field(repr=False)
+    evaluation: Evaluation = field(repr=False)  # What evaluation.json holds: test deals.
+    curve: list[CurvePoint] = field(repr=False)
+
+    @property
+    def validation_win_rate(self) -> float:
+        """Of the policy that the run kept. Choose between runs by this, never by test deals."""
+        return max(point.win_rate for point in self.curve)
+
+    def agent(self, seed: int = 0) -> Agent:
+        run = Run("", self.settings, self.path, [])
+        return run.entrant(str(self.path)).load(self.settings.rules, seed)
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+
+def train(
+    config: str | os.PathLike[str] | None = None,
+    out: str | os.PathLike[str] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    resume: bool = False,
+    workers: int | None = None,
+    progress: bool = False,
+) -> TrainedRun:
+    """Train a policy in the folder `out`, then compare it with the baselines.
+
+    `config` is a TOML file or the name of a shipped config, and `settings` changes it by dotted
+    keys, as in `{"seed": 3, "stages.0.steps": 100_000}`.
+    """
+    if not isinstance(out, str | os.PathLike) or not os.fspath(out):
+        raise TypeError(f"out must be the path of the run's folder, not {brief(out)}")
+    if not isinstance(config, str | os.PathLike | None):
+        raise TypeError(f"config must be a name or a path, not {brief(config)}")
+    if not isinstance(settings, Mapping | None):
+        raise TypeError(f"settings must be a mapping of keys to values, not {brief(settings)}")
+    folder, resume, pool = RunFolder(Path(out)), true_or_false("resume", resume), Workers(workers)
+    if folder.runs_by_seed():
+        raise ValueError(f"{folder.path} holds runs of several seeds: choose another folder")
+    given = None if config is None else os.fspath(config)
+    name, chosen = chosen_settings(given, settings or {}, folder if resume else None)
+    evaluation = Run(name, chosen, folder.path, sys.argv).finish(resume, pool, progress)
+    return TrainedRun(folder.path, chosen, evaluation, folder.curve())
 
 
 @dataclass(frozen=True)
@@ -54,10 +114,9 @@ class Run:
                 require_same_settings(folder, settings)
         if folder.evaluation_file.exists():
             return
-        chosen_device(settings.device)
         if settings.start_from and not folder.checkpoint_files():
             starting_weights(settings)
-        with _own_generators():
+        with _own_generators(chosen_device(settings.device)):
             if settings.network.module:
                 build_network(settings.rules, settings.network, settings.network.module)
             for stage in settings.stages:
@@ -85,9 +144,11 @@ class Run:
             if checkpoint:
                 restore_products(self.settings, folder, checkpoint)
             if trains := not self._is_trained(checkpoint):
-                with _own_generators(), one_thread():
+                if show_progress:
+                    print(*self.settings.description(), sep="\n", file=sys.stderr)
+                with _own_generators(chosen_device(self.settings.device)), one_thread():
                     Trainer(self.settings, folder, checkpoint).train(show_progress)
-            write_chart(self.settings, folder, folder.curve())
+            write_chart(self.settings, folder)
             if trains or not (evaluation := self._stored_evaluation()):
                 evaluation = self._evaluate(workers, show_progress)
                 folder.write_evaluation(evaluation)
@@ -172,9 +233,10 @@ def finish_as_one_of_many(run: Run) -> Evaluation:
 
 
 @contextmanager
-def _own_generators() -> Iterator[None]:
+def _own_generators(device: torch.device) -> Iterator[None]:
     """Training seeds the global generators, which the caller gets back as they were."""
-    with _ONE_AT_A_TIME, torch.random.fork_rng(devices=[]):
+    gpus = [torch.cuda.current_device()] if device.type == "cuda" else []
+    with _ONE_AT_A_TIME, torch.random.fork_rng(devices=gpus):
         state = np.random.get_state()
         try:
             yield

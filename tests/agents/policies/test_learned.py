@@ -13,8 +13,12 @@ from tests.agents.positions import met_in_play, untrained_policy
 from tests.env.playing import MODES, SPREAD
 from tests.optional import require
 from trigon_agents import load
+from trigon_agents.evaluation.deals import Deals
+from trigon_agents.evaluation.outcomes import play_deals
 from trigon_agents.policies import move_features as features
+from trigon_agents.policies.full_mode import InFullMode
 from trigon_agents.policies.policy_file import METADATA_KEY
+from trigon_env import Positions
 from trigon_env.engine.knowledge import list_unseen
 from trigon_env.engine.streams import shuffle
 from trigon_env.observations.compact import positions_from
@@ -158,3 +162,46 @@ def test_a_policy_plays_the_known_variant_as_it_plays_its_own_game(tmp_path, gam
     assert np.array_equal(load(path, known).act(*shown), load(path, game).act(*hidden))
     assert np.array_equal(shown[0], before)
     assert not np.array_equal(shown[0], hidden[0])
+
+
+@pytest.mark.parametrize("game", ["trigon", "klondike_draw3"])
+def test_the_moves_ahead_are_those_that_drawing_really_offers(game):
+    observations, masks = met_in_play(game, "full", games=6, steps=120, every=10)
+    positions = positions_from(observations, get_rules(game))
+    rows, actions, first_steps = features.moves_ahead(positions, masks != 0)
+    first_actions = np.nonzero(masks)[1][first_steps]
+    assert np.array_equal(np.nonzero(masks)[0][first_steps], rows)
+    assert np.array_equal(first_actions, np.where(masks[rows, actions], actions, 0))
+
+    listed, offered = np.zeros_like(masks, bool), masks != 0
+    listed[rows, actions] = True
+    known = np.flatnonzero((positions["unseen_stock"] == 0) & (masks[:, 0] != 0))
+    drawn = Positions.from_observations(observations[known], game, "full")
+    for _ in range(50):
+        offered[known] |= drawn.masks() != 0
+        drawn.step(np.zeros(len(known), int))
+    assert np.array_equal(listed[known], offered[known])
+    assert listed[known].sum() > masks[known].sum() + 10
+
+
+class _Idler:
+    mode = "onward"
+
+    def act(self, observations, masks):
+        return masks.argmax(axis=1)
+
+
+def test_an_onward_agent_keeps_its_limit_on_idle_passes_in_full_mode():
+    rules, deals = get_rules("trigon"), Deals(0, 40)
+    direct = play_deals(_Idler(), "direct", rules, deals)
+    full = play_deals(InFullMode(_Idler(), rules), "full", rules, deals)
+    finished = ~full.cut_off  # Each draw is a step here, so a long game may reach the limit.
+    assert finished.sum() > 20
+    assert np.array_equal(full.moves[finished], direct.moves[finished])
+
+
+def test_the_heuristic_wins_the_same_deals_of_trigon_in_onward_mode():
+    rules, deals, agent = get_rules("trigon"), Deals(0, 300), load("heuristic")
+    onward = play_deals(InFullMode(agent, rules, "onward"), "onward", rules, deals)
+    assert not (onward.illegal | onward.cut_off).any()
+    assert np.array_equal(onward.won, play_deals(agent, "direct", rules, deals).won)

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from trigon_env import GAMES
+from trigon_env import GAMES, TASKS
+from trigon_env.envs.tasks import TASK_KEYWORDS
 from trigon_train import configs
 from trigon_train.training.config_file import MAX_BYTES, read_config
 from trigon_train.training.settings import ImitationStage, PlayoutsStage, PpoStage, Settings
@@ -37,7 +38,45 @@ def test_a_shipped_config_loads_by_path_and_by_name(path, tmp_path, monkeypatch)
 
 
 def test_every_game_has_a_config():
-    assert {read_config(str(path)).game for path in SHIPPED} >= set(GAMES)
+    assert {read_config(str(path)).rules.name for path in SHIPPED} >= set(GAMES)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_a_tasks_id_is_a_config_with_its_mode_and_reward_and_within_its_budget(task):
+    settings, keywords = read_config(task), TASK_KEYWORDS[task]
+    (stage,) = settings.stages
+    assert (settings.task, settings.mode, stage.reward) == (
+        task,
+        keywords["mode"],
+        keywords["reward"],
+    )
+    assert settings.steps <= 2_000_000
+    assert settings.description()[-2:] == ["Teacher: none.", "Aids: none."]
+    assert Settings.model_validate(settings.model_dump()).fingerprint == settings.fingerprint
+
+
+def test_the_task_of_mixes_is_validated_only_on_those_that_it_does_not_train_on():
+    settings = read_config("Patience/Mixes-v0")
+    assert (len(settings.mixes), len(settings.validation_games)) == (37, 11)
+    assert not set(settings.mixes) & set(settings.validation_games)
+
+
+@pytest.mark.parametrize(
+    ("config", "words"),
+    [
+        ("default", ["playouts", "Mode: decisions", "Teacher: heuristic.", "charged for leaving"]),
+        ("pretrained", ["heuristic's move is one of its inputs"]),
+        ("pretrained-full", ["imitation of heuristic", "Mode: full", "Aids: none."]),
+        (
+            "full-curriculum",
+            ["Stage 1: PPO", "in decisions mode", "shape the reward", "hidden cards"],
+        ),
+        ("klondike", ["Method: value", "Mode: useful", "Teacher: none."]),
+    ],
+)
+def test_settings_name_their_method_mode_teacher_and_aids(config, words):
+    described = "\n".join(read_config(config).description())
+    assert [each for each in words if each not in described] == []
 
 
 def test_an_unknown_config_is_named():
@@ -53,15 +92,11 @@ def test_an_unknown_config_is_named():
         CLEAN.encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
         CLEAN.encode("utf-16-be"),
-        CLEAN.upper(),
         CLEAN.replace("\n", " \t\n\n  "),
-        CLEAN.replace(" ", "\xa0"),
-        CLEAN.replace('"ppo"', "“ppo”"),
-        CLEAN.replace('"ppo"', "' ppo '"),
         CLEAN.replace("100000", "1e5").replace("1.0", "1"),
         f"# {'.' * 80}\n{CLEAN}",
     ],
-    ids=range(12),
+    ids=range(8),
 )
 def test_a_file_as_people_save_it_reads_as_a_clean_one(read, saved):
     assert read(saved) == read(CLEAN)
@@ -90,7 +125,12 @@ def test_the_fingerprint_leaves_out_the_seed_alone(read):
         (f"{STAGE}[network]\nppo = 2", "network.ppo: unknown key 'ppo'"),
         (f"{STAGE}[network]\nwidht = 2", "network.widht: unknown key 'widht' (did you mean"),
         (f"{STAGE}{STAGE}teacher = 'greedy'", "stages[2].teacher: unknown key"),
-        (f"{STAGE}STEPS = 5", "gives 'steps' twice"),
+        (f"{STAGE}Epochs = 5", "stages[1].Epochs: unknown key 'Epochs'"),
+        (STAGE.replace('"ppo"', "“ppo”"), "is not valid TOML: Invalid value (at line 2"),
+        (f'game = "Patience/Vegas"\n{STAGE}', "did you mean 'Patience/Vegas-v0'"),
+        (f'game = "Patience/Vegas-v0"\nmode = "full"\n{STAGE}', "is played in useful mode"),
+        (f'game = "Patience/Mixes-v0"\n{STAGE}', "ppo with network.kind 'moves_ahead'"),
+        (STAGE.replace("ppo", "playouts") + 'mode = "onward"', "playouts needs mode 'decisions'"),
         (STAGE.replace("[[stages]]", "[stages]"), "[[stages]], in double brackets"),
         ("stages = [1979-05-27]", "stages[1] must be a table"),
         (f"network = 'moves'\n{STAGE}", "network must be a table of settings, not 'moves'"),
@@ -101,7 +141,10 @@ def test_the_fingerprint_leaves_out_the_seed_alone(read):
         ("[[stages]]\nsteps = 5", "stages[1].method must be one of"),
         (STAGE.replace("ppo", "imitation"), "stages[1].teacher is missing"),
         (f'game = "spider"\n{STAGE}', "game: unknown game 'spider'"),
-        (f'mode = "half"\n{STAGE}', "mode: input should be 'full', 'decisions' or 'useful'"),
+        (
+            f'mode = "half"\n{STAGE}',
+            "mode: input should be 'full', 'onward', 'decisions' or 'useful'",
+        ),
         (f"seed = {2**64}\n{STAGE}", "seed: input should be less than"),
         (f"{STAGE}gamma = nan", "stages[1].gamma"),
         (f"{STAGE}gamma = {'9' * 400}", "stages[1].gamma"),

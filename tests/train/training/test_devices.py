@@ -31,16 +31,40 @@ def test_an_absent_gpu_is_named_before_anything_is_written(no_gpu, train, tmp_pa
     assert "trained" in train(config, "--out", "run", "--set", "device=auto")
 
 
+@pytest.mark.parametrize("device", ["cpu", "cuda"])
+def test_the_callers_cuda_generator_is_left_as_it_was(train, tmp_path, monkeypatch, device):
+    import torch
+
+    from trigon_agents.policies.network import PolicyNetwork
+
+    states = ["the caller's"]
+    pretence = {
+        "is_available": lambda: device == "cuda",
+        "current_device": lambda: 0,
+        "get_rng_state": lambda *_: states[-1],
+        "set_rng_state": lambda state, *_: states.append(state),
+        "manual_seed": states.append,
+        "manual_seed_all": states.append,
+    }
+    for name, function in pretence.items():
+        monkeypatch.setattr(torch.cuda, name, function)
+    monkeypatch.setattr(PolicyNetwork, "to", lambda network, _: network)
+    train(tiny_config(tmp_path, IMITATION, device=device), "--out", "run")
+    assert states[-1] == "the caller's"
+    assert any(isinstance(state, int) for state in states) == (device == "cuda")
+
+
 @pytest.mark.filterwarnings("ignore:.*non-meta parameter")
 @pytest.mark.parametrize(
     ("stages", "network"),
     [
         ((IMITATION, PLAYOUTS, PPO | {"critic_sees_all": True}), {"sees_advice": True}),
         ((PLAYOUTS,), {"kind": "moves"}),
+        ((PPO,), {"kind": "moves_ahead"}),
         ((PLAYOUTS,), {"width": 64, "module": "tests.train.networks:linear"}),
         pytest.param((VALUE,), {"kind": "value", "width": 32}, marks=pytest.mark.ci_only),
     ],
-    ids=["suits", "moves", "own", "value"],
+    ids=["suits", "moves", "ahead", "own", "value"],
 )
 def test_each_method_trains_on_another_device_and_goes_on_from_the_cpu(
     train, tmp_path, monkeypatch, stages, network

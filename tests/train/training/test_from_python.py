@@ -59,7 +59,7 @@ def test_changes_take_what_a_sweep_hands_over():
     changes = {
         "game": Rules(fill_from_right=True),
         "seed": np.int64(3),
-        "Stages.0.steps": 1e5,
+        "stages.0.steps": 1e5,
         "stages.0.learning_rate": np.float32(0.5),
         "validation": {"times": 2},
     }

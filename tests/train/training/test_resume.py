@@ -74,6 +74,7 @@ def assert_same_run(run, unbroken):
     assert weights_of(run) == weights_of(unbroken)
     assert logged(run) == logged(unbroken)
     assert RunFolder(run).curve() == RunFolder(unbroken).curve()
+    assert RunFolder(run).baselines() == RunFolder(unbroken).baselines()
     assert RunFolder(run).evaluation() == RunFolder(unbroken).evaluation()
     assert list(run.rglob("*.partial")) == []
 
@@ -99,6 +100,14 @@ def test_the_logs_have_each_step_once(unbroken):
     rounds = [step for step, tag in entries if tag == "train/learning_rate"]
     assert rounds == list(range(128, 1537, 128))
     assert [step for step, tag in entries if tag == "validation/win_rate"] == [0, 768, 1536]
+
+
+def test_the_logs_have_a_level_line_for_each_baseline(unbroken):
+    baselines = RunFolder(unbroken).baselines()
+    assert list(baselines) == ["random, decisions mode", "heuristic", "solver"]
+    for label, rate in baselines.items():
+        line = [(step, float(y)) for step, tag, y in logged(unbroken) if tag.endswith(label)]
+        assert line == [(step, pytest.approx(rate)) for step in (0, 768, 1536)]
 
 
 @pytest.mark.parametrize(
@@ -244,7 +253,7 @@ def test_the_checkpoint_of_another_run_is_refused(copy):
         ("", "is damaged"),
         ("[]", "is damaged"),
         ('{"format": 1}', "is damaged"),
-        ('{"format": 3}', "is from a newer trigon-env"),
+        ('{"format": 99}', "is from a newer trigon-env"),
     ],
 )
 def test_a_damaged_file_is_named(copy, name, text, cause):

@@ -3,18 +3,23 @@
 import json
 from functools import partial
 
+import numpy as np
 import pytest
 
-from tests.train.commands import error_of, output_of
+from tests.env.playing import random_actions
+from tests.train.commands import error_of, output_of, result_of
 from tests.train.tiny import IMITATION, PLAYOUTS, PPO, policy_of, tiny_config, weights_of
 from trigon_agents import evaluate, load
 from trigon_agents.evaluation import outcomes
-from trigon_env import GAMES
+from trigon_agents.policies.policy_file import read_info
+from trigon_env import GAMES, Positions
+from trigon_env.envs.options import SPLITS
 from trigon_train.training.run_folder import RunFolder
 from trigon_train.training.validation import validation_wins
 
 pytestmark = pytest.mark.slow
 
+AHEAD = {"kind": "moves_ahead"}
 USERS = "tests.agents.users"
 QUICK_END = ("--set", "evaluation.deals=1")  # The solver is slow outside Trigon.
 
@@ -36,6 +41,68 @@ def test_a_short_run_learns_and_keeps_its_best_policy(smoke_run):
     assert validation_wins(load(smoke_run), GAMES["trigon"], curve[0].deals) == best
 
 
+def test_the_baselines_of_the_curve_are_those_of_its_deals(smoke_run):
+    folder = RunFolder(smoke_run)
+    deals, baselines = folder.curve()[0].deals, folder.baselines()
+    agents = ["heuristic", "random,mode=decisions"]
+    played = evaluate(agents, deals=deals, first=SPLITS["validation"].start, workers=1)
+    assert baselines["heuristic"] == played["agents"][0]["win_rate"]
+    assert baselines["solver"] == played["solver"]["win_rate"][0]
+    by_chance = pytest.approx(played["agents"][1]["win_rate"], abs=0.004)
+    assert baselines["random, decisions mode"] == by_chance
+
+
+def test_a_run_says_what_it_is_first_and_last_and_that_it_ends_below_the_heuristic(train, tmp_path):
+    config = tiny_config(tmp_path, PPO | {"winnable_only": True}, mode="onward")
+    result = result_of(
+        "train", config, "--out", "run", "--workers", 1, "--set", "evaluation.deals=2000"
+    )
+    about = "\n".join(RunFolder("run").record().settings.description())
+    assert all(word in about for word in ("MaskablePPO", "onward", "Teacher: none", "can win"))
+    assert about in result.stderr
+    assert result.stdout.startswith(about)
+    trained, *_, heuristic = RunFolder("run").evaluation()["agents"]
+    assert trained["cut_off_games"] == 0
+    assert (
+        f"ends below the heuristic: {trained['wins']} wins against {heuristic['wins']}"
+        in result.stdout
+    )
+
+
+def test_a_run_that_is_level_with_the_heuristic_is_not_called_below_it(train, tmp_path):
+    printed = train(tiny_config(tmp_path), "--out", "run", *QUICK_END)
+    assert len({agent["wins"] for agent in RunFolder("run").evaluation()["agents"]}) == 1
+    assert "below" not in printed
+
+
+@pytest.mark.parametrize("task", ["Patience/Vegas-v0", "Patience/Mixes-v0"])
+def test_a_task_trains_by_its_id(train, tmp_path, task):
+    small = ["stages.0.steps=1024", "stages.0.envs=64", "validation.deals=11", "validation.times=1"]
+    train(task, "--out", "run", *QUICK_END, *(f"--set={change}" for change in small))
+    info = read_info(RunFolder("run").policy_file)
+    assert (info.task, info.mode, len(info.mixes)) == (task, "useful", 37 * ("Mixes" in task))
+    game = "trigon" if info.mixes else "klondike_draw3,passes=3,returns=true"
+    played = evaluate("run", game, deals=20, solver_budget=0, workers=1)["agents"][0]
+    assert played["illegal_games"] == 0
+
+
+def test_ppo_on_a_list_sees_and_plays_each_game_by_its_own_rules(train):
+    from trigon_train import TrigonVecEnv
+    from trigon_train.training.methods.ppo import _InOwnActions
+
+    games = [GAMES[name] for name in ("trigon", "klondike_draw3", "thumb_and_pouch")]
+    adapter = TrigonVecEnv(12, games, mode="useful", actions="shared", illegal="raise")
+    adapter.seed(0)
+    envs, generator = _InOwnActions(adapter), np.random.default_rng(0)
+    shown = envs.reset()
+    for _ in range(30):
+        masks = np.stack(envs.env_method("action_masks"))
+        for row, mask in zip(shown, masks, strict=True):
+            (own,) = Positions.from_observations(row[None, :-1], games[row[-1]], "useful").masks()
+            assert np.flatnonzero(mask).tolist() == np.flatnonzero(own).tolist()
+        shown = envs.step(random_actions(generator, masks))[0]
+
+
 def test_the_folder_keeps_what_the_run_was_and_its_result(smoke_run):
     folder = RunFolder(smoke_run)
     record, evaluation = folder.record(), folder.evaluation()
@@ -55,8 +122,9 @@ def test_the_folder_keeps_what_the_run_was_and_its_result(smoke_run):
         (IMITATION | {"teacher": "random"}, {"mode": "full", "game": "trigon_left"}),
         (IMITATION | {"envs": 1, "steps_per_env": 2, "steps": 80}, {"mode": "full"}),
         (PLAYOUTS, {"game": "thumb_and_pouch", "network": {"kind": "moves"}}),
+        (PPO, {"mode": "onward", "network": AHEAD}),
     ],
-    ids=["ppo", "hindsight", "imitation", "rounds with no choice", "playouts"],
+    ids=["ppo", "hindsight", "imitation", "rounds with no choice", "playouts", "onward"],
 )
 @pytest.mark.usefixtures("short_games")
 def test_each_method_gives_the_same_policy_again(train, tmp_path, stage, settings):
@@ -82,7 +150,7 @@ def test_each_method_trains_under_the_other_rules_and_modes(train, tmp_path, gam
     assert (trained["mode"], trained["illegal_games"]) == (mode, 0)
 
 
-@pytest.mark.parametrize("mode", ["useful", "decisions", "full"])
+@pytest.mark.parametrize("mode", ["useful", "decisions", "full", "onward"])
 @pytest.mark.usefixtures("short_games")
 def test_a_useful_teacher_is_shown_only_its_own_moves(train, tmp_path, mode):
     stage = IMITATION | {"teacher": "tests.train.teachers:Useful", "steps_per_env": 16}
@@ -158,6 +226,7 @@ def test_a_teacher_that_writes_on_its_input_teaches_the_same(train, tmp_path):
     [
         (IMITATION | {"teacher": "nobody"}, "unknown agent 'nobody'"),
         (IMITATION | {"teacher": "random"}, "cannot teach decisions mode"),
+        (IMITATION | {"teacher": "random,mode=onward"}, "plays in onward mode, so it cannot"),
         (PPO | {"epochs": 0}, "stages[2].epochs"),
     ],
 )
@@ -167,7 +236,7 @@ def test_a_mistake_in_a_later_stage_stops_the_run_at_once(train, tmp_path, stage
 
 
 def test_a_run_that_diverges_says_so_and_keeps_its_policy(train, tmp_path, monkeypatch):
-    from trigon_train.training.methods.imitation import Imitation
+    from trigon_train.training.methods.supervised import Imitation
 
     monkeypatch.setattr(Imitation, "loss", lambda self, chances, labels: chances * float("nan"))
     assert "has diverged" in error_of("train", tiny_config(tmp_path, IMITATION), "--out", "run")

@@ -38,10 +38,8 @@ def method_for(stage: Stage, network: nn.Module, mode: str) -> Method:
         from trigon_train.training.methods.ppo import Ppo
 
         return Ppo(stage, network, mode)
+    from trigon_train.training.methods.supervised import Imitation, Playouts
+
     if stage.method == "imitation":
-        from trigon_train.training.methods.imitation import Imitation
-
         return Imitation(stage, network, mode)
-    from trigon_train.training.methods.playouts import Playouts
-
     return Playouts(stage, network, mode)
