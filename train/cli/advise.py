@@ -4,12 +4,13 @@ import json
 
 import click
 
+from trigon_agents.expert.agent import Advice, ExpertAgent
 from trigon_env.engine.card_sets import CARDS, UNSEEN
-from trigon_env.envs.positions import Positions
+from trigon_env.render.board import board_of
 from trigon_env.rules import Rules, get_rules
 from trigon_train.cli import one_deal, options
 from trigon_train.cli.deal_file import chosen_entry
-from trigon_train.play.advice import Advice, advice_on, percent
+from trigon_train.play.terminal_game import percent
 
 FORMAT_VERSION = 1
 
@@ -31,21 +32,20 @@ def command(file: str, game: str | None, layout: int | None, as_json: bool, seed
     observation = entry.observation(rules, forgetful=True)
     if entry.board and UNSEEN in (stock := set(entry.board.stock.cards)) and len(stock) > 1:
         click.echo("Note: the talon is partly unseen, so its named cards are not used.", err=True)
-    position = Positions.from_observations(observation[None], rules, "full")
-    advice = advice_on(position, seed)
+    advice = ExpertAgent(rules, seed).advice(observation)
     if as_json:
-        moves = [{"move": move, "chance": chance} for move, chance in advice.chances.items()]
+        moves = [{"move": move, "chance": chance} for move, chance in advice.moves]
         fields = {"format": FORMAT_VERSION, "game": rules.name, "moves": moves, "line": advice.line}
         click.echo(json.dumps(fields))
-    elif advice.chances:
+    elif advice.moves:
         click.echo(_as_text(advice, rules))
     else:
-        end = "is won" if position.foundation()[0] == CARDS else "is stuck, and lost"
+        end = "is won" if board_of(rules, observation).banked == CARDS else "is stuck, and lost"
         click.echo(f"This game of {rules.name} {end}.")
 
 
 def _as_text(advice: Advice, rules: Rules) -> str:
-    rows = [f"{move:7}{percent(chance)}" for move, chance in advice.chances.items()]
+    rows = [f"{move:7}{percent(chance)}" for move, chance in advice.moves]
     return "\n".join(
         [f"Move   Chance to win {rules.name}", *rows, "Line: " + " ".join(advice.line)]
     )

@@ -18,7 +18,6 @@ from trigon_env.notation import parse_card
 from trigon_env.refusals import draws_to_reach, why_illegal
 from trigon_env.render.board import Board, ansi_text, board_of
 from trigon_env.solving import solve_position
-from trigon_train.play.advice import percent
 from trigon_train.play.whole_games import agents_action
 
 HELP = """\
@@ -188,6 +187,13 @@ class Table:
     def _leave(self) -> str:
         self.left = True
         return ""
+
+
+def percent(chance: float) -> str:
+    """An estimate from a sample of games is never sure."""
+    if 0.01 <= chance <= 0.99:
+        return f"about {chance:.0%}"
+    return "under 1%" if chance < 0.5 else "over 99%"
 
 
 def _after_draws(draws: int, move: str) -> str:
