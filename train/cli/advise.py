@@ -1,5 +1,6 @@
 """`trigon advise`."""
 
+import gc
 import json
 
 import click
@@ -42,6 +43,7 @@ def command(file: str, game: str | None, layout: int | None, as_json: bool, seed
     else:
         end = "is won" if board_of(rules, observation).banked == CARDS else "is stuck, and lost"
         click.echo(f"This game of {rules.name} {end}.")
+    gc.freeze()  # A last search for garbage at exit would take longer than the advice did.
 
 
 def _as_text(advice: Advice, rules: Rules) -> str:
