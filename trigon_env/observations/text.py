@@ -109,6 +109,7 @@ class Question(NamedTuple):
             "Write a move as CARD>CARD (onto that card), CARD>F (to its foundation) or CARD>_ "
             "(to an empty column). You may reason first: the last move that you name counts.",
             "Moves on offer: " + ", ".join(self.moves()),
+            "Which do you play?",
         )
 
     def described(self, *last_lines: str) -> str:

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ QUICK = {"solver_budget": 0, "workers": 1}
 
 
 def last_on_offer(prompt):
-    return prompt.rpartition("Moves on offer: ")[2].split(", ")[-1]
+    return re.search("Moves on offer: (.*)", prompt)[1].split(", ")[-1]
 
 
 class LastAction:

@@ -15,7 +15,7 @@ MODES = ("full", "onward", "decisions", "useful")
 
 
 def offered(prompt):
-    return prompt.rpartition("Moves on offer: ")[2].split(", ")
+    return re.search("Moves on offer: (.*)", prompt)[1].split(", ")
 
 
 @pytest.mark.parametrize(("number", "game"), list(enumerate(SPREAD)))
