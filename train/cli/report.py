@@ -67,16 +67,14 @@ def command(
     lost and another agent won. RUN is a run folder, a folder with runs in it, or any agent of
     trigon eval. Without --game, a run plays the game that it was trained on.
     """
-    from trigon_train.report.lineups import lineups
-    from trigon_train.report.page import page_html
-    from trigon_train.report.sections import section_on
+    from trigon_train.report.page import contests, page_html, section_on
 
-    pool, by_game = Workers(workers, cluster), lineups(runs, against, reference, game)
+    pool, by_game = Workers(workers, cluster), contests(runs, against, reference, game)
     with atomic_file(out) as file:  # Opened first, so that a wrong path costs no evaluation.
         sections = []
-        for lineup in by_game:
-            own = (run.record.settings.evaluation.deals for run in lineup.runs)
+        for contest in by_game:
+            own = (run.record.settings.evaluation.deals for run in contest.runs)
             chosen = Deals(first or 0, deals or min(own, default=DEFAULT_DEALS))
-            sections.append(section_on(lineup, chosen, losses, seed, solver_budget, pool))
+            sections.append(section_on(contest, chosen, losses, seed, solver_budget, pool))
         file.write(page_html(sections).encode())
     click.echo(f"Wrote {click.format_filename(out)}.")

@@ -20,18 +20,25 @@ from trigon_train.report.names import short_names, wrapped
 from trigon_train.report.runs import ReportedRun, seeds_by_config
 from trigon_train.training.curve_chart import seeds_chart
 
-_WIDE, _NARROW = 7.5, 3.6  # Inches: a printed page, and a phone.
+_WIDE, _NARROW = 7.5, 3.3  # Inches: a printed page, and a phone.
 _BLUE, _GREY = "#274b8f", "#6b7280"
 
 
 def curves_image(runs: Sequence[ReportedRun], narrow: bool) -> str:
     configs = seeds_by_config(runs)
-    curves = {}
+    curves, letters = {}, 28 if narrow else 72
     for name, short in short_names(configs).items():
         seeds = configs[name]
         label = short if len(seeds) == 1 else f"{short} ({len(seeds)} seeds)"
-        curves[wrapped(label, 32 if narrow else 72)] = [run.curve for run in seeds]
-    return _address(seeds_chart(curves, _NARROW if narrow else _WIDE))
+        curves[wrapped(label, letters)] = [run.curve for run in seeds]
+    levels = {wrapped(label, letters): rate for label, rate in _baselines(runs).items()}
+    return _address(seeds_chart(curves, _NARROW if narrow else _WIDE, levels))
+
+
+def _baselines(runs: Sequence[ReportedRun]) -> dict[str, float]:
+    """Where runs had different validation deals, a baseline has its rate on the most of them."""
+    by_deals = sorted(runs, key=lambda run: run.curve[-1].deals)
+    return {label: rate for run in by_deals for label, rate in run.baselines.items()}
 
 
 def comparison_image(evaluation: Evaluation, narrow: bool) -> str:
@@ -39,7 +46,7 @@ def comparison_image(evaluation: Evaluation, narrow: bool) -> str:
     names = list(short_names(agent["name"] for agent in agents).values())
     if solver:
         names.append("solver (ceiling)")
-    labels = [wrapped(name, 16 if narrow else 26) for name in names]
+    labels = [wrapped(name, 14 if narrow else 26) for name in names]
     heights = np.array([0.26 + 0.16 * label.count("\n") for label in labels])  # In inches.
     rows, height = heights.cumsum() - heights / 2, heights.sum() + 0.8
     figure = Figure((_NARROW, 2 * height) if narrow else (_WIDE, height), layout="constrained")
@@ -54,7 +61,7 @@ def comparison_image(evaluation: Evaluation, narrow: bool) -> str:
     rates.set(xlabel="deals won", ylim=(heights.sum(), 0))
     rates.xaxis.set_major_formatter(PercentFormatter(1))
     differences.axvline(0, color="black", linewidth=0.8)
-    differences.set_xlabel("points over the reference\n(grey: not significant)")
+    differences.set_xlabel("points over reference\n(grey: not significant)")
     differences.xaxis.set_major_formatter(PercentFormatter(1, symbol=""))
     for axes in (rates, differences):
         axes.set_yticks(rows, labels, parse_math=False)

@@ -20,6 +20,7 @@ class ReportedRun:
     entrant: Entrant
     record: RunRecord
     curve: list[CurvePoint]
+    baselines: dict[str, float]
     finished: bool
 
     @property
@@ -29,7 +30,8 @@ class ReportedRun:
     @property
     def row(self) -> list[str]:
         """Its name, config, mode, seed and steps."""
-        settings, steps = self.record.settings, f"{self.curve[-1].steps if self.curve else 0:,}"
+        settings = self.record.settings
+        steps = f"{self.curve[-1].steps:,}" if self.curve else "unknown"
         if not self.finished:
             steps += f" of {settings.steps:,} (unfinished)"
         return [self.name, printable(self.record.config), settings.mode, str(settings.seed), steps]
@@ -55,7 +57,10 @@ def runs_in(name: str) -> list[ReportedRun]:
         entrant = Entrant.named(str(folder.policy_file), **keywords)
         entrant = dataclasses.replace(entrant, name=called)
         finished = folder.evaluation() is not None
-        runs.append(ReportedRun(entrant, folder.record(), folder.curve(), finished))
+        if not (curve := folder.curve()):
+            missing = printable(str(folder.curve_file))
+            print(f"{missing} is missing, so that run has no learning curve", file=sys.stderr)
+        runs.append(ReportedRun(entrant, folder.record(), curve, folder.baselines(), finished))
     return runs
 
 
@@ -75,7 +80,7 @@ def seeds_by_config(runs: Sequence[ReportedRun]) -> dict[str, list[ReportedRun]]
         folder, *others = {Path(run.name).parent for run in seeds}
         if folder.name and not others and in_folder[folder] == len(seeds):
             return str(folder)
-        return f"{seeds[0].name} etc."
+        return " + ".join(run.name for run in seeds)
 
     return {name_of(seeds): seeds for seeds in groups.values()}
 

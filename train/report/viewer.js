@@ -98,7 +98,10 @@ function startViewer(viewer) {
   function open(name) {
     const { games, views } = deals[menu.selectedIndex];
     const view = views[name] ?? views.parting;
-    viewer.querySelector("[data-view=losing]").disabled = !views.losing;
+    for (const button of viewer.querySelectorAll("[data-view]")) {
+      button.disabled = !views[button.dataset.view];
+      button.setAttribute("aria-pressed", views[button.dataset.view] === view);
+    }
     note.textContent = view.note;
     sides = view.marks.map((mark) => sideOf(games[mark.game], mark.frame));
     slider.min = -Math.max(...sides.map((side) => side.marked));
@@ -107,14 +110,21 @@ function startViewer(viewer) {
   }
 
   for (const { label } of deals) menu.add(new Option(label));
-  menu.addEventListener("change", () => open("losing"));
+  // Someone who walks through the menu by the up and down keys keeps the focus there.
+  let byKeys = false;
+  menu.addEventListener("keydown", () => (byKeys = true));
+  menu.addEventListener("blur", () => (byKeys = false));
+  menu.addEventListener("change", () => {
+    open("losing");
+    if (!byKeys) viewer.focus({ preventScroll: true });
+  });
   slider.addEventListener("input", show);
   for (const button of viewer.querySelectorAll("button")) {
     const { view, go: where } = button.dataset;
     button.addEventListener("click", () => (view ? open(view) : go(where)));
   }
   viewer.addEventListener("keydown", (event) => {
-    if (event.key in KEYS && event.target !== menu && !event.altKey && !event.metaKey) {
+    if (event.key in KEYS && !event.altKey && !event.metaKey) {
       event.preventDefault();
       go(KEYS[event.key]);
     }

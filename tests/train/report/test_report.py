@@ -1,14 +1,17 @@
 """`trigon report` as a command; test_report_page.py opens its page."""
 
+import base64
 import re
 import shutil
+from html import unescape
 from pathlib import Path
 
 import pytest
 
-from tests.train.commands import error_of, output_of
+from tests.train.commands import error_of, output_of, result_of
 from tests.train.sample_runs import SAMPLES, sample_run
 from tests.train.training.test_own_network import NET, own_config
+from trigon_train.training.run_folder import RunFolder
 
 pytestmark = pytest.mark.slow
 
@@ -43,7 +46,7 @@ def test_seeds_unfinished_runs_and_awkward_names_are_reported(run, html):
         shutil.copytree(run, name)
     text = html("many", "heuristic", "bell\a", "--losses", 0)
     for name in ("many/seed-0", "many/seed-1", "heuristic/", "bell\ufffd"):
-        assert text.count(f"<td>{name}</td>") == 3
+        assert all(name in names_in(text, kind)[0] for kind in ("runs", "comparison", "ranking"))
     assert text.count("(unfinished)") == 4
     assert "Lost, where" not in text
 
@@ -73,10 +76,40 @@ def test_a_run_may_be_the_reference_and_the_solver_may_be_left_out(run, html):
     assert "points over run" in text
 
 
-@pytest.mark.ci_only
-def test_each_game_gets_a_section_in_which_other_agents_play_too(run, html):
+@pytest.fixture
+def left():
     left = sample_run("left", game="trigon_left")
     shutil.copy(SAMPLES / "policies-v1/trigon_left-suits.safetensors", left / "policy.safetensors")
+
+
+def test_a_run_is_a_reference_or_a_rival_only_in_its_own_games_section(run, left, html):
+    shutil.copytree("left", "rival")
+    text = html("run", "left", "--reference", "run", "--against", "rival", "--losses", 0)
+    assert names_in(text, "comparison") == [
+        ["run", "greedy", "solver (ceiling)"],
+        ["left", "heuristic", "rival", "greedy", "solver (ceiling)"],
+    ]
+    assert re.findall("<th>points over (.*?)</th>", text) == ["run", "heuristic"]
+
+
+def test_a_missing_curve_is_named(run):
+    (run / "curve.json").unlink()
+    result = result_of("report", "run", "--deals", 8, "--losses", 0, "--workers", 1)
+    assert "curve.json is missing" in result.stderr
+    assert "run has no learning curve" in Path("report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.ci_only
+def test_a_run_says_what_it_is_and_its_curve_has_the_baselines(html):
+    output_of("train", "smoke", "--out", "new", "--workers", 1)
+    text, folder = html("new", "--losses", 0), RunFolder("new")
+    assert " ".join(folder.record().settings.description()) in unescape(text)
+    curves = base64.b64decode(re.findall('src="data:.*?,(.*?)"', text)[0]).decode()
+    assert all(name in curves for name in ("random", "heuristic", "solver"))
+
+
+@pytest.mark.ci_only
+def test_each_game_gets_a_section_in_which_other_agents_play_too(run, left, html):
     text = html("run", "random", "left", "--losses", 0)
     assert re.findall("<h2>(.*)</h2>", text) == ["trigon", "trigon_left"]
     assert names_in(text, "runs") == [["run"], ["left"]]

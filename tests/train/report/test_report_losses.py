@@ -15,8 +15,7 @@ from trigon_env import GameRecord, TrigonEnv, solve
 from trigon_env.rules import get_rules
 from trigon_env.solving import Solution
 from trigon_train.report import turning_points
-from trigon_train.report.frames import viewer_data
-from trigon_train.report.losses import Loss, LossFinder
+from trigon_train.report.losses import Loss, LossFinder, viewer_data
 
 BUDGET = 200_000
 DRAWER = "tests.agents.users:Drawer"

@@ -22,7 +22,7 @@ SWEEP = "sweep/ppo_lr={}_width=256_gamma=1.0_entropy=0.01_batch=1024"
 DRAWER = "tests.agents.users:Drawer"
 IN_FULL_MODE = "tests.train.report.test_report_losses:greedy_in_full_mode"
 DEALS = ("--deals", 300, "--workers", 1)
-PHONE, PAPER = 390, 700
+PHONE, PAPER = 360, 700
 
 
 @pytest.fixture(scope="module")
@@ -123,7 +123,7 @@ def words(svg):
 
 
 def check_readable(page):
-    """Nothing is cut off, and no chart has small text."""
+    """Nothing is cut off, and no chart or board has small text."""
     for media, width in [("screen", PHONE), ("screen", 820), ("print", PAPER)]:
         page.emulate_media(media=media)
         page.set_viewport_size({"width": width, "height": 700})
@@ -134,6 +134,8 @@ def check_readable(page):
         for svg, scale in shown_charts(page):
             sizes = [float(re.search(r"([\d.]+)px", text.get("style"))[1]) for text in texts(svg)]
             assert min(sizes) * scale >= 12
+        on_boards = "(all) => all.map((each) => parseFloat(getComputedStyle(each).fontSize))"
+        assert min(page.locator(".corner, .counts").evaluate_all(on_boards), default=12) >= 12
 
 
 def test_the_ranking_and_tests_are_those_of_eval(page, report_file):
@@ -144,6 +146,8 @@ def test_the_ranking_and_tests_are_those_of_eval(page, report_file):
     ranking = [[rank, name, *rest] for name, rank, *rest in cells(page, "ranking")]
     assert ranking == summary.ranking_rows(evaluation)
     assert {row[1] for row in ranking} == set(agents)
+    assert cells(page, "pairs") == summary.pair_rows(evaluation["pairs"])
+    assert len(cells(page, "pairs")) == 10
     assert page.locator(".findings li").all_text_contents() == summary.findings(evaluation)
 
 
@@ -185,6 +189,35 @@ def test_buttons_keys_and_the_slider_step_through_both_games(page):
     assert page.locator(".side").first.locator(".column .card.down").count() == 21
     page.get_by_role("button", name="Losing move").click()
     assert moves(page) == opening
+
+
+def test_the_open_view_is_marked(page):
+    pressed = page.get_by_role("button", pressed=True)
+    assert pressed.all_text_contents() == ["Losing move"]
+    page.get_by_role("button", name="First difference").click()
+    assert pressed.all_text_contents() == ["First difference"]
+
+
+def test_the_arrow_keys_step_after_a_game_is_chosen_by_mouse_or_by_keys(page):
+    menu, slider = page.locator("select"), page.get_by_role("slider")
+    menu.focus()
+    menu.select_option(index=1)
+    assert page.evaluate("document.activeElement.className") == "viewer"
+    page.keyboard.press("ArrowRight")
+    assert slider.input_value() == "1"
+    menu.focus()
+    for key in ("ArrowDown", "ArrowDown", "ArrowLeft"):
+        page.keyboard.press(key)
+    assert (menu.evaluate("(menu) => menu.selectedIndex"), slider.input_value()) == (3, "-1")
+
+
+def test_the_line_of_several_seeds_names_its_runs(browser, tmp_path):
+    for seed, name in enumerate(("first", "second")):
+        sample_run(tmp_path / name, seed=seed)
+    arguments = ("first", "second", "--losses", 0, "--deals", 8, "--workers", 1)
+    with opened(browser, report_in(tmp_path, *arguments)) as page:
+        assert "first + second (2 seeds)" in words(next(shown_charts(page))[0])
+        assert page.locator(".methods dt").all_text_contents() == ["first, second"]
 
 
 def test_the_menu_and_the_boards_agree_after_going_back(page):
