@@ -7,7 +7,18 @@ import sys
 import click
 
 # Each is a module here with a function `command`, imported only when it is used.
-_COMMANDS = ("train", "eval", "compare", "solve", "advise", "play", "replay", "report", "study")
+_COMMANDS = (
+    "train",
+    "eval",
+    "score",
+    "compare",
+    "solve",
+    "advise",
+    "play",
+    "replay",
+    "report",
+    "study",
+)
 _EXTRAS = {
     "train": {"torch", "stable_baselines3", "sb3_contrib", "tensorboard", "filelock"},
     "window": {"pygame"},

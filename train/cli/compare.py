@@ -7,7 +7,12 @@ from trigon_env.rules import get_rules
 from trigon_train.cli import options
 from trigon_train.results.pairing import paired
 from trigon_train.results.printing import FORMATS
-from trigon_train.results.tables import chosen_reference, published_table, ranking_table
+from trigon_train.results.tables import (
+    chosen_reference,
+    pairs_table,
+    published_table,
+    ranking_table,
+)
 from trigon_train.results.wins import published
 
 
@@ -21,6 +26,7 @@ from trigon_train.results.wins import published
     metavar="AGENT",
     help=f"The agent that each of the others is tested against.  [default: {REFERENCE}]",
 )
+@click.option("--pairs", is_flag=True, help="Test every pair of agents, in place of the ranking.")
 @click.option("--game", metavar="GAME", help="The game, where no file names it.")
 @click.option("--deals", type=options.COUNT, help="Use only this many of the deals.")
 @click.option("--first", type=click.IntRange(0), help="Use only the deals from this one up.")
@@ -28,6 +34,7 @@ def command(
     sources: tuple[str, ...],
     style: str,
     reference: str | None,
+    pairs: bool,
     game: str | None,
     deals: int | None,
     first: int | None,
@@ -40,13 +47,14 @@ def command(
     rules = None if game is None else get_rules(game)
     if sources:
         everyone = paired(sources, rules, first, deals, reference)
-        table = ranking_table(everyone, chosen_reference(everyone, reference))
-    elif deals is not None or first is not None:
-        raise click.UsageError("--deals and --first need RESULTS")
+        reference = chosen_reference(everyone, reference)
+        table = pairs_table(everyone) if pairs else ranking_table(everyone, reference)
+    elif deals is not None or first is not None or pairs:
+        raise click.UsageError("--deals, --first and --pairs need RESULTS")
     else:
         results = {each: agents for each, agents in published().items() if rules in (None, each)}
         reference = reference or REFERENCE
         if not any(reference in agents for agents in results.values()):
             raise ValueError(f"no results of {reference} are published for {game or 'any game'}")
         table = published_table(results, reference)
-    click.echo(FORMATS[style](table))
+    click.echo(FORMATS[style]([table]))

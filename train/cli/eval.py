@@ -17,8 +17,8 @@ from trigon_agents.evaluation.workers import Workers
 from trigon_agents.loading import SEARCHERS
 from trigon_env.envs.options import SPLITS
 from trigon_train.cli import options
-from trigon_train.results.csv_file import csv_rows
 from trigon_train.results.deal_rows import HEADER, rows_of
+from trigon_train.results.printing import csv_rows
 
 
 @click.command("eval")

@@ -19,7 +19,7 @@ from trigon_env.solver.verdicts import VERDICTS, opening_positions
 from trigon_env.solving import solve_position
 from trigon_train.cli import options
 from trigon_train.cli.deal_file import Games, games_in
-from trigon_train.results.csv_file import WriteRows, csv_rows
+from trigon_train.results.printing import WriteRows, csv_rows
 
 FORMAT_VERSION = 1
 

@@ -12,6 +12,7 @@ from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.entrants import Entrant
 from trigon_agents.evaluation.journal import Journal
 from trigon_agents.evaluation.workers import Workers
+from trigon_agents.scores.results import FROZEN_DEALS
 from trigon_env.files.atomic import atomic_file
 from trigon_env.rules import GAMES, get_rules
 from trigon_train.cli import options
@@ -66,6 +67,21 @@ def rules(deals: int, budget: int, chart: Path, workers: int | None, cluster: st
         measured = measure_rules(deals, budget, Workers(workers, cluster))
         click.echo(rules_table(measured))
         rules_chart(measured).savefig(file, format="png", dpi=110)
+
+
+@command.command()
+@click.option("--deals", type=_DEALS, default=FROZEN_DEALS, show_default=True)
+@click.option(
+    "--seeds", type=click.IntRange(1, 1000), default=10, show_default=True, help="Of random."
+)
+@options.budget
+@options.workers
+@options.cluster
+def tasks(deals: int, seeds: int, budget: int, workers: int | None, cluster: str | None) -> None:
+    """What random play wins of each task, and what is winnable: the scores 0 and 1."""
+    from trigon_train.studies.rules import tasks_table
+
+    click.echo(tasks_table(Deals(0, deals), seeds, budget, Workers(workers, cluster)))
 
 
 @command.command()

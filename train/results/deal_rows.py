@@ -1,11 +1,10 @@
 """The rows of `trigon eval --csv`, and reading them again as a spreadsheet may have saved them."""
 
 import csv
-import io
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import islice, repeat
+from itertools import chain, repeat
 
 import numpy as np
 
@@ -16,15 +15,13 @@ from trigon_agents.evaluation.results import REFERENCE, Played
 from trigon_env.checks import brief
 from trigon_env.rules import GAMES, Rules, get_rules
 from trigon_env.solver.verdicts import VERDICTS
-from trigon_train.results.csv_file import as_text_cell
+from trigon_train.results.printing import as_text_cell
 from trigon_train.results.wins import Wins
 
 FORMAT_VERSION = 2  # Version 1 ends at `verdict`.
 HEADER = ("deal", "agent", *Outcomes._fields, "verdict", "game", "layouts", "format")
 
-_LINES_ABOVE_HEADER = 50
 _DEALS_REPLAYED = 2000
-_NUMBER = re.compile(r"([0-9]{1,19})(?:[.,]0{1,2})?|([0-9]{1,3}(?:[,.'\s][0-9]{3}){1,6})")
 _WON = {"0": False, "1": True, "false": False, "true": True}
 
 Row = dict[str, str]
@@ -38,11 +35,11 @@ def rows_of(played: Played, rules: Rules, layouts: str) -> Iterator[Iterable[obj
         yield from zip(numbers, repeat(as_text_cell(name)), *columns, verdicts, *alike)
 
 
-def wins_in_csv(text: str, source: str, game: Rules | None) -> list[Wins]:
+def wins_in_csv(lines: Iterator[str], source: str, game: Rules | None) -> list[Wins]:
     """The rows may be in any order. `game` is for a file that does not name its own."""
     tables: dict[tuple[str, str | None, str], dict[int, bool]] = defaultdict(dict)
     reference_games: dict[int, tuple[int, int]] = {}
-    for line, row in _rows(text, source):
+    for line, row in _rows(lines, source):
         try:
             if "format" in row and _number(row, "format") > FORMAT_VERSION:
                 raise ValueError("it is from a newer trigon-env: upgrade to open it")
@@ -68,39 +65,26 @@ def wins_in_csv(text: str, source: str, game: Rules | None) -> list[Wins]:
         raise ValueError(f"{source}: {error}") from None
 
 
-def _rows(text: str, source: str) -> Iterator[tuple[int, Row]]:
-    delimiter, header = _header(text, source)
-    reader, begun = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True), False
+def _rows(lines: Iterator[str], source: str) -> Iterator[tuple[int, Row]]:
+    """A spreadsheet chooses the delimiter by its locale, and may leave empty rows at the end."""
+    header = next(lines, "")
+    reader = csv.DictReader(
+        chain([header], lines), restval="", delimiter=max(",;\t", key=header.count)
+    )
     try:
-        for cells in reader:
-            cells = [cell.strip() for cell in cells]
-            if not begun:
-                begun = _names(cells) == header
-            elif any(cells) and cells != header:  # Joined files repeat the header.
-                cells += [""] * (len(header) - len(cells))
-                yield reader.line_num, dict(zip(header, cells, strict=False))
+        names = reader.fieldnames or []
+        if not {"deal", "agent", "won"} <= set(names):
+            raise ValueError(
+                f"{source} is not from trigon eval --csv or --save: it has no columns deal, agent "
+                "and won in its first line"
+            )
+        if twice := [name for name in HEADER if names.count(name) > 1]:
+            raise ValueError(f"{source} has two columns named {twice[0]}")
+        if ("game" in names) != ("layouts" in names):
+            raise ValueError(f"{source} has lost one of its columns game and layouts")
+        yield from ((reader.line_num, row) for row in reader if any(row[name] for name in names))
     except csv.Error as error:
         raise ValueError(f"{source}, line {reader.line_num}: {error}") from None
-
-
-def _header(text: str, source: str) -> tuple[str, list[str]]:
-    for line in islice(io.StringIO(text), _LINES_ABOVE_HEADER):
-        for delimiter in ",;\t|":
-            names = _names(line.split(delimiter))
-            if not {"deal", "agent", "won"} <= set(names):
-                continue
-            if twice := [name for name in HEADER if names.count(name) > 1]:
-                raise ValueError(f"{source} has two columns named {twice[0]}")
-            if ("game" in names) != ("layouts" in names):
-                raise ValueError(f"{source} has lost one of its columns game and layouts")
-            return delimiter, names
-    raise ValueError(
-        f"{source} is not from trigon eval --csv or --save: it has no columns deal, agent and won"
-    )
-
-
-def _names(cells: list[str]) -> list[str]:
-    return [cell.strip().strip('"').strip().lower() for cell in cells]
 
 
 def _agent(row: Row) -> str:
@@ -111,14 +95,13 @@ def _agent(row: Row) -> str:
 
 def _number(row: Row, column: str) -> int:
     text = row.get(column, "")
-    if not (match := _NUMBER.fullmatch(text)):
+    if not re.fullmatch("[0-9]{1,19}", text):
         raise ValueError(f"{column} must be a whole number with all its digits, not {brief(text)}")
-    return int(match[1] or re.sub("[^0-9]", "", text))
+    return int(text)
 
 
 def _won(row: Row) -> bool:
-    text = row["won"].lower()
-    if (won := _WON.get(text, _WON.get(re.sub("[.,]0+$", "", text)))) is None:
+    if (won := _WON.get(row["won"].lower())) is None:
         raise ValueError(f"won must be 0 or 1, not {brief(row['won'])}")
     return won
 

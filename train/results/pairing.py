@@ -2,17 +2,22 @@
 
 import dataclasses
 import os
+import re
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
+from itertools import chain
 
 import numpy as np
 
-from trigon_env.files.text_files import STANDARD_INPUT, read_text, source_name
+from trigon_env.files.text_files import STANDARD_INPUT, open_text, source_name
 from trigon_env.rules import GAMES, Rules
 from trigon_train.results.deal_rows import wins_in_csv
 from trigon_train.results.wins import Wins, published, wins_in_json
 
 MAX_BYTES = 1 << 30
+
+_LONGEST_LINE = 1 << 16
 
 
 def paired(
@@ -50,9 +55,16 @@ def _read(source: str, game: Rules | None, published_names: set[str]) -> list[Wi
     if source != STANDARD_INPUT and not os.path.exists(source):  # noqa: PTH110 (never raises)
         listed = ", ".join(sorted(published_names)) or "none"
         raise ValueError(f"{source} is neither a file nor a published agent ({listed})")
-    text, name = read_text(source, MAX_BYTES), source_name(source)
-    is_json = text.lstrip().startswith("{")
-    return wins_in_json(text, name) if is_json else wins_in_csv(text, name, game)
+    name = source_name(source)
+    with open_text(source, MAX_BYTES) as text:  # A wrong file is known by its start.
+        lines = iter(partial(text.readline, _LONGEST_LINE), "")
+        start = next(filter(str.strip, lines), "")
+        if not start.lstrip().startswith("{"):
+            return wins_in_csv(chain([start], lines), name, game)
+        start += text.read(_LONGEST_LINE)
+        if not re.search('"(format|agents)"', start):
+            raise ValueError(f"{name} is not from trigon eval --save: it has no format number")
+        return wins_in_json(start + text.read(MAX_BYTES), name)
 
 
 def _require_alike(everyone: list[Wins], rules: Rules, rules_given: bool) -> None:

@@ -1,51 +1,59 @@
-"""A table as Markdown, LaTeX or CSV. Whatever an agent is called, its name stays text."""
+"""Tables as Markdown, LaTeX or CSV. Whatever an agent is called, its name stays text."""
+# ruff: noqa: RUF001 (the letters that look like others are meant)
 
 import csv
 import io
 import re
-from collections.abc import Callable
-from functools import partial
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 from tabulate import tabulate
 
-from trigon_agents.evaluation.summary import p_text, points, with_interval
-from trigon_train.results.csv_file import as_text_cell
-from trigon_train.results.tables import Table
+from trigon_env.files.atomic import atomic_file
+
+WriteRows = Callable[[Iterable[Iterable[object]]], None]
+Row = dict[str, Any]  # By the keys of the columns. A key that is left out is a blank.
 
 
 class Column(NamedTuple):
-    header: str
-    shown: Callable[[Any], str]
+    header: str | None  # None for a column that only CSV has.
+    shown: Callable[[Any], str] = str
+    is_text: bool = False
+    has_interval: bool = False  # Its cells are dicts of a `value` and an `interval`.
 
 
-COLUMNS = {
-    "game": Column("Game", str),
-    "rank": Column("Rank", str),
-    "agent": Column("Agent", str),
-    "wins": Column("Wins", "{:,}".format),
-    "deals": Column("Deals", "{:,}".format),
-    "win_rate": Column(
-        "Win rate (95%)", lambda rate: with_interval(rate["value"], rate["interval"])
-    ),
-    "over_reference": Column("Points over {reference}", partial(points, digits=2)),
-    "p": Column("p", p_text),
-    "behind_best": Column("Points behind the best", partial(points, digits=2)),
-    "corrected_p": Column("p, corrected", p_text),
-    "cpu_seconds": Column(
-        "CPU seconds a game",
-        partial(np.format_float_positional, precision=2, fractional=False, trim="-"),
-    ),
-}
+class Table(NamedTuple):
+    title: str
+    columns: Mapping[str, Column]
+    rows: list[Row]
+    notes: Sequence[str] = ()
 
-_TEXT = ("game", "agent")
-_WITH_INTERVAL = ("win_rate", "over_reference", "behind_best")
+    def columns_in_use(self) -> dict[str, Column]:
+        used = {key for row in self.rows for key in row}
+        return {key: column for key, column in self.columns.items() if key in used}
+
+
 # An underscore inside a word, and a less-than sign before a digit, mean nothing in Markdown.
 _MARKDOWN = re.compile(r"[\\`*\[\]|&~$@]|<(?![0-9])|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
+# Each sign, and then its command in LaTeX's mathematics.
+_MATHS = (
+    "αalpha βbeta γgamma δdelta εvarepsilon ϵepsilon ζzeta ηeta θtheta ιiota κkappa λlambda μmu "
+    "νnu ξxi πpi ρrho σsigma ςvarsigma τtau υupsilon φvarphi ϕphi χchi ψpsi ωomega ΓGamma ΔDelta "
+    "ΘTheta ΛLambda ΞXi ΠPi ΣSigma ΥUpsilon ΦPhi ΨPsi ΩOmega ≤leq ≥geq ≠neq ≈approx ∼sim ≪ll ≫gg "
+    "±pm ×times ·cdot ⋅cdot ÷div ∞infty ∇nabla ∂partial ∑sum ∈in √surd ∗ast ℓell →rightarrow "
+    "←leftarrow ↔leftrightarrow ↑uparrow ↓downarrow ♣clubsuit ♦diamondsuit ♥heartsuit ♠spadesuit"
+)
 _LATEX = str.maketrans(
     {mark: f"\\{mark}" for mark in "&%$#_{}"}
+    | {word[0]: f"$\\{word[1:]}$" for word in _MATHS.split()}
+    | dict(zip("οΑΒΕΖΗΙΚΜΝΟΡΤΧ", "oABEZHIKMNOPTX", strict=True))  # TeX uses these.
+    | {mark: f"$^{{{digit}}}$" for mark, digit in zip("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-", strict=True)}
+    | {mark: f"$_{{{digit}}}$" for mark, digit in zip("₀₁₂₃₄₅₆₇₈₉", "0123456789", strict=True)}
     | {
+        "−": "$-$",
         "\\": r"\textbackslash{}",
         "~": r"\textasciitilde{}",
         "^": r"\textasciicircum{}",
@@ -55,53 +63,80 @@ _LATEX = str.maketrans(
         "`": r"\textasciigrave{}",
     }
 )
+# Beyond what pdfLaTeX sets with no package: most Latin letters with accents, dashes and quotes.
+_NEEDS_A_FONT = re.compile(r"[^ -ſȘ-ț–—‘’“”…]|[«»ÐðÞþĄąĐđĘęĦħĮįĸĿŀŉŊŋŦŧŲųſ]")
 
 
-def as_markdown(table: Table) -> str:
-    parts = [_for_markdown(table.title), _drawn(table, _for_markdown, "pipe")]
-    return "\n\n".join([*parts, *map(_for_markdown, table.notes)])
+def as_markdown(tables: Sequence[Table]) -> str:
+    parts = []
+    for table in tables:
+        parts += [_for_markdown(table.title), _drawn(table, _for_markdown, "pipe")]
+        parts += map(_for_markdown, table.notes)
+    return "\n\n".join(parts)
 
 
-def as_latex(table: Table) -> str:
-    """A tabular that needs no package, with the title and the findings as comments."""
-    comments = [f"% {_for_latex(line)}" for line in (table.title, *table.notes)]
-    return "\n".join([*comments, _drawn(table, _for_latex, "latex_raw")])
+def as_latex(tables: Sequence[Table]) -> str:
+    """Tabulars that need no package, with the titles and the findings as comments."""
+    parts = []
+    for table in tables:
+        drawn = _drawn(table, _for_latex, "latex_raw")
+        comments = [f"% {_for_latex(line)}" for line in (table.title, *table.notes)]
+        if others := "".join(dict.fromkeys(_NEEDS_A_FONT.findall(drawn.replace("\n", " ")))):
+            comments.append(f"% For {others}, use XeLaTeX or LuaLaTeX with a font that has them.")
+        parts.append("\n".join([*comments, drawn]))
+    return "\n\n".join(parts)
 
 
-def as_csv(table: Table) -> str:
-    """Rates are fractions at full precision, and an interval is two further columns."""
-    keys, text = _keys(table), io.StringIO()
+def as_csv(tables: Sequence[Table]) -> str:
+    """Of the first table. Rates are fractions in full, and an interval is two further columns."""
+    columns, text = tables[0].columns_in_use(), io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    ends = {key: ("", "_low", "_high") if key in _WITH_INTERVAL else ("",) for key in keys}
-    writer.writerow([*(key + end for key in keys for end in ends[key]), "reference"])
-    for row in table.rows:
-        cells = [cell for key in keys for cell in _csv_cells(key, row.get(key))]
-        writer.writerow([*cells, *_csv_cells("agent", table.reference)])
+    ends = {key: ("", "_low", "_high") if columns[key].has_interval else ("",) for key in columns}
+    writer.writerow(key + end for key in columns for end in ends[key])
+    for row in tables[0].rows:
+        writer.writerow(cell for key in columns for cell in _csv_cells(columns[key], row.get(key)))
     return text.getvalue().removesuffix("\n")
 
 
 FORMATS = {"markdown": as_markdown, "latex": as_latex, "csv": as_csv}
 
 
-def _keys(table: Table) -> list[str]:
-    return [key for key in COLUMNS if any(key in row for row in table.rows)]
+@contextmanager
+def csv_rows(path: Path | None, header: Sequence[str]) -> Iterator[WriteRows | None]:
+    """Streams rows to a file that appears only when it is complete."""
+    if path is None:
+        yield None
+        return
+    with atomic_file(path) as file:
+        text = io.TextIOWrapper(file, "utf-8", newline="")
+        writer = csv.writer(text)
+        writer.writerow(header)
+        yield writer.writerows
+        text.detach()
+
+
+def as_text_cell(text: str) -> str:
+    """Keeps a spreadsheet from running a name as a formula."""
+    return (
+        "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) or text[:1] in "\t\r" else text
+    )
 
 
 def _drawn(table: Table, escaped: Callable[[str], str], style: str) -> str:
-    keys = _keys(table)
-    headers = [escaped(COLUMNS[key].header.format(reference=table.reference)) for key in keys]
+    columns = {key: column for key, column in table.columns_in_use().items() if column.header}
+    headers = [escaped(str(column.header)) for column in columns.values()]
     cells = [
-        [escaped(COLUMNS[key].shown(row[key])) if key in row else "" for key in keys]
+        [escaped(column.shown(row[key])) if key in row else "" for key, column in columns.items()]
         for row in table.rows
     ]
-    sides = ["left" if key in _TEXT else "right" for key in keys]
+    sides = ["left" if column.is_text else "right" for column in columns.values()]
     return tabulate(cells, headers, style, disable_numparse=True, colalign=sides)
 
 
-def _csv_cells(key: str, value: Any) -> list[Any]:
-    if key in _WITH_INTERVAL:
+def _csv_cells(column: Column, value: Any) -> list[Any]:
+    if column.has_interval:
         return [None] * 3 if value is None else [value["value"], *value["interval"]]
-    return [as_text_cell(_one_line(value)) if key in _TEXT else value]
+    return [as_text_cell(_one_line(value)) if column.is_text and value else value]
 
 
 def _for_markdown(text: str) -> str:
@@ -109,7 +144,9 @@ def _for_markdown(text: str) -> str:
 
 
 def _for_latex(text: str) -> str:
-    return re.sub("-(?=-)", "-{}", _one_line(text).translate(_LATEX))
+    """Braces keep dashes apart, and keep the `\\\\` before a row from taking its `[` or `*`."""
+    escaped = unicodedata.normalize("NFC", _one_line(text)).translate(_LATEX)
+    return re.sub(r"(?<=-)(?=-)|^(?=\s*[\[*])", "{}", escaped)
 
 
 def _one_line(text: str) -> str:

@@ -1,4 +1,4 @@
-"""What each rule is worth on the same deals, and the published Klondike figures measured again."""
+"""Which deals can be won: by rule, beside the published Klondike figures, and on the tasks."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -12,14 +12,18 @@ from tabulate import tabulate
 from trigon_agents.evaluation.census import deals_in_a_piece
 from trigon_agents.evaluation.comparison import BASELINES, Comparison
 from trigon_agents.evaluation.deals import Deals
-from trigon_agents.evaluation.entrants import Entrant
+from trigon_agents.evaluation.entrants import Entrant, task_entrants
 from trigon_agents.evaluation.journal import Journal
+from trigon_agents.evaluation.players import play_tasks
 from trigon_agents.evaluation.progress import progress_bar
 from trigon_agents.evaluation.results import REFERENCE, Ceiling, Evaluation, Played, ceiling
 from trigon_agents.evaluation.statistics import Difference, paired_difference
 from trigon_agents.evaluation.summary import with_interval
 from trigon_agents.evaluation.workers import Workers
+from trigon_env import TrigonVectorEnv
+from trigon_env.checks import counted
 from trigon_env.engine.state import Array
+from trigon_env.envs.tasks import TASK_KEYWORDS, TASKS
 from trigon_env.rules import GAMES, Rules, get_rules
 from trigon_env.solver.verdicts import LOST, UNKNOWN, VERDICTS, WON, solve_decks
 
@@ -65,7 +69,7 @@ def rules_table(measured: Mapping[str, Measured]) -> str:
             row.append(with_interval(agent["win_rate"], agent["interval"], 1))
         rows.append(row if name in GAMES else [*row, *_worth(each, measured[BASE])])
     headers = [
-        f"Game, {len(measured[BASE].verdicts):,} deals",
+        f"Game, {counted(len(measured[BASE].verdicts), 'deal')}",
         "Winnable",
         "Unknown",
         *BASELINES,
@@ -109,7 +113,7 @@ def rules_chart(measured: Mapping[str, Measured]) -> Figure:
         rates = [each["agents"][place]["win_rate"] for each in evaluations]
         axes.scatter(rates, heights, 26, colour, marker=marker, label=agent["name"], zorder=3)
     axes.set_yticks(heights, [name.replace(",", ", ") for name in measured])
-    axes.set(xlim=(0, 1), xlabel=f"share of the same {len(measured[BASE].verdicts):,} deals")
+    axes.set(xlim=(0, 1), xlabel=f"share of {counted(len(measured[BASE].verdicts), 'deal')}")
     axes.xaxis.set_major_formatter(PercentFormatter(1))
     axes.spines[["top", "right"]].set_visible(False)
     axes.margins(y=0.02)
@@ -163,7 +167,7 @@ def literature_table(verdicts: dict[Variant, Array], budget: int) -> str:
             row.append(f"{PUBLISHED[variant] - PUBLISHED[without]:+.3f}")
         rows.append(row)
     headers = [
-        f"Game, {counts.sum():,} deals",
+        f"Game, {counted(counts.sum(), 'deal')}",
         *("Won", "Lost", "Unknown", "Winnable", "Blake and Gent"),
         *("Points for returns", "Theirs"),
     ]
@@ -183,6 +187,30 @@ def _solve_all(budget: int, deals: Deals) -> tuple[Array, ...]:
             if variant.allows_all_of(other):
                 theirs[own == LOST] = LOST
     return tuple(verdicts.values())
+
+
+def tasks_table(deals: Deals, seeds: int, budget: int, workers: Workers) -> str:
+    """The two ends of each task's scale of scores, as `FROZEN_RATES` has them."""
+    rows = []
+    for task in TASKS:
+        players = [(task, task_entrants("random", task)[0])]
+        plays = [play_tasks(players, deals, workers, seed)[0].won for seed in range(seeds)]
+        pieces = deals.pieces(deals_in_a_piece(budget))
+        verdicts = np.concatenate([*workers.map(partial(_solve_task, task, budget), pieces)])
+        rates = np.mean(plays), np.mean(verdicts == WON)
+        rows.append([task, *(f"{rate:.3%}" for rate in rates), np.sum(verdicts == UNKNOWN)])
+    headers = [f"Task, {counted(deals.count, 'deal')}", "Random", "Winnable", "Unknown"]
+    return tabulate(rows, headers, "github", disable_numparse=True)
+
+
+def _solve_task(task: str, budget: int, deals: Deals) -> Array:
+    envs = TrigonVectorEnv(deals.count, TASK_KEYWORDS[task]["game"], actions="shared", split="test")
+    envs.reset(options=deals.reset_options())
+    decks, verdicts = deals.decks(), np.empty(deals.count, np.int8)
+    for number, rules in enumerate(envs.mixes):
+        rows = envs.in_play.mix_numbers == number
+        verdicts[rows] = solve_decks(rules, decks[rows], budget)[0]
+    return verdicts
 
 
 def _winnable_worth(changed: Array, base: Array, digits: int, *, never_less: bool = False) -> str:

@@ -4,8 +4,9 @@ import io
 import json
 import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 STANDARD_INPUT = "-"
 
@@ -29,6 +30,20 @@ def read_text(path: str | Path, max_bytes: int) -> str:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise ValueError(f"{source_name(path)}, line {line}: not UTF-8 or UTF-16 text") from None
+
+
+@contextmanager
+def open_text(path: str | Path, max_bytes: int) -> Iterator[TextIO]:
+    """As `read_text`, for a file that may be too large to read before it is judged."""
+    if str(path) != STANDARD_INPUT and Path(path).stat().st_size > max_bytes:
+        raise ValueError(f"{path} is larger than the limit of {max_bytes:,} bytes")
+    stream: Any = sys.stdin.buffer if str(path) == STANDARD_INPUT else io.FileIO(path)
+    buffered = io.BufferedReader(stream)
+    try:
+        with io.TextIOWrapper(buffered, json.detect_encoding(buffered.peek())) as text:
+            yield text
+    except UnicodeDecodeError:
+        raise ValueError(f"{source_name(path)}: not UTF-8 or UTF-16 text") from None
 
 
 def text_lines(stream: Any, longest: int) -> Iterator[str]:

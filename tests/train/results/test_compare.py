@@ -5,6 +5,8 @@ import io
 import json
 import re
 import shutil
+import subprocess
+import tracemalloc
 from pathlib import Path
 
 import pytest
@@ -13,7 +15,7 @@ from tests.processes import SAMPLES
 from tests.train.commands import error_of, output_of
 from trigon_agents import evaluate
 from trigon_env import deal_layout
-from trigon_train.results import wins
+from trigon_train.results import printing, wins
 
 ODD_NAME = "=a|b_ *[c](d) <e> & 5% $#{~}^\\--"
 
@@ -139,15 +141,84 @@ def test_a_file_that_names_no_game_is_held_to_its_games_of_heuristic():
     assert "no rows of heuristic" in error_of("compare", old, "--game", "trigon_left")
 
 
-def test_a_file_that_a_spreadsheet_saved_reads_alike():
-    file = saved("a.csv", "greedy", "--first", 950)
-    header, *rows = csv.reader(Path(file).read_text().splitlines())
-    lines = [["My results"], [], [name.title() for name in header]]
-    for deal, agent, won, *rest in sorted(rows, reverse=True):
-        lines.append([f"{int(deal):,}", agent, ["FALSE", "TRUE"][int(won)], *rest, ""])
-    text = "\r\n".join(";".join(line) for line in [*lines, [""] * 13])
-    Path("excel.csv").write_text(text, "utf-16")
+@pytest.mark.parametrize(
+    ("delimiter", "encoding", "quoting"),
+    [(",", "utf-8-sig", csv.QUOTE_ALL), (";", "utf-8", csv.QUOTE_MINIMAL), ("\t", "utf-16", 0)],
+)
+def test_a_file_that_a_spreadsheet_sorted_and_saved_reads_alike(delimiter, encoding, quoting):
+    file = saved("a.csv", "greedy,as=é;1")
+    header, *rows = csv.reader(Path(file).read_text("utf-8").splitlines())
+    with Path("excel.csv").open("w", encoding=encoding, newline="") as excel:
+        writer = csv.writer(excel, delimiter=delimiter, quoting=quoting)
+        writer.writerows([[*header, "my notes"], *sorted(rows, reverse=True), [""] * 13])
     assert table_of("excel.csv") == table_of(file)
+
+
+def test_results_may_come_through_a_pipe():
+    for sample in (SAMPLES / "deals-v2.csv", SAMPLES / "wins-v1.json"):
+        assert output_of("compare", "-", typed=sample.read_bytes()) == output_of("compare", sample)
+
+
+@pytest.mark.parametrize(
+    ("start", "size", "cause"),
+    [
+        ("", 2**30, "no columns deal, agent and won"),
+        ('{"weights": [', 2**30, "it has no format number"),
+        ("deal,agent,won\n", 2**30, "line 2"),
+        ('{"format": 1,', 2**30 + 1, "larger than the limit"),
+    ],
+)
+def test_a_huge_wrong_file_is_refused_without_being_read(start, size, cause):
+    with Path("huge").open("w") as file:
+        file.write(start)
+        file.truncate(size)
+    tracemalloc.start()
+    try:
+        assert cause in error_of("compare", "huge")
+        assert tracemalloc.get_traced_memory()[1] < size / 20
+    finally:
+        tracemalloc.stop()
+
+
+def test_every_pair_has_the_test_of_a_joint_evaluation():
+    files = saved("a.csv", "random"), saved("b.json", "greedy")
+    rows = csv.DictReader(io.StringIO(output_of("compare", *files, "--pairs", "--format", "csv")))
+    joint = evaluate(["random", "heuristic", "greedy"], deals=100, workers=1)["pairs"]
+    assert len(joint) == 3
+    assert [(row["name"], row["other"], float(row["adjusted_p_value"])) for row in rows] == [
+        (pair["name"], pair["other"], pair["adjusted_p_value"]) for pair in joint
+    ]
+
+
+def test_equal_wins_are_a_tie():
+    file = saved("a.json", "heuristic,as=mine")
+    assert [row["rank"] for row in table_of(file).values()] == ["1", "1"]
+    assert re.search(r"\btie", output_of("compare", file))
+    assert "1 deal (" in output_of("compare", file, "--deals", 1)
+
+
+@pytest.mark.slow
+def test_latex_compiles_with_every_character_that_it_does_not_warn_of():
+    if not shutil.which("pdflatex"):
+        pytest.skip("there is no pdflatex on the PATH")
+
+    def needs_no_font(name):
+        table = printing.Table("", {"name": printing.Column("Name")}, [{"name": name}])
+        return "XeLaTeX" not in printing.as_latex([table])
+
+    marks = [chr(code) for code in (*range(32, 0x500), *range(0x2000, 0x2700))]
+    marks = "".join(filter(needs_no_font, marks))
+    assert set("ελ≤Δ²é") <= set(marks) and not set("яŋ") & set(marks)
+    file = saved("a.json", "greedy,as=[ε=0.1] λ≤1", "random,as=*", f"heuristic,as={ODD_NAME}")
+    Path("b.json").write_text(Path(file).read_text().replace('"*"', json.dumps(marks)))
+    commands = ("compare", "b.json"), ("compare", file, "--pairs"), ("score",)
+    tables = "\n\n".join(output_of(*words, "--format", "latex") for words in commands)
+    document = f"\\documentclass{{article}}\n\\begin{{document}}\n{tables}\\end{{document}}\n"
+    Path("paper.tex").write_text(document, "utf-8")
+    words = ["pdflatex", "-halt-on-error", "-interaction=batchmode", "-draftmode", "paper"]
+    done = subprocess.run(words, capture_output=True)
+    log = Path("paper.log").read_text("latin-1")
+    assert done.returncode == 0 and "Missing character" not in log, log[-1500:]
 
 
 @pytest.mark.parametrize(

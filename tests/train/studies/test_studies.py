@@ -4,12 +4,14 @@ from itertools import permutations
 
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 
 from tests.train.commands import error_of, output_of
 from trigon_agents import evaluate, playouts
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.journal import Journal
 from trigon_agents.evaluation.workers import Workers
+from trigon_agents.scores.results import FROZEN_RATES
 from trigon_env.solver.verdicts import UNKNOWN, WON, numbered_decks, solve_decks
 from trigon_train.studies.bound import FACE_DOWN, Regrets, _best_play, _dealt, _in_orders
 from trigon_train.studies.rules import NAMES, measure_literature
@@ -51,6 +53,16 @@ def test_the_literature_study_infers_no_verdict_that_solving_refutes():
     rows = rows_of(output_of("study", "literature", "--deals", 200, "--budget", 2_000))
     assert rows["klondike_draw3,returns=true"][0] == str(np.sum(verdicts[3, True] == WON))
     assert rows["klondike_draw3,returns=true"][4] == "81.945%"
+
+
+@pytest.mark.ci_only
+def test_the_frozen_rates_are_those_of_the_tasks():
+    options = ("--deals", 330, "--seeds", 2, "--budget", 10_000, "--workers", 1)
+    rows = rows_of(output_of("study", "tasks", *options))
+    for task, (random, winnable) in FROZEN_RATES.items():
+        played, proved = (round(3.3 * float(cell.removesuffix("%"))) for cell in rows[task][:2])
+        assert binomtest(played, 330, random).pvalue > 0.002
+        assert proved - 20 < 330 * winnable < proved + int(rows[task][2]) + 20
 
 
 @pytest.mark.ci_only

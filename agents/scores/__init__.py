@@ -1,0 +1,1 @@
+"""One score over the eight tasks, and the published scores to set it beside."""
