@@ -25,21 +25,23 @@ from trigon_env.engine.state import Array, Position
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import lowest_bit
 from trigon_env.jit.lanes import (
-    LANES,
+    WIDE_LANES,
     Lanes,
     add,
     add_product,
+    count_of,
     load,
     nonzero_bits,
     store,
     where_positive,
+    wide_zeros,
     zeros,
 )
 
 SUM_SCALE = 0.25  # Keeps the sums over the cards near 1.
 
 _CACHE_LINE = 64
-_EVEN_LANES = 0x55555555
+_EVEN_LANES = 0x5555555555555555
 
 
 class Value(NamedTuple):
@@ -133,12 +135,12 @@ def _aligned(array: Array) -> Array:
 
 @kernel()
 def log_odds(position: Position, value: Value) -> float:
-    sums, hidden, top = value.layers[0], value.layers[1], value.layers[2]
     describe(position, len(value.table) > ROWS, value.notes[0], value.descriptions[0])
-    _sum_subjects(value.descriptions[0], value.table, value.cards, sums)
-    _dense(sums, value.first, hidden)
-    _dense(hidden, value.second, top)
-    width = len(value.last) - 1
+    width, top = len(value.last) - 1, value.layers[2]
+    if width % WIDE_LANES:
+        _forward(value, zeros())
+    else:
+        _forward(value, wide_zeros())
     total: float = value.last[width, 0]
     for unit in range(width):
         total += top[unit] * value.last[unit, 0]
@@ -146,14 +148,25 @@ def log_odds(position: Position, value: Value) -> float:
 
 
 @kernel()
-def _sum_subjects(description: Description, table: Array, cards: Array, sums: Array) -> None:
+def _forward(value: Value, zero: Lanes) -> None:
+    """`zero` says how many units to work on at once, here and below."""
+    sums, hidden, top = value.layers[0], value.layers[1], value.layers[2]
+    _sum_subjects(value.descriptions[0], value.table, value.cards, sums, zero)
+    _dense(sums, value.first, hidden, zero)
+    _dense(hidden, value.second, top, zero)
+
+
+@kernel(inline=True)
+def _sum_subjects(
+    description: Description, table: Array, cards: Array, sums: Array, zero: Lanes
+) -> None:
     width = table.shape[1]
-    for lane in range(0, width, LANES):
-        context = _add_rows(zeros(), description, OF_BOARD, 0, table, lane)
+    for lane in range(0, width, count_of(zero)):
+        context = _add_rows(zero, description, OF_BOARD, 0, table, lane)
         store(sums, lane, context)
         subject = 1
         for kind in range(OF_BOARD + 1, KINDS):
-            total = zeros()
+            total = zero
             for _ in range(description.subjects[kind]):
                 card = _add_rows(context, description, kind, subject, table, lane)
                 store(cards, subject * width + lane, card)
@@ -167,18 +180,19 @@ def _add_rows(
     total: Lanes, description: Description, kind: int, subject: int, table: Array, lane: int
 ) -> Lanes:
     for fact in range(description.facts[kind]):
-        total = add(total, load(table, description.rows[subject, fact] * table.shape[1] + lane))
+        offset = description.rows[subject, fact] * table.shape[1] + lane
+        total = add(total, load(table, offset, total))
     return total
 
 
 @kernel(inline=True)
-def _dense(inputs: Array, weights: Array, outputs: Array) -> None:
+def _dense(inputs: Array, weights: Array, outputs: Array, zero: Lanes) -> None:
     count, width = len(weights) - 1, weights.shape[1]
-    for lane in range(0, width, LANES):
+    for lane in range(0, width, count_of(zero)):
         # Two totals, so that each product need not wait for the last.
-        even, odd = load(weights, count * width + lane), zeros()
-        for start in range(0, count, LANES):
-            used = nonzero_bits(load(inputs, start))  # About half are zero.
+        even, odd = load(weights, count * width + lane, zero), zero
+        for start in range(0, count, count_of(zero)):
+            used = nonzero_bits(load(inputs, start, zero))  # About half are zero.
             even = _add_products(even, inputs, weights, start, used & _EVEN_LANES, lane)
             odd = _add_products(odd, inputs, weights, start, used & ~_EVEN_LANES, lane)
         total = add(even, odd)
@@ -192,7 +206,7 @@ def _add_products(
     while chosen:
         index = start + lowest_bit(chosen)
         chosen &= chosen - 1
-        row = load(weights, index * weights.shape[1] + lane)
+        row = load(weights, index * weights.shape[1] + lane, total)
         total = add_product(total, row, inputs[np.uint64(index)])
     return total
 
@@ -221,48 +235,67 @@ def _add_gradients(
             passed_over -= small
             error = math.copysign(small, error)
         of_layers[3, 0] = share * error
-        for layer in range(2, -1, -1):
-            inputs, of_inputs = value.layers[layer], of_layers[layer]
-            _back_through_dense(dense[layer], inputs, of_layers[layer + 1], of_inputs, layer > 0)
-        _back_through_sums(value.descriptions[0], value.cards, of_layers[0], of_table)
+        if of_table.shape[1] % WIDE_LANES:
+            _backward(value, dense, of_layers, of_table, zeros())
+        else:
+            _backward(value, dense, of_layers, of_table, wide_zeros())
     return share * loss
 
 
 @kernel()
+def _backward(
+    value: Value, dense: tuple[_Backward, ...], of_layers: Array, of_table: Array, zero: Lanes
+) -> None:
+    for layer in range(2, -1, -1):
+        inputs, of_inputs, of_outputs = value.layers[layer], of_layers[layer], of_layers[layer + 1]
+        _back_through_dense(dense[layer], inputs, of_outputs, of_inputs, layer > 0, zero)
+    _back_through_sums(value.descriptions[0], value.cards, of_layers[0], of_table, zero)
+
+
+@kernel(inline=True)
 def _back_through_dense(
-    layer: _Backward, inputs: Array, of_outputs: Array, of_inputs: Array, rectified: bool
+    layer: _Backward,
+    inputs: Array,
+    of_outputs: Array,
+    of_inputs: Array,
+    rectified: bool,
+    zero: Lanes,
 ) -> None:
     """Most outputs are zero, and those have no gradient."""
     count = layer.weights.shape[1]
-    for lane in range(0, count, LANES):
-        store(of_inputs, lane, zeros())
+    for lane in range(0, count, count_of(zero)):
+        store(of_inputs, lane, zero)
     for unit in range(len(layer.weights)):
         slope = of_outputs[unit]
         if slope == 0:
             continue
         layer.of_bias[unit] += slope
-        for lane in range(0, count, LANES):
+        for lane in range(0, count, count_of(zero)):
             at = unit * count + lane
-            of_weights = add_product(load(layer.of_weights, at), load(inputs, lane), slope)
-            store(layer.of_weights, at, of_weights)
-            of_input = add_product(load(of_inputs, lane), load(layer.weights, at), slope)
-            store(of_inputs, lane, of_input)
+            _add_to(layer.of_weights, at, load(inputs, lane, zero), slope)
+            _add_to(of_inputs, lane, load(layer.weights, at, zero), slope)
     if rectified:
-        for lane in range(0, count, LANES):
-            store(of_inputs, lane, where_positive(load(inputs, lane), load(of_inputs, lane)))
+        for lane in range(0, count, count_of(zero)):
+            passed = where_positive(load(inputs, lane, zero), load(of_inputs, lane, zero))
+            store(of_inputs, lane, passed)
 
 
-@kernel()
+@kernel(inline=True)
+def _add_to(array: Array, offset: int, lanes: Lanes, factor: float) -> None:
+    store(array, offset, add_product(load(array, offset, lanes), lanes, factor))
+
+
+@kernel(inline=True)
 def _back_through_sums(
-    description: Description, cards: Array, of_sums: Array, of_table: Array
+    description: Description, cards: Array, of_sums: Array, of_table: Array, zero: Lanes
 ) -> None:
     width = of_table.shape[1]
-    for lane in range(0, width, LANES):
-        of_context, subject = load(of_sums, lane), 1
+    for lane in range(0, width, count_of(zero)):
+        of_context, subject = load(of_sums, lane, zero), 1
         for kind in range(OF_BOARD + 1, KINDS):
-            of_total = load(of_sums, kind * width + lane)
+            of_total = load(of_sums, kind * width + lane, zero)
             for _ in range(description.subjects[kind]):
-                of_card = where_positive(load(cards, subject * width + lane), of_total)
+                of_card = where_positive(load(cards, subject * width + lane, zero), of_total)
                 _add_to_rows(of_card, description, kind, subject, of_table, lane)
                 of_context = add(of_context, of_card)
                 subject += 1
@@ -275,4 +308,4 @@ def _add_to_rows(
 ) -> None:
     for fact in range(description.facts[kind]):
         offset = description.rows[subject, fact] * table.shape[1] + lane
-        store(table, offset, add(load(table, offset), amount))
+        store(table, offset, add(load(table, offset, amount), amount))

@@ -1,6 +1,7 @@
-"""Arithmetic on 32 floats at once. Only kernels can call these.
+"""Arithmetic on 32 or 64 floats at once. Only kernels can call these.
 
-Numba's own loops spend longer on checking a row of this length than on adding it.
+Numba's own loops spend longer on checking a row of this length than on adding it. The number of
+lanes is part of the type, so a kernel that takes some is compiled for each number.
 """
 
 from collections.abc import Callable
@@ -12,80 +13,100 @@ from numba.extending import intrinsic, models, register_model
 
 from trigon_env.jit.intrinsics import call_llvm, first_item
 
-LANES = 32
+LANES, WIDE_LANES = 32, 64
 
 Lanes = NewType("Lanes", object)
 
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_ZEROS = ir.Constant(_VECTOR, None)
-
 
 class _LanesType(types.Type):
-    pass
+    def __init__(self, count: int) -> None:
+        super().__init__(f"Lanes{count}")  # type: ignore[no-untyped-call]
+        self.count = count
 
 
-_TYPE = _LanesType("Lanes")
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+def _vector(count: int) -> Any:
+    return ir.VectorType(ir.FloatType(), count)
 
 
-def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> Any:
+def _all_zero(count: int) -> Any:
+    return ir.Constant(_vector(count), None)
+
+
+register_model(_LanesType)(
+    lambda manager, kind: models.PrimitiveModel(manager, kind, _vector(kind.count))
+)
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any, lanes: Any) -> Any:
     first = first_item(context, builder, kind, array)
-    return builder.bitcast(builder.gep(first, [offset]), _VECTOR.as_pointer())
+    return builder.bitcast(builder.gep(first, [offset]), lanes.type.as_pointer())
 
 
-def _load(typing_context: Any, array: Any, offset: Any) -> Any:
+def _load(typing_context: Any, array: Any, offset: Any, like: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.load(_address(context, builder, array, *arguments), align=4)
 
-    return _TYPE(array, types.int64), generate
+    return like(array, types.int64, like), generate
 
 
 def _store(typing_context: Any, array: Any, offset: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        builder.store(arguments[2], _address(context, builder, array, *arguments[:2]), align=4)
+        builder.store(arguments[2], _address(context, builder, array, *arguments), align=4)
 
-    return types.void(array, types.int64, _TYPE), generate
+    return types.void(array, types.int64, lanes), generate
 
 
 def _zeros(typing_context: Any) -> Any:
-    return _TYPE(), lambda context, builder, signature, arguments: _ZEROS
+    return _LanesType(LANES)(), lambda *_: _all_zero(LANES)
+
+
+def _wide_zeros(typing_context: Any) -> Any:
+    return _LanesType(WIDE_LANES)(), lambda *_: _all_zero(WIDE_LANES)
+
+
+def _count_of(typing_context: Any, lanes: Any) -> Any:
+    return types.int64(lanes), lambda *_: ir.IntType(64)(lanes.count)
 
 
 def _add(typing_context: Any, first: Any, second: Any) -> Any:
-    return _TYPE(_TYPE, _TYPE), lambda context, builder, signature, both: builder.fadd(*both)
+    return first(first, first), lambda context, builder, signature, both: builder.fadd(*both)
 
 
 def _add_product(typing_context: Any, total: Any, lanes: Any, factor: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        first_lane = builder.insert_element(_ZEROS, arguments[2], ir.IntType(32)(0))
-        from_first = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
-        factors = builder.shuffle_vector(first_lane, _ZEROS, from_first)
+        count, zero = total.count, _all_zero(total.count)
+        first_lane = builder.insert_element(zero, arguments[2], ir.IntType(32)(0))
+        from_first = ir.Constant(ir.VectorType(ir.IntType(32), count), None)
+        factors = builder.shuffle_vector(first_lane, zero, from_first)
         terms = [arguments[1], factors, arguments[0]]
-        return call_llvm(builder, f"llvm.fmuladd.v{LANES}f32", _VECTOR, terms)
+        return call_llvm(builder, f"llvm.fmuladd.v{count}f32", _vector(count), terms)
 
-    return _TYPE(_TYPE, _TYPE, types.float32), generate
+    return total(total, total, types.float32), generate
 
 
 def _where_positive(typing_context: Any, test: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        positive = builder.fcmp_ordered(">", arguments[0], _ZEROS)
-        return builder.select(positive, arguments[1], _ZEROS)
+        zero = _all_zero(test.count)
+        return builder.select(builder.fcmp_ordered(">", arguments[0], zero), arguments[1], zero)
 
-    return _TYPE(_TYPE, _TYPE), generate
+    return test(test, test), generate
 
 
 def _nonzero_bits(typing_context: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        flags = builder.fcmp_unordered("!=", arguments[0], _ZEROS)
-        return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), ir.IntType(64))
+        flags = builder.fcmp_unordered("!=", arguments[0], _all_zero(lanes.count))
+        return builder.zext(builder.bitcast(flags, ir.IntType(lanes.count)), ir.IntType(64))
 
-    return types.int64(_TYPE), generate
+    return types.int64(lanes), generate
 
 
-# (array, offset): the array is contiguous float32, and the offset counts floats from its start.
-load: Callable[[Any, int], Lanes] = intrinsic(_load)
+# (array, offset, like): as many as `like` has. The array is contiguous float32, and the offset
+# counts floats from its start.
+load: Callable[[Any, int, Lanes], Lanes] = intrinsic(_load)
 store: Callable[[Any, int, Lanes], None] = intrinsic(_store)
 zeros: Callable[[], Lanes] = intrinsic(_zeros)
+wide_zeros: Callable[[], Lanes] = intrinsic(_wide_zeros)
+count_of: Callable[[Lanes], int] = intrinsic(_count_of)
 add: Callable[[Lanes, Lanes], Lanes] = intrinsic(_add)
 # (total, lanes, factor): total + lanes * factor.
 add_product: Callable[[Lanes, Lanes, float], Lanes] = intrinsic(_add_product)
