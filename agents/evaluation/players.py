@@ -20,9 +20,10 @@ from trigon_agents.evaluation.workers import Workers
 from trigon_agents.loading import SEARCHERS
 from trigon_agents.protocol import Agent
 from trigon_env.checks import seed_number, whole_number
-from trigon_env.engine.state import Array
+from trigon_env.engine.state import NOT_SEEN, Array
 from trigon_env.envs.options import SPLITS, games_from
 from trigon_env.envs.tasks import TASK_KEYWORDS
+from trigon_env.observations.compact import observation_views
 from trigon_env.rules import Rules
 
 _SMALLEST_BLOCK = 2048  # With fewer rows, a network's cost for each call starts to tell.
@@ -67,8 +68,8 @@ class Player:
         name, judge = self.entrant.name, self._judge and self._judge.load(self._rules, self._seed)
         clerk, started = _Clerk(name, deals, judge), time.process_time()
         outcomes = play_deals(agent, name, self._rules, deals, games=games, watch=clerk.note)
-        seconds = np.array([time.process_time() - started - clerk.seconds_judging])
-        return *outcomes, clerk.forfeited, clerk.given_up, clerk.transcript(), seconds
+        seconds = np.array([time.process_time() - started - clerk.judging.seconds])
+        return *outcomes, clerk.forfeited, clerk.judging.given_up(), clerk.transcript(), seconds
 
     def _batch_size_of(self, agent: Agent, deals: Deals) -> int:
         if self.entrant.source in SEARCHERS:
@@ -110,10 +111,11 @@ class _Clerk:
     """Watches a batch for what its outcomes do not hold."""
 
     def __init__(self, name: str, deals: Deals, judge: Any) -> None:
-        self._name, self._numbers, self._judge = name, deals.numbers(), judge
+        self._name, self._numbers = name, deals.numbers()
+        self.judging = _Judging(judge, deals.count)
+        self._has_judge = judge is not None
         self._lines: dict[int, list[str]] = defaultdict(list)
-        self.forfeited, self.given_up = np.zeros(deals.count, bool), np.zeros(deals.count)
-        self.seconds_judging = 0.0
+        self.forfeited = np.zeros(deals.count, bool)
 
     def note(self, step: Step) -> None:
         self.forfeited[step.rows[step.forfeited]] = True
@@ -121,26 +123,46 @@ class _Clerk:
             row = int(step.rows[exchange.pop("row")])
             place = {"agent": self._name, "deal": int(self._numbers[row]), "step": step.number}
             self._lines[row].append(json.dumps(place | exchange) + "\n")
-        if self._judge is not None:
-            started = time.process_time()
-            self._add_chance_given_up(step)
-            self.seconds_judging += time.process_time() - started
+        if self._has_judge:
+            self.judging.note(step)
 
     def transcript(self) -> Array:
         """JSON Lines as bytes, game by game."""
         lines = chain.from_iterable(self._lines[row] for row in sorted(self._lines))
         return np.frombuffer("".join(lines).encode(), np.uint8)
 
-    def _add_chance_given_up(self, step: Step) -> None:
-        """A choice gives up what the best action has over it; an unfinished game, all the rest."""
-        is_legal = step.masks[np.arange(len(step.rows)), step.actions] != 0
-        unfinished = step.forfeited | step.cut_off
-        judged = unfinished | (is_legal & (np.count_nonzero(step.masks, axis=1) > 1))
-        if judged.any():
-            values = self._judge.values(step.observations[judged], step.masks[judged])
-            chosen = values[np.arange(len(values)), step.actions[judged]]
-            kept = np.where(unfinished[judged], 0, chosen)
-            self.given_up[step.rows[judged]] += np.nanmax(values, axis=1) - kept
+
+class _Judging:
+    """Sums what each action gives up, by the judge's values.
+
+    After a card has turned, that is the best value less the chosen one. Until the next card turns
+    nothing is left to luck, so each action is measured from the value of the one before. A move
+    that the judge undervalued is thus paid back once its point shows. Measured from the best value
+    every time, the judge's own errors would pile up, most of all for agents whose games last.
+    """
+
+    def __init__(self, judge: Any, games: int) -> None:
+        self._judge, self._sums = judge, np.zeros(games)
+        self._last_value, self._last_unseen = np.zeros(games), np.full(games, -1)
+        self.seconds = 0.0
+
+    def note(self, step: Step) -> None:
+        started, unfinished = time.process_time(), step.forfeited | step.cut_off
+        judged = unfinished | (step.masks[np.arange(len(step.rows)), step.actions] != 0)
+        if not judged.any():
+            return
+        rows, observations = step.rows[judged], step.observations[judged]
+        values = self._judge.values(observations, step.masks[judged])
+        unseen = (observation_views(observations).cards == NOT_SEEN).sum(axis=(1, 2))
+        has_turned = unseen != self._last_unseen[rows]
+        before = np.where(has_turned, np.nanmax(values, axis=1), self._last_value[rows])
+        after = np.where(unfinished[judged], 0, values[np.arange(len(rows)), step.actions[judged]])
+        self._sums[rows] += before - after
+        self._last_value[rows], self._last_unseen[rows] = after, unseen
+        self.seconds += time.process_time() - started
+
+    def given_up(self) -> Array:
+        return self._sums.clip(min=0)
 
 
 def play_tasks(

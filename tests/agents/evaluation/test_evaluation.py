@@ -16,7 +16,8 @@ from trigon_agents import evaluate, load
 from trigon_agents.answers import FORFEIT
 from trigon_agents.evaluation.results import Evaluation
 from trigon_agents.evaluation.summary import as_text
-from trigon_env import TrigonEnv, deal_layout, solve
+from trigon_env import TrigonEnv, deal_layout, observation_views, solve
+from trigon_env.engine.state import NOT_SEEN
 from trigon_env.formats.layouts import LAST_DEAL
 from trigon_train.results.wins import wins_in_json
 
@@ -338,14 +339,16 @@ def test_a_forfeit_loses_the_game_and_the_transcript_has_every_exchange(tmp_path
 
 
 def given_up_by_hand(agent, judge, game, deal):
-    env, total = TrigonEnv(game, mode=agent.mode), 0.0
+    """Between two turned cards: the best value at first, less that of the last action."""
+    env, stretches = TrigonEnv(game, mode=agent.mode), {}
     (observation, info), over = env.reset(options={"deal": deal}), False
     while not over:
         shown = observation[None], info["action_mask"][None]
         (action,), (values,) = agent.act(*shown), judge.values(*shown)
-        total += np.nanmax(values) - values[action]
+        unseen = (observation_views(observation).cards == NOT_SEEN).tobytes()
+        stretches.setdefault(unseen, [np.nanmax(values)]).append(values[action])
         observation, _, over, _, info = env.step(action)
-    return total
+    return max(sum(each[0] - each[-1] for each in stretches.values()), 0)
 
 
 def test_the_judge_sums_what_each_choice_gave_up():
