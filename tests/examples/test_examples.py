@@ -24,7 +24,7 @@ SCRIPTS = {
     "torchrl_ppo.py": ["torchrl"],
 }
 TESTED_APART = (
-    *("maskable_ppo.py", "sb3_baselines.py", "optuna_sweep.py"),
+    *("maskable_ppo.py", "baselines.py", "ppo.py", "rllib_ppo.py", "optuna_sweep.py"),
     *("own_agent.py", "tree_search.py", "winning_moves.py", "language_model.py"),
 )
 
@@ -74,19 +74,6 @@ def test_the_ten_lines_learn(tmp_path):
     assert len(script.read_text(encoding="utf-8").splitlines()) <= 10
     mine, random = map(float, re.findall(r"([\d.]+)%", python_output(script, folder=tmp_path)))
     assert mine > random + 7
-
-
-@pytest.mark.ci_only
-@pytest.mark.parametrize("game", ["trigon", "klondike_draw3"])
-def test_the_baselines_are_saved_with_their_result(game, tmp_path):
-    require("sb3_contrib")
-    short = ("--steps", "1", "--seeds", "2", "--deals", "200", "--out", "out")
-    printed = python_output(EXAMPLES / "sb3_baselines.py", game, *short, folder=tmp_path)
-    result = json.loads((tmp_path / "out" / f"{game}.json").read_text())
-    (group,) = result["across_seeds"]
-    assert group["runs"] == ["seed-0", "seed-1"]
-    assert f"seed-1 wins {result['agents'][1]['win_rate']:.2%}" in printed
-    assert (tmp_path / "out" / f"{game}-seed-1.zip").is_file()
 
 
 @pytest.mark.ci_only

@@ -5,7 +5,7 @@ import pytest
 
 from tests.agents.positions import met_in_play
 from tests.optional import require
-from trigon_agents import evaluate, from_sb3, load
+from trigon_agents import evaluate, from_sb3, load, score
 from trigon_env import TASKS, planes
 
 pytestmark = pytest.mark.slow
@@ -136,3 +136,14 @@ def test_it_exports_for_any_batch_size(way, tmp_path):
 def test_it_asks_for_planes():
     with pytest.raises(ValueError, match='observation="planes"'):
         new_model(observation="compact")
+
+
+def test_one_model_plays_all_tasks():
+    model = task_model("Patience/Vegas-v0")
+
+    def policy(observations, masks):
+        return model.predict(observations, action_masks=masks, deterministic=True)[0]
+
+    result = score(from_sb3(model), 8, "validation")
+    assert tuple(result["tasks"]) == TASKS
+    assert result["tasks"] == score(policy, 8, "validation")["tasks"]
