@@ -87,6 +87,19 @@ def test_a_run_of_version_2_plays_and_goes_on(tmp_path):
     assert folder.curve()[-1].steps == 512
 
 
+@pytest.mark.slow
+def test_a_run_of_version_3_goes_on(tmp_path):
+    """On a task, in onward mode, with a network that looks ahead."""
+    folder = RunFolder(shutil.copytree(SAMPLES / "run-v3-unfinished", tmp_path / "run"))
+    output_of("train", "--out", folder.path, "--resume", "--workers", 1)
+    assert (folder.record().settings.task, load(folder.path).mode) == (
+        "Patience/Trigon-v0",
+        "onward",
+    )
+    assert [point.steps for point in folder.curve()] == [0, 64, 128]
+    assert list(folder.baselines()) == ["random, onward mode", "heuristic", "solver"]
+
+
 def test_a_fingerprint_outlasts_a_new_named_game(monkeypatch):
     stages = [{"method": "ppo", "steps": 1}]
     before = Settings(game="klondike,draw=2", stages=stages)
