@@ -9,7 +9,7 @@ from typing import Any
 from trigon_env.checks import brief, whole_number
 from trigon_env.engine.card_sets import CARDS, RANKS, UNSEEN
 from trigon_env.engine.state import COLUMNS, DEALT
-from trigon_env.files.json_files import MAX_VALUE_CHARACTERS
+from trigon_env.files.text_files import MAX_VALUE_CHARACTERS
 from trigon_env.formats.boards import UNSEEN_MARK, Pile, WrittenBoard
 from trigon_env.notation import CARD_NAMES, SUIT_LETTERS, in_plain_capitals, parse_card
 

@@ -13,8 +13,7 @@ import numpy as np
 from trigon_env.checks import brief
 from trigon_env.engine.card_sets import CARDS
 from trigon_env.engine.state import COLUMNS, Array
-from trigon_env.files.json_files import first_mark, values_in
-from trigon_env.files.text_files import read_text, source_name
+from trigon_env.files.text_files import first_mark, read_text, source_name, values_in
 from trigon_env.formats.board_lines import (
     SOLVITAIRE_COLUMNS,
     boards_in,

@@ -15,8 +15,7 @@ from trigon_env.envs.options import Options
 from trigon_env.envs.positions import Positions
 from trigon_env.envs.single import TrigonEnv
 from trigon_env.files.atomic import write_atomically
-from trigon_env.files.json_files import first_mark, values_in
-from trigon_env.files.text_files import read_text, source_name
+from trigon_env.files.text_files import first_mark, read_text, source_name, values_in
 from trigon_env.formats.board_lines import boards_in
 from trigon_env.formats.boards import WrittenBoard
 from trigon_env.formats.layouts import Layout, deal_layout, deck_of, layout_of

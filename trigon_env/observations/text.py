@@ -62,8 +62,7 @@ def rules_text(rules: Rules, mode: str) -> str:
         f"Columns build down: a card fits on one a rank higher and {_BUILDS[rules.build]}, and "
         "takes along the run that lies on it.",
         "An empty column takes " + ("only a King." if rules.spaces == "king" else "any card."),
-        rules.fill_from_right
-        and "An empty column is at once filled by any face-up cards to its right.",
+        "It is at once filled by any face-up cards to its right." if rules.fill_from_right else "",
         f"A draw turns {cards} from the talon onto the waste, whose top card may move. {passes}",
         "A foundation's top card may come back to a column."
         if rules.returns
@@ -143,7 +142,7 @@ def last_move_in(reply: str) -> str | None:
     return move
 
 
-class AsText(gym.Wrapper[str, str, Any, Any], RecordConstructorArgs):
+class AsText(gym.Wrapper[str, Any, Any, Any], RecordConstructorArgs):
     """Makes the observation a prompt, and the action a reply that ends by naming a move.
 
     A reply with no move on offer is a masked action, and the next prompt says why.

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 
 from tests.env.damage import damaged_files
 from trigon_env import deal_layout
-from trigon_env.files import json_files
+from trigon_env.files import text_files
 from trigon_env.formats import deal_files
 from trigon_env.formats.deal_files import read_deals
 from trigon_env.formats.layouts import layout_of
@@ -132,7 +132,7 @@ FAULTS = {
     "line 1: the value is nested too deep": "[" * 100_000,
     "line 1: .* 5000 digits": '{"deal": ' + "9" * 5000 + "}",
     "line 1: one value is longer than the limit": json.dumps(
-        FIRST | {"note": "x" * json_files.MAX_VALUE_CHARACTERS}
+        FIRST | {"note": "x" * text_files.MAX_VALUE_CHARACTERS}
     ),
 }
 
@@ -149,7 +149,7 @@ def test_json_in_another_form_is_told_the_forms_that_are_read(read):
 
 
 def test_a_file_is_read_whole_though_the_decoder_sees_a_part_at_a_time(read, monkeypatch):
-    monkeypatch.setattr(json_files, "MAX_VALUE_CHARACTERS", 400)
+    monkeypatch.setattr(text_files, "MAX_VALUE_CHARACTERS", 400)
     assert read(LINES * 20) == LAYOUTS * 20
     with pytest.raises(ValueError, match="line 61, column 2: not valid JSON"):
         read(LINES * 20 + "{,")
