@@ -116,7 +116,8 @@ class Comparison:
         if transcript is not None and not any(player.tells_exchanges for player in players):
             raise ValueError("a transcript is for agents from from_text, and there is none here")
         modes = {player.entrant.name: player.mode for player in players}
-        tally = Tally(self.rules, self.deals, modes, self.reference.name, judge and judge.name)
+        judges_name = judge.name if judge else None
+        tally = Tally(self.rules, self.deals, modes, self.reference.name, judges_name)
         pieces = self._played(players, budget, workers, journal or Journal(), progress)
         with self._writing(save, transcript) as write, closing(pieces):
             for played in pieces:

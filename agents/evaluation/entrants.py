@@ -122,7 +122,7 @@ def task_entrants(given: Any, task: str, any_game: bool = False) -> list[Entrant
             raise ValueError(f"the list of agents for {task} is empty")
         return [entrant for each in given for entrant in task_entrants(each, task, any_game)]
     if callable(given) and not hasattr(given, "act") and not hasattr(given, "predict"):
-        shown = {key: keywords[key] for key in ("mode", "observation", "actions")}
+        shown: dict[str, Any] = {key: keywords[key] for key in ("mode", "observation", "actions")}
         policy = UsersPolicy(policy=given, rules=EVERY_MOVE, rows=_BARE_POLICY_ROWS, **shown)
         return [Entrant(getattr(given, "__name__", type(given).__name__), agent=policy)]
 

@@ -60,7 +60,7 @@ def play_deals(
     envs = TrigonVectorEnv(len(rows), rules, mode=agent.mode, max_episode_steps=None)
     observations, info = envs.reset(options=deals.reset_options(rows))
     masks, step, limit = info["action_mask"], 0, StepLimit(deals.count, agent.mode)
-    take_exchanges = getattr(agent, "take_exchanges", list)
+    take_exchanges: Callable[[], list[dict[str, Any]]] = getattr(agent, "take_exchanges", list)
     script = _script_of(agent, name, deals, rows)
 
     def deal_of(row: int) -> str:

@@ -113,7 +113,6 @@ class _Clerk:
     def __init__(self, name: str, deals: Deals, judge: Any) -> None:
         self._name, self._numbers = name, deals.numbers()
         self.judging = _Judging(judge, deals.count)
-        self._has_judge = judge is not None
         self._lines: dict[int, list[str]] = defaultdict(list)
         self.forfeited = np.zeros(deals.count, bool)
 
@@ -123,8 +122,7 @@ class _Clerk:
             row = int(step.rows[exchange.pop("row")])
             place = {"agent": self._name, "deal": int(self._numbers[row]), "step": step.number}
             self._lines[row].append(json.dumps(place | exchange) + "\n")
-        if self._has_judge:
-            self.judging.note(step)
+        self.judging.note(step)
 
     def transcript(self) -> Array:
         """JSON Lines as bytes, game by game."""
@@ -147,6 +145,8 @@ class _Judging:
         self.seconds = 0.0
 
     def note(self, step: Step) -> None:
+        if self._judge is None:
+            return
         started, unfinished = time.process_time(), step.forfeited | step.cut_off
         judged = unfinished | (step.masks[np.arange(len(step.rows)), step.actions] != 0)
         if not judged.any():

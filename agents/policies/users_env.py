@@ -160,7 +160,8 @@ class Sitting:
         self.steps += len(rows)
         stopped = self._limit.reached(rows, actions, illegal[busy]) | self._first_steps_only
         self._playing[seats[stopped | ended[busy]]] = _IDLE
-        return seats[stopped & ~ended[busy]]
+        to_cut_off: Array = seats[stopped & ~ended[busy]]
+        return to_cut_off
 
 
 class _Seats:

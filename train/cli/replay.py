@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from trigon_agents import load
+from trigon_env.checks import counted
 from trigon_env.files.text_files import STANDARD_INPUT
 from trigon_env.formats.records import GameRecord
 from trigon_env.render.board import Board, ansi_text
@@ -65,7 +66,7 @@ def command(
         write_gif(gif, boards, fps)
     if not (gif or save):
         _show(boards, fps)
-    click.echo(f"{title_of(game)}: {boards[-1].score} after {len(game.moves):,} moves.")
+    click.echo(f"{title_of(game)}: {boards[-1].score} after {counted(len(game.moves), 'move')}.")
     for path in filter(None, (save, gif)):
         click.echo(f"Wrote {path}.")
 

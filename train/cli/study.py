@@ -13,6 +13,7 @@ from trigon_agents.evaluation.entrants import Entrant
 from trigon_agents.evaluation.journal import Journal
 from trigon_agents.evaluation.workers import Workers
 from trigon_agents.scores.results import FROZEN_DEALS
+from trigon_env.checks import counted
 from trigon_env.files.atomic import atomic_file
 from trigon_env.rules import GAMES, get_rules
 from trigon_train.cli import options
@@ -158,7 +159,8 @@ def soak_command(steps: int, seed: int) -> None:
         raise click.ClickException(f"{error} (--steps {steps} --seed {seed})") from None
     headers = ["game", "mode", "steps", "won", "stuck", "cut off"]
     click.echo(tabulate(map(astuple, tallies), headers, intfmt=","))
-    click.echo(f"\nEvery invariant held for {sum(tally.steps for tally in tallies):,} steps.")
+    steps = sum(tally.steps for tally in tallies)
+    click.echo(f"\nEvery invariant held for {counted(steps, 'step')}.")
 
 
 @command.command()

@@ -10,7 +10,7 @@ from trigon_agents.expert.agent import ExpertAgent
 from trigon_agents.expert.planning_agent import PlanningAgent
 from trigon_agents.policies.full_mode import InFullMode
 from trigon_agents.protocol import Agent
-from trigon_env.checks import brief
+from trigon_env.checks import brief, counted
 from trigon_env.engine.card_sets import CARDS, UNSEEN
 from trigon_env.engine.state import DRAW, STOCK
 from trigon_env.formats.records import GameRecord
@@ -82,7 +82,7 @@ class Table:
         if not self._over:
             return text
         if board.banked == CARDS:
-            return f"{text}\nYou won, in {len(self._actions)} moves."
+            return f"{text}\nYou won, in {counted(len(self._actions), 'move')}."
         return f"{text}\nStuck, with {board.score}. You can undo, save or quit."
 
     def _board(self) -> Board:
@@ -164,7 +164,8 @@ class Table:
         solution = solve_position(self._game.rules, self._env.in_play.true_positions, self._budget)
         if solution.verdict == "unknown":
             return (
-                f"Solver: unknown, after {self._budget:,} positions. Try a larger --solver-budget."
+                f"Solver: unknown, after {counted(self._budget, 'position')}. "
+                "Try a larger --solver-budget."
             )
         if solution.verdict == "lost":
             return "Solver: lost. No moves win from here."

@@ -6,6 +6,7 @@ from trigon_agents.answers import FORFEIT, ask, new_games
 from trigon_agents.evaluation.entrants import Entrant
 from trigon_agents.policies.full_mode import InFullMode
 from trigon_agents.protocol import Agent
+from trigon_env.checks import counted
 from trigon_env.engine.state import Array
 from trigon_env.envs.options import STEP_LIMIT
 from trigon_env.envs.single import TrigonEnv
@@ -74,7 +75,9 @@ def solvers_game(begun: GameRecord, budget: int) -> GameRecord:
         lost = f"the position after move {len(begun.moves):,}" if begun.moves else start
         raise ValueError(f"there is no solution to show: {lost} is lost ({title_of(begun)})")
     if solution.verdict == "unknown":
-        raise ValueError(f"no verdict within {budget:,} positions: try a larger --solver-budget")
+        raise ValueError(
+            f"no verdict within {counted(budget, 'position')}: try a larger --solver-budget"
+        )
     return dataclasses.replace(begun, moves=[*begun.moves, *solution.moves])
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Self
 
+from trigon_env.checks import counted
 from trigon_env.engine.state import Array
 from trigon_env.envs.single import TrigonEnv
 from trigon_env.formats.records import GameRecord
@@ -124,7 +125,8 @@ def losing_move(lost: Game, won: Game, budget: int) -> View | str:
     else:
         proved = "it is never proved lost" if proof is None else f"it is lost after move {proof}"
         note = (
-            f"After the first board's move the solver finds no win within {budget:,} positions. "
+            f"After the first board's move the solver finds no win within "
+            f"{counted(budget, 'position')}. "
             f"Whether that move loses the game is unknown; {proved}."
         )
     if shared >= lost.before_draws(move):

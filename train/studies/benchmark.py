@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import loky
 
 from trigon_env import GAMES, TASKS
+from trigon_env.checks import counted
 from trigon_train.studies import costs, replays
 from trigon_train.studies.versions import Version
 
@@ -176,7 +177,7 @@ class Benchmark:
         return [
             self._heading(f"`trigon train {config}`"),
             _seconds_row("Empty cache, to its last line", [run.seconds for run in runs]),
-            [f"Share of winnable, on {deals:,} test deals", *shares],
+            [f"Share of winnable, on {counted(deals, 'test deal')}", *shares],
         ]
 
     def ppo(self) -> Table:

@@ -29,6 +29,7 @@ from trigon_agents.evaluation.workers import Workers
 from trigon_agents.expert.agent import ExpertAgent
 from trigon_agents.loading import load, split_name
 from trigon_agents.playing_out import playouts
+from trigon_env.checks import counted
 from trigon_env.engine.state import Array
 from trigon_env.envs.vector import TrigonVectorEnv
 from trigon_env.rules import Rules
@@ -97,7 +98,7 @@ def mixes_table(matches: Mapping[Rules, Match]) -> str:
     return (
         f"{tabulate(rows, headers, 'github', disable_numparse=True)}\n\n"
         f"After Holm's correction, expert is significantly ahead on {sum(significant > 0)} of "
-        f"{len(matches)} mixes, and behind on {sum(significant < 0)}."
+        f"{counted(len(matches), 'mix', 'mixes')}, and behind on {sum(significant < 0)}."
     )
 
 

@@ -18,6 +18,7 @@ from trigon_agents.policies.agent import read_weights, save_policy
 from trigon_agents.policies.policy_file import METADATA_KEY, PolicyInfo, read_info
 from trigon_agents.policies.tensors import Weights, checksum, copied_to_cpu, part_of, prefixed
 from trigon_agents.stored import NewerFormatError
+from trigon_env.checks import counted
 from trigon_env.files.atomic import atomic_file
 from trigon_train.training.run_folder import CurvePoint, RunFolder, set_aside
 from trigon_train.training.settings import Settings
@@ -112,7 +113,11 @@ def write_policy(settings: Settings, folder: RunFolder, weights: Weights) -> Non
 def write_chart(settings: Settings, folder: RunFolder) -> None:
     from trigon_train.training.curve_chart import seeds_chart  # Matplotlib is slow to load.
 
-    game = f"{len(set(settings.mixes))} mixes" if isinstance(settings.game, list) else settings.game
+    game = (
+        counted(len(set(settings.mixes)), "mix", "mixes")
+        if isinstance(settings.game, list)
+        else settings.game
+    )
     methods = " then ".join(stage.method for stage in settings.stages)
     label = f"{game}: {methods} in {settings.mode} mode, seed {settings.seed}"
     chart = seeds_chart({label: [folder.curve()]}, 7, folder.baselines())
