@@ -26,7 +26,7 @@ def progressing_cards(position: Position, offered: int) -> int:
     return offered if position.rules.face_up else offered | uncovering_heads(position)
 
 
-@kernel()
+@kernel(inline=True)
 def can_progress_at_once(position: Position, offered: int, owed: int) -> bool:
     """Whether one move makes progress, where `owed` cards must first be banked again."""
     bankable = legal_cards(position, FOUNDATION, offered)
@@ -36,7 +36,7 @@ def can_progress_at_once(position: Position, offered: int, owed: int) -> bool:
     return movable & progressing_cards(position, offered) != 0
 
 
-@kernel()
+@kernel(inline=True)
 def advancing_cards(position: Position, wanted: int) -> int:
     """The cards whose every move is an advance."""
     cards = wanted | uncovering_heads(position)

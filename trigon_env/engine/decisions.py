@@ -44,7 +44,7 @@ def draw_is_offered(position: Position, mode: int) -> bool:
     return not draws_for_player(position, mode) and can_draw(position)
 
 
-@kernel()
+@kernel(inline=True)
 def turn_through_stock(position: Position) -> None:
     """Finish the first pass, where that costs nothing."""
     if position.rules.passes == UNLIMITED and position.unseen_stock:
@@ -52,7 +52,7 @@ def turn_through_stock(position: Position) -> None:
         position.last_move = DRAW
 
 
-@kernel()
+@kernel(inline=True)
 def safe_move(position: Position) -> int:
     """A move that never hurts, or NO_MOVE."""
     rules = position.rules
@@ -69,7 +69,7 @@ def safe_move(position: Position) -> int:
     return action_for(FOUNDATION, lowest_bit(safe)) if safe else NO_MOVE
 
 
-@kernel()
+@kernel(inline=True)
 def automatic_move(position: Position) -> int:
     """The safe or only move, or NO_MOVE at a real choice and at the end."""
     move = safe_move(position)
@@ -87,7 +87,8 @@ def automatic_move(position: Position) -> int:
 @kernel()
 def play_to_next_choice(position: Position) -> None:
     turn_through_stock(position)
-    move = automatic_move(position)
-    while move != NO_MOVE:
-        play(position, move)
+    while True:
         move = automatic_move(position)
+        if move == NO_MOVE:
+            return
+        play(position, move)

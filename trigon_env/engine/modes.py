@@ -67,7 +67,7 @@ def has_idle_passes(position: Position, mode: int) -> bool:
     return mode == ONWARD and position.rules.passes == UNLIMITED
 
 
-@kernel()
+@kernel(inline=True)
 def play_in_mode(position: Position, mode: int, action: int) -> None:
     if has_idle_passes(position, mode) and action != DRAW and _is_for_good(position, action):
         position.redeals = IDLE_PASSES

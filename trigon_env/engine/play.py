@@ -1,25 +1,23 @@
 """What a legal move does."""
 
-from trigon_env.engine.card_sets import NO_CARD, UNSEEN, suit_and_rank
+from trigon_env.engine.card_sets import CARDS, NO_CARD, UNSEEN, suit_and_rank
 from trigon_env.engine.legal import fitting, goes_to_space, target_card, waste_top
 from trigon_env.engine.state import (
     BANKED,
     COLUMNS,
-    DEALT,
     DRAW,
     FOUNDATION,
     IN_COLUMN,
     IN_STOCK,
-    STOCK,
     Position,
     block_and_card,
     deck_index,
 )
 from trigon_env.jit.compiler import kernel
-from trigon_env.jit.intrinsics import lowest_bit
+from trigon_env.jit.intrinsics import lowest_bit, not_negative
 
 
-@kernel()
+@kernel(inline=True)
 def play(position: Position, action: int) -> None:
     """Make a move. One that names a stock card first draws until that card is on top."""
     position.moves_made += 1
@@ -45,7 +43,7 @@ def _move_card(position: Position, action: int) -> None:
         if goes_to_space(position.rules, block, card):
             target = lowest_bit(position.spaces)
         else:
-            target = position.cards[target_card(position.rules, block, card)] - IN_COLUMN
+            target = column_of(position, target_card(position.rules, block, card))
         if from_column:
             move_run(position, card, source, target)
         else:
@@ -55,6 +53,11 @@ def _move_card(position: Position, action: int) -> None:
         uncover(position, source)
         if position.rules.fill_from_right:
             fill_from_right(position, source)
+
+
+@kernel(inline=True)
+def column_of(position: Position, card: int) -> int:
+    return not_negative(position.cards[not_negative(card)] - IN_COLUMN)
 
 
 @kernel(inline=True)
@@ -79,8 +82,8 @@ def draw_to(position: Position, waste_size: int) -> None:
 @kernel(inline=True)
 def see_stock_to(position: Position, count: int) -> None:
     while position.stock_size - position.unseen_stock < count:
-        card = position.deck[DEALT + STOCK - position.unseen_stock]
-        position.stock[position.stock_size - position.unseen_stock] = card
+        card = not_negative(position.deck[not_negative(CARDS - position.unseen_stock)])
+        position.stock[not_negative(position.stock_size - position.unseen_stock)] = card
         position.cards[card] = IN_STOCK
         position.known_stock |= 1 << card
         position.unseen_stock -= 1
@@ -90,7 +93,7 @@ def see_stock_to(position: Position, count: int) -> None:
 def take_from_stock(position: Position, card: int) -> None:
     size = position.stock_size
     index = (position.waste_size if waste_top(position) >> card & 1 else size) - 1
-    while position.stock[index] != card:
+    while position.stock[not_negative(index)] != card:
         index -= 1
     cards_ahead = index + 1 - position.waste_size
     if cards_ahead < 0 or (cards_ahead and index < size - 1 and cards_ahead % position.rules.draw):
@@ -99,10 +102,9 @@ def take_from_stock(position: Position, card: int) -> None:
         draw(position)
     draw_to(position, index + 1)
     position.waste_size = index
-    while index < size - 1:
-        position.stock[index] = position.stock[index + 1]
-        index += 1
-    position.stock[index] = NO_CARD
+    for place in range(not_negative(index), size - 1):
+        position.stock[place] = position.stock[not_negative(place + 1)]
+    position.stock[not_negative(size - 1)] = NO_CARD
     position.stock_size -= 1
     position.known_stock ^= 1 << card
 
@@ -110,9 +112,9 @@ def take_from_stock(position: Position, card: int) -> None:
 @kernel(inline=True)
 def bank(position: Position, card: int) -> None:
     if position.cards[card] >= IN_COLUMN:
-        column = position.cards[card] - IN_COLUMN
+        column = column_of(position, card)
         position.heights[column] -= 1
-        position.columns[column, position.heights[column]] = NO_CARD
+        position.columns[column, not_negative(position.heights[column])] = NO_CARD
     position.cards[card] = BANKED
     position.banked |= 1 << card
     others = ~(1 << card)
@@ -124,7 +126,7 @@ def bank(position: Position, card: int) -> None:
 
 @kernel(inline=True)
 def put(position: Position, card: int, column: int) -> None:
-    height = position.heights[column]
+    height = not_negative(position.heights[column])
     if height:
         position.tops &= ~(1 << position.columns[column, height - 1])
         position.heads &= ~(1 << card)
@@ -143,13 +145,14 @@ def put(position: Position, card: int, column: int) -> None:
 @kernel()
 def move_run(position: Position, head: int, source: int, target: int) -> None:
     """A run falls one rank a card, so the ranks of its two ends say where it starts."""
-    height = position.heights[source]
-    top = position.columns[source, height - 1]
-    index = height - 1 - (suit_and_rank(head)[1] - suit_and_rank(top)[1])
+    head, source, target = not_negative(head), not_negative(source), not_negative(target)
+    last = not_negative(position.heights[source] - 1)
+    top = position.columns[source, last]
+    index = not_negative(last - (suit_and_rank(head)[1] - suit_and_rank(top)[1]))
     position.heights[source], position.columns[source, index] = index, NO_CARD
     put(position, head, target)
     position.tops = position.tops & ~(1 << head) | 1 << top
-    card, height = head, position.heights[target]
+    card, height = head, not_negative(position.heights[target])
     while card != top:
         index += 1
         card, position.columns[source, index] = position.columns[source, index], NO_CARD
@@ -161,7 +164,7 @@ def move_run(position: Position, head: int, source: int, target: int) -> None:
 @kernel()
 def uncover(position: Position, column: int) -> None:
     """Turn up the last card of a column that has lost cards, and find the run it ends."""
-    index = position.heights[column] - 1
+    index = position.heights[not_negative(column)] - 1
     if index < 0:
         position.spaces |= 1 << column
         return

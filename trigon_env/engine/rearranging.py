@@ -2,6 +2,7 @@
 
 from trigon_env.engine.card_sets import ALL_CARDS, KINGS, NO_CARD
 from trigon_env.engine.legal import carrying, fit_for_space, fitting, fitting_in_block, legal_cards
+from trigon_env.engine.play import column_of
 from trigon_env.engine.state import (
     COLUMNS,
     FIRST_BUILD,
@@ -21,7 +22,7 @@ _FNV_PRIME = 0x100000001B3
 @kernel()
 def card_beneath(position: Position, card: int) -> int:
     """What a column card lies on: a card, UNSEEN or NO_CARD."""
-    column = position.cards[card] - IN_COLUMN
+    column = column_of(position, card)
     for index in range(1, position.heights[column]):
         if position.columns[column, index] == card:
             return position.columns[column, index - 1]

@@ -121,5 +121,5 @@ def action_for(block: int, card: int) -> int:
 @kernel(inline=True)
 def block_and_card(action: int) -> tuple[int, int]:
     """The parts of any action but DRAW."""
-    block = np.int64(np.uint64(action - 1) // np.uint64(CARDS))  # Signed division takes longer.
-    return int(block), int(action - 1 - block * CARDS)
+    number, cards = np.uint32(action - 1), np.uint32(CARDS)  # Signed division takes longer.
+    return int(np.int64(number // cards)), int(np.int64(number % cards))

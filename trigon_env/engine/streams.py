@@ -4,6 +4,7 @@ import numpy as np
 
 from trigon_env.engine.state import Table
 from trigon_env.jit.compiler import kernel
+from trigon_env.jit.intrinsics import not_negative
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FIRST_FACTOR = np.uint64(0xBF58476D1CE4E5B9)
@@ -30,5 +31,5 @@ def random_below(bits: int, count: int) -> int:
 def shuffle(items: Table, count: int, seed: int) -> None:
     stream = random_bits(seed, 0)
     for last in range(count - 1, 0, -1):
-        other = random_below(random_bits(stream, last), last + 1)
+        other = not_negative(random_below(random_bits(stream, last), last + 1))
         items[last], items[other] = items[other], items[last]

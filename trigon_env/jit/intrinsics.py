@@ -38,6 +38,14 @@ def _count_bits(typing_context: Any, bits: Any) -> Any:
     return types.int64(types.int64), generate
 
 
+def _not_negative(typing_context: Any, number: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.assume(builder.icmp_signed(">=", arguments[0], _INT64(0)))
+        return arguments[0]
+
+    return types.int64(types.int64), generate
+
+
 def _address(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     if isinstance(kind, types.Array):
         value = first_item(context, builder, kind, value)
@@ -121,6 +129,8 @@ def _on_stack(typing_context: Any, dtype: Any) -> Any:
 
 lowest_bit: Callable[[int], int] = intrinsic(_lowest_bit)
 count_bits: Callable[[int], int] = intrinsic(_count_bits)
+# Promises that an index does not count from the end, which spares the test for that at each use.
+not_negative: Callable[[int], int] = intrinsic(_not_negative)
 # (target, source, count): each is a record or a contiguous array.
 copy_bytes: Callable[[Any, Any, int], None] = intrinsic(_copy_bytes)
 # (target, start, bits, count): writes the low `count` bits, a constant from 32 up, as 0s and 1s.

@@ -30,7 +30,7 @@ from trigon_env.engine.state import (
     Position,
 )
 from trigon_env.jit.compiler import kernel
-from trigon_env.jit.intrinsics import copy_bytes, spread_bits
+from trigon_env.jit.intrinsics import copy_bytes, not_negative, spread_bits
 from trigon_env.observations.compact import observation_views, positions_from
 from trigon_env.rules import Rules, get_rules
 
@@ -185,7 +185,7 @@ def _write_set(out: Array, plane: int, cards: int) -> None:
 @kernel(inline=True)
 def _write_stock(position: Position, out: Array) -> None:
     for index in range(position.stock_size - position.unseen_stock):
-        out[STOCK_PLACE, position.stock[index]] = _PLACES[index]
+        out[STOCK_PLACE, not_negative(position.stock[index])] = _PLACES[index]
     this_pass = stock_cards_at(position, places_left_in_pass(position))
     _write_set(out, STOCK_CARD, position.known_stock)
     _write_set(out, REACHABLE_THIS_PASS, this_pass)
@@ -196,13 +196,13 @@ def _write_stock(position: Position, out: Array) -> None:
 def _write_columns(position: Position, out: Array) -> None:
     not_in_runs = ~position.runs
     for column in range(COLUMNS):
-        index = buried = 0 if position.rules.all_known else position.face_down[column]
+        index = buried = not_negative(0 if position.rules.all_known else position.face_down[column])
         above = position.heights[column] - index
         while above > 0:
-            card, above = position.columns[column, index], above - 1
+            card, above = not_negative(position.columns[column, not_negative(index)]), above - 1
             out[COLUMN_NUMBER, card] = _NUMBERS[column]
             out[CARDS_ABOVE, card] = _ABOVE[above]
-            out[BURIED_BENEATH, card] = _BURIED[buried]
+            out[BURIED_BENEATH, card] = _BURIED[not_negative(buried)]
             buried += not_in_runs >> card & 1
             index += 1
 
