@@ -94,7 +94,7 @@ def move_toward(position: Position, block: int, card: int, loose: int) -> int:
     """The next move on the way to banking a card or, for any other block, to placing it.
 
     Only runs that could come back make way: those on cards that they fit, and the `loose` whole
-    columns. NO_MOVE if no arrangement of them will do; `solver/room.py` has the reason.
+    columns. NO_MOVE if no arrangement of them will do; `solver/places.py` has the reason.
     """
     keep_clear = 0
     if block == FOUNDATION:

@@ -7,9 +7,9 @@ It has three aims:
   not depend on where it began, and it gives up only between two depths. So after its move it sees
   as good a goal, and a nearer one.
 - COURSE_BY_CARDS has the same goal, and never gives up. Each of its steps banks or places one card,
-  after any moves that make room for it. So it meets each set of banked cards and of whole columns
-  once, however many arrangements that has. The moves that make room change neither set, so the
-  same step comes first until it is made.
+  after any moves that make a place for it. So it meets each set of banked cards and of whole
+  columns once, however many arrangements that has. Those moves change neither set, so the same step
+  comes first until it is made.
 """
 
 from typing import Annotated, Protocol

@@ -12,7 +12,7 @@ from trigon_env.solver.outline import (
     has_another_pass,
     offered_slots,
 )
-from trigon_env.solver.room import room_for
+from trigon_env.solver.places import count_places
 
 
 @kernel()
@@ -20,7 +20,7 @@ def is_dead_end(dealt: Dealt, outline: Outline) -> bool:
     """Whether some card could never be banked, even if every move kept all others possible.
 
     The sets here only grow: a card that has been shown stays a place to build on, and only the
-    cards that are loose now take up room, until they could be banked. So they hold all that any
+    cards that are loose now take up places, until they could be banked. So they hold all that any
     line of play could reach.
     """
     rules = dealt.rules
@@ -32,7 +32,7 @@ def is_dead_end(dealt: Dealt, outline: Outline) -> bool:
     offered = outline.reserve | cards_in(outline, reached)
     while heads or reached != every_slot:
         before = (shown, banked, heads, reached)
-        placeable, clearable = room_for(rules, outline.loose & ~banked, shown, free_columns)
+        placeable, clearable = count_places(rules, outline.loose & ~banked, shown, free_columns)
         banked = spread_up(banked | shown & clearable | offered)
         shown |= placeable & (offered | banked if rules.returns else offered)
 

@@ -1,7 +1,7 @@
 """A position as the search holds it: which cards are where, but not which card a run lies on.
 
 A move is a card and a kind. It banks the card, or makes it *loose*: lying on some card that it
-fits, or in a space. Moves among the loose cards are left out, since `room` counts on them, and so
+fits, or in a space. Moves among the loose cards are left out, since `places` counts on them, and so
 are draws, since a move may name any stock card that drawing can reach.
 """
 

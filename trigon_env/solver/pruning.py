@@ -56,7 +56,7 @@ def forced_move(dealt: Dealt, outline: Outline, settled: int, clearable: int) ->
 
 @kernel(inline=True)
 def cards_that_can_wait(rules: PackedRules, outline: Outline, settled: int) -> int:
-    """The cards that are as much at hand where they are, and in a column only make room.
+    """The cards that are as much at hand where they are, and in a column only make a place.
 
     They are the reserve, and each banked card that covers no card that might come back.
     """
@@ -66,8 +66,8 @@ def cards_that_can_wait(rules: PackedRules, outline: Outline, settled: int) -> i
 
 
 @kernel(inline=True)
-def only_makes_room(dealt: Dealt, outline: Outline, settled: int, move: int) -> bool:
-    """Whether a move can wait until just before the first move that needs the room it makes.
+def only_makes_a_place(dealt: Dealt, outline: Outline, settled: int, move: int) -> bool:
+    """Whether a move can wait until just before the first move that needs the place it makes.
 
     No move needs more than one new place, so such moves form a chain in which each allows the
     next. That fails where a space takes any card, since a card can then be parked for another.

@@ -3,7 +3,7 @@
 One early mistake can hide an easy win beneath millions of positions, so each try is short and has
 its own order of moves. What a try proves lost stays in the table, so together they are one whole
 search. Every other try plays an easier game, in which the end of the stock is at hand: a loss
-there is a loss, and is often proved far sooner.
+there is a loss, since the cards left in the stock come up as before, and is often proved sooner.
 """
 
 from typing import Annotated, Protocol
@@ -32,8 +32,8 @@ from trigon_env.solver.outline import (
     put_at_hand,
     read_position,
 )
-from trigon_env.solver.pruning import forced_move, only_makes_room, settled_cards
-from trigon_env.solver.room import room_for
+from trigon_env.solver.pruning import forced_move, only_makes_a_place, settled_cards
+from trigon_env.solver.places import count_places
 from trigon_env.solver.transpositions import USAGE, Usage, clear, enter, forget, size_wanted
 
 LOST, WON, UNKNOWN, PAUSED = range(4)
@@ -147,7 +147,7 @@ def _depth_first(search: Search, frames: Array, table: Array) -> int:
             if search.kept == STOCK:
                 search.most_banked = max(search.most_banked, count_bits(after.outline.banked))
         after.can_place = after.can_bank = 0
-        if only_makes_room(dealt, frame.outline, frame.settled, move):
+        if only_makes_a_place(dealt, frame.outline, frame.settled, move):
             after.can_place, after.can_bank = frame.can_place, frame.can_bank
         _open(search, after, table)
     return LOST
@@ -158,7 +158,7 @@ def _open(search: Search, frame: Frame, table: Array) -> None:
     """List a new frame's moves. Within a chain only some are tried, so the table is left out."""
     dealt, outline = search.dealt, frame.outline
     shown = outline.loose | outline.heads
-    placeable, clearable = room_for(dealt.rules, outline.loose, shown, outline.free_columns)
+    placeable, clearable = count_places(dealt.rules, outline.loose, shown, outline.free_columns)
     frame.untried = frame.noted = 0
     in_chain = frame.can_place != 0
     if not in_chain:

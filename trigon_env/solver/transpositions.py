@@ -2,7 +2,8 @@
 
 Positions that differ only in the draws made share an entry. What the draws decide is which slots
 of the stock are offered, so an entry lists the slots that have been on offer, and a position that
-offers no other is nothing new. Nor is one with fewer redeals.
+offers no other is nothing new: the first stock card that it takes leads to a position as good that
+was reached from there. Nor is one with fewer redeals.
 """
 
 from typing import Annotated, Protocol

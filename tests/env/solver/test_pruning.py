@@ -17,7 +17,7 @@ from trigon_env.rules import blank_positions, get_rules
 from trigon_env.solver.dead_ends import is_dead_end
 from trigon_env.solver.moves import FRAME
 from trigon_env.solver.outline import put_at_hand, read_position
-from trigon_env.solver.room import room_for
+from trigon_env.solver.places import count_places
 from trigon_env.solver.search import LOST, MAX_DEPTH, SEARCH, WON, begin, go_on
 from trigon_env.solver.transpositions import ENTRY, FIRST_SIZE, enter
 from trigon_env.solver.verdicts import solve_positions
@@ -25,7 +25,7 @@ from trigon_env.solving import solve_position
 
 # For each pruning, mixes in which it does much of the work.
 WHERE_IT_ACTS = {
-    "counting room": (
+    "counting places": (
         "chinaman,draw=8",
         "klondike,build=any,draw=9",
         "saratoga,spaces=any,passes=1",
@@ -125,7 +125,7 @@ def test_the_table_takes_no_won_position_for_a_lost_one_with_other_draws(name):
 
 @pytest.mark.parametrize("build", BUILDS)
 @pytest.mark.parametrize("spaces", ["king", "any"])
-def test_counting_finds_the_room_that_some_arrangement_has(build, spaces):
+def test_counting_finds_the_places_that_some_arrangement_has(build, spaces):
     rules = Rules(build=build, spaces=spaces)
     sevens, eights = ([card for card in PACK if card[0] == rank] for rank in "78")
 
@@ -146,11 +146,11 @@ def test_counting_finds_the_room_that_some_arrangement_has(build, spaces):
     for loose, places, free in itertools.product(subsets(sevens), subsets(eights), (0, 1, 2)):
         usable = free * (spaces == "any")
         if can_lie(loose, places, usable):
-            room = _room(blank_positions(rules), bits(loose), bits(loose | places), free)
+            counted = _count_places(blank_positions(rules), bits(loose), bits(loose | places), free)
             for card in {*sevens} - loose:
-                assert bool(room[0] & bits([card])) == can_lie(loose | {card}, places, usable)
+                assert bool(counted[0] & bits([card])) == can_lie(loose | {card}, places, usable)
             for card in places:
-                assert bool(room[1] & bits([card])) == can_lie(loose, places - {card}, usable)
+                assert bool(counted[1] & bits([card])) == can_lie(loose, places - {card}, usable)
 
 
 def test_with_returns_a_card_is_kept_to_carry_one_that_comes_back():
@@ -163,8 +163,8 @@ def test_with_returns_a_card_is_kept_to_carry_one_that_comes_back():
 
 
 @kernel(entry=True)
-def _room(positions, loose, shown, free_columns):
-    return room_for(positions[0].rules, loose, shown, free_columns)
+def _count_places(positions, loose, shown, free_columns):
+    return count_places(positions[0].rules, loose, shown, free_columns)
 
 
 @kernel(entry=True)

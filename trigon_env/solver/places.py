@@ -28,20 +28,20 @@ _OTHER_COLOUR, _OTHER_PAIR, _TWIN = 1, 2, 3
 
 
 @kernel(inline=True)
-def room_for(rules: PackedRules, loose: int, shown: int, free_columns: int) -> tuple[int, int]:
+def count_places(rules: PackedRules, loose: int, shown: int, free_columns: int) -> tuple[int, int]:
     """The cards that could join the `loose` ones, and the `shown` ones that could be cleared.
 
     Each loose card needs a shown card to lie on, or else one of the free columns.
     """
     places = one_lower(shown)
     if rules.parents == 1:
-        placeable, spare, housed = _room_in_suit(loose, places)
+        placeable, spare, housed = _count_in_suit(loose, places)
     elif rules.parents == 2:
-        placeable, spare, housed = _room_by_colour(loose, places)
+        placeable, spare, housed = _count_by_colour(loose, places)
     elif rules.twins_take_alike:
-        placeable, spare, housed = _room_in_any_suit(loose, places)
+        placeable, spare, housed = _count_in_any_suit(loose, places)
     else:
-        placeable, spare, housed = _room_in_other_suits(loose, places)
+        placeable, spare, housed = _count_in_other_suits(loose, places)
     clearable = one_higher(spare) | ACES
 
     has_spare_column = count_bits(loose) - housed < free_columns
@@ -53,14 +53,14 @@ def room_for(rules: PackedRules, loose: int, shown: int, free_columns: int) -> t
 
 
 @kernel(inline=True)
-def _room_in_suit(loose: int, places: int) -> tuple[int, int, int]:
+def _count_in_suit(loose: int, places: int) -> tuple[int, int, int]:
     spare = places & ~loose
     return spare, spare, count_bits(places & loose)
 
 
 @kernel(inline=True)
-def _room_by_colour(loose: int, places: int) -> tuple[int, int, int]:
-    """A pair of twins has room if the other colour has more places than the pair has cards."""
+def _count_by_colour(loose: int, places: int) -> tuple[int, int, int]:
+    """A pair of twins can take one more if the other colour has more places than it has cards."""
     one_card, two_cards = _at_least_in_pairs(loose, _TWIN)
     one_place, two_places = _at_least_in_pairs(change_suits(places, _OTHER_COLOUR), _TWIN)
     placeable = (one_place & ~one_card) | (two_places & ~two_cards)
@@ -69,18 +69,18 @@ def _room_by_colour(loose: int, places: int) -> tuple[int, int, int]:
 
 
 @kernel(inline=True)
-def _room_in_any_suit(loose: int, places: int) -> tuple[int, int, int]:
-    """A rank has room if it has more places than cards."""
+def _count_in_any_suit(loose: int, places: int) -> tuple[int, int, int]:
+    """A rank is open if it has more places than cards."""
     cards, held = _at_least_in_ranks(loose), _at_least_in_ranks(places)
-    ranks_with_room = housed = 0
+    open_ranks = housed = 0
     for count in range(4):
-        ranks_with_room |= held[count] & ~cards[count]
+        open_ranks |= held[count] & ~cards[count]
         housed += count_bits(held[count] & cards[count] & ONE_SUIT)
-    return ranks_with_room, ranks_with_room, housed
+    return open_ranks, open_ranks, housed
 
 
 @kernel(inline=True)
-def _room_in_other_suits(loose: int, places: int) -> tuple[int, int, int]:
+def _count_in_other_suits(loose: int, places: int) -> tuple[int, int, int]:
     """As in any suit, except that a card cannot take its own suit's place.
 
     With two cards or more of a rank, they can swap, so that matters only to a rank's one card.
@@ -89,12 +89,12 @@ def _room_in_other_suits(loose: int, places: int) -> tuple[int, int, int]:
     _, two_places, three_places, _ = _at_least_in_ranks(places)
     alone_with_own_place = loose & places & ~two_cards
     homeless = alone_with_own_place & ~two_places
-    ranks_with_room, _, housed = _room_in_any_suit(loose & ~homeless, places)
+    open_ranks, _, housed = _count_in_any_suit(loose & ~homeless, places)
 
     only_own_place = places & ~two_places
     with_one_choice = alone_with_own_place & two_places & ~three_places
     that_choice = _at_least_in_ranks(with_one_choice)[0] & ~with_one_choice
-    return ranks_with_room & ~only_own_place, ranks_with_room & ~that_choice, housed
+    return open_ranks & ~only_own_place, open_ranks & ~that_choice, housed
 
 
 @kernel(inline=True)
