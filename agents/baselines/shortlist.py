@@ -15,7 +15,6 @@ from trigon_env.engine.state import (
     DECISIONS,
     DRAW,
     FOUNDATION,
-    POSITION,
     Array,
     Position,
     Table,
@@ -25,7 +24,6 @@ from trigon_env.engine.useful import MAX_MOVES, list_useful_moves
 from trigon_env.engine.ways import way_to_progress
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import lowest_bit
-from trigon_env.jit.on_demand import on_demand
 
 
 def shortlisted_masks(positions: Array, masks: Array) -> Array:
@@ -42,11 +40,6 @@ def _mark_shortlists(positions: Array, listed: Array) -> None:
     for row in range(len(positions)):
         for index in range(write_shortlist(positions[row], moves)):
             listed[row, moves[index]] = True
-
-
-@on_demand(POSITION, int, returns=int)
-def _way_to_progress(position: Position, offered: int) -> int:
-    return way_to_progress(position, offered)
 
 
 @kernel()
@@ -85,6 +78,6 @@ def write_shortlist(position: Position, moves: Table) -> int:
         moves[count] = DRAW
         return count + 1
     if count == 0 and movable:
-        moves[0] = _way_to_progress(position, offered)
+        moves[0] = way_to_progress(position, offered)
         return int(moves[0] > DRAW)
     return count

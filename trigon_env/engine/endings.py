@@ -12,7 +12,7 @@ from trigon_env.engine.state import (
     Position,
     block_and_card,
 )
-from trigon_env.engine.ways import way_to_progress
+from trigon_env.engine.ways import search_arrangements, way_to_progress
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.on_demand import on_demand
 
@@ -27,7 +27,7 @@ def is_over(position: Position) -> bool:
     return position.banked == ALL_CARDS or is_stuck(position)
 
 
-@on_demand(POSITION, returns=bool)
+@on_demand(POSITION, returns=bool, needs=[search_arrangements])
 def is_stuck(position: Position) -> bool:
     """Whether it is proved that no moves lead to progress."""
     offered = reachable_stock(position)

@@ -52,6 +52,7 @@ from trigon_env.engine.state import (
 from trigon_env.engine.streams import random_bits
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import copy_bytes, count_bits, lowest_bit
+from trigon_env.jit.on_demand import on_demand
 
 UNDECIDED = -2  # In place of a move: the search gave up.
 
@@ -80,8 +81,7 @@ def way_to_progress(position: Position, offered: int) -> int:
         return NO_MOVE
     if not _may_move_or_bank(position, progressing_cards(position, offered)):
         return NO_MOVE
-    move, gave_up = _search(position, _PROGRESS, offered)
-    return UNDECIDED if gave_up else move
+    return search_arrangements(position, _PROGRESS, offered, True)
 
 
 @kernel()
@@ -89,8 +89,10 @@ def way_back_on_course(position: Position, wanted: int, is_last_resort: bool) ->
     """The first move of a way, or NO_MOVE. As a last resort, that means that there is none."""
     if not _may_move_or_bank(position, wanted | uncovering_heads(position)):
         return NO_MOVE
-    move, gave_up = _search(position, _COURSE, wanted)
-    return _search(position, _COURSE_BY_CARDS, wanted)[0] if gave_up and is_last_resort else move
+    move = search_arrangements(position, _COURSE, wanted, is_last_resort)
+    if move == UNDECIDED:
+        return search_arrangements(position, _COURSE_BY_CARDS, wanted, True)
+    return move
 
 
 @kernel()
@@ -124,9 +126,12 @@ def _may_move_or_bank(position: Position, goals: int) -> bool:
                     break
 
 
-@kernel(allocates=True)
-def _search(start: Position, aim: int, wanted: int) -> tuple[int, bool]:
-    """The first move toward the goal or NO_MOVE, and whether the search gave up."""
+@on_demand(POSITION, int, int, bool, returns=int, allocates=True)
+def search_arrangements(start: Position, aim: int, wanted: int, must_be_sure: bool) -> int:
+    """The first move toward the goal, or NO_MOVE.
+
+    A search that gives up returns its best move so far, or UNDECIDED if it `must_be_sure`.
+    """
     queue = np.empty(_FIRST_LENGTH, _ARRANGEMENT)
     copy_bytes(queue[0].position, start, POSITION_SIZE)
     queue[0].must_use, queue[0].first_move = NO_CARD, NO_MOVE
@@ -136,10 +141,10 @@ def _search(start: Position, aim: int, wanted: int) -> tuple[int, bool]:
     done, found, tried, end_of_depth = 0, 1, 0, 1
     while done < found:
         if aim == _PROGRESS and tried > _MOST_MOVES_TRIED:
-            return NO_MOVE, True
+            return UNDECIDED
         if aim == _COURSE and done == end_of_depth:
             if found > most:
-                return best_move, True
+                return UNDECIDED if must_be_sure else best_move
             end_of_depth = found
         for block in range(start.rules.blocks):
             cards = _cards_to_try(queue[done], aim, block, wanted)
@@ -162,12 +167,12 @@ def _search(start: Position, aim: int, wanted: int) -> tuple[int, bool]:
                 else:
                     arrived = _is_advance(before.position, block, card, wanted)
                 if arrived:
-                    return move, False
+                    return move
                 if aim != _PROGRESS and banked > most_banked:
                     best_move, most_banked = move, banked
                 found += is_new
         done += 1
-    return best_move, False
+    return best_move
 
 
 @kernel()

@@ -27,7 +27,7 @@ _by_key: dict[int, "_OnDemand"] = {}
 
 
 def on_demand(
-    *arguments: DTypeLike, returns: DTypeLike, needs: Sequence[object] = ()
+    *arguments: DTypeLike, returns: DTypeLike, needs: Sequence[object] = (), allocates: bool = False
 ) -> Callable[[Function], Function]:
     """Like `kernel`, for arguments that are records or numbers.
 
@@ -37,7 +37,7 @@ def on_demand(
 
     def decorate(function: Function) -> Function:
         result, *kinds = (numba.from_dtype(np.dtype(kind)) for kind in (returns, *arguments))
-        return cast(Function, _OnDemand(function, result(*kinds), needs))
+        return cast(Function, _OnDemand(function, result(*kinds), needs, allocates))
 
     return decorate
 
@@ -48,10 +48,13 @@ def prepare(target: object) -> None:
 
 
 class _OnDemand(InnerKernel):
-    def __init__(self, function: Any, signature: Any, needs: Sequence[object]) -> None:
+    def __init__(
+        self, function: Any, signature: Any, needs: Sequence[object], allocates: bool
+    ) -> None:
         name = f"{function.__module__}.{function.__qualname__}"
         key = zlib.crc32(name.encode())
         self._function, self._signature, self._needs = function, signature, needs
+        self._options = shortcuts.counting_references(allocates)
         self._folder = folder_for(function)  # Now, before its source can be edited.
         self._slot = ctypes.c_uint64()
         _by_key[key] = self
@@ -64,8 +67,9 @@ class _OnDemand(InnerKernel):
         for needed in self._needs:
             prepare(needed)
         with caching_in(self._folder) as cache:
-            options = shortcuts.counting_references(False)
-            compiler = numba.cfunc(self._signature, cache=cache, error_model="numpy", **options)
+            compiler = numba.cfunc(
+                self._signature, cache=cache, error_model="numpy", **self._options
+            )
             self._compiled = compiler(self._function)
         self._slot.value = self._compiled.address
 

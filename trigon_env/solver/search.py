@@ -32,8 +32,8 @@ from trigon_env.solver.outline import (
     put_at_hand,
     read_position,
 )
-from trigon_env.solver.pruning import forced_move, only_makes_a_place, settled_cards
 from trigon_env.solver.places import count_places
+from trigon_env.solver.pruning import forced_move, only_makes_a_place, settled_cards
 from trigon_env.solver.transpositions import USAGE, Usage, clear, enter, forget, size_wanted
 
 LOST, WON, UNKNOWN, PAUSED = range(4)
