@@ -12,7 +12,7 @@ from trigon_env.observations.compact import positions_from
 from trigon_env.rules import environment_id, get_rules
 
 IDS = tuple(map(environment_id, GAMES))
-MODES = ("full", "decisions")
+MODES = ("full", "decisions", "onward")
 BUILDS = ("suit", "colour", "other_suit", "any")
 TABLES = ({}, {"visibility": "open"}, {"fill_from_right": True})
 
