@@ -125,7 +125,7 @@ def test_another_game_is_refused(policy):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("mode", "other"), [MODES, MODES[::-1]])
+@pytest.mark.parametrize(("mode", "other"), [("full", "decisions"), ("decisions", "full")])
 def test_another_mode_is_refused(policy, tmp_path, mode, other):
     agent = load(untrained_policy(tmp_path / "policy", mode=mode))
     with pytest.raises(ValueError, match=f"made for {mode} mode"):
