@@ -15,8 +15,8 @@ from trigon_env.engine.state import (
     IN_COLUMN,
     NO_MOVE,
     Array,
+    Integers,
     Position,
-    Table,
     block_and_card,
 )
 from trigon_env.engine.useful import MAX_MOVES
@@ -89,7 +89,7 @@ def heuristic_score(position: Position, action: int) -> int:
 
 
 @kernel()
-def advise(position: Position, style: int, moves: Table) -> int:
+def advise(position: Position, style: int, moves: Integers) -> int:
     """The safe move, or else the shortlisted move that scores best; NO_MOVE at the end."""
     best = safe_move(position)
     if best != NO_MOVE:
@@ -124,7 +124,7 @@ def all_in_runs_or_at_hand(position: Position) -> bool:
 
 
 @kernel()
-def wins_by_advice(position: Position, style: int, moves: Table) -> bool:
+def wins_by_advice(position: Position, style: int, moves: Integers) -> bool:
     """Play the game to its end. `moves` is scratch."""
     turn_through_stock(position)
     while not all_in_runs_or_at_hand(position):
@@ -136,7 +136,7 @@ def wins_by_advice(position: Position, style: int, moves: Table) -> bool:
 
 
 @kernel()
-def play_out(position: Position, first_move: int, moves: Table) -> float:
+def play_out(position: Position, first_move: int, moves: Integers) -> float:
     """Make a move, let the heuristic finish the game, and return 1 for a win.
 
     Where choices are many, a loss that got further counts for a little.

@@ -17,9 +17,9 @@ from trigon_env.engine.state import (
     POSITION,
     POSITION_SIZE,
     Array,
+    Integers,
     Large,
     Position,
-    Table,
     record_dtype,
 )
 from trigon_env.engine.streams import random_bits, shuffle
@@ -47,15 +47,15 @@ class _Race(Protocol):
     deals: Large
     budget: Large
     unseen_count: Large
-    moves: Annotated[Table, np.int64, (MAX_MOVES,)]
-    dropped: Annotated[Table, np.int8, (MAX_MOVES,)]
+    moves: Annotated[Integers, np.int64, (MAX_MOVES,)]
+    dropped: Annotated[Integers, np.int8, (MAX_MOVES,)]
     values: Annotated[Array, np.float64, (MAX_MOVES,)]  # On the last deal.
     totals: Annotated[Array, np.float64, (MAX_MOVES,)]
     # Sums of squared differences between two moves.
     squares: Annotated[Array, np.float64, (MAX_MOVES, MAX_MOVES)]
-    unseen: Annotated[Table, np.int8, (CARDS,)]
+    unseen: Annotated[Integers, np.int8, (CARDS,)]
     trial: Annotated[Position, POSITION]
-    room: Annotated[Table, np.int64, (MAX_MOVES,)]
+    scratch: Annotated[Integers, np.int64, (MAX_MOVES,)]
 
 
 _RACE = record_dtype(_Race)
@@ -134,7 +134,7 @@ def _play_each_move(position: Position, race: _Race) -> None:
     for index in range(race.count):
         if not race.dropped[index]:
             copy_bytes(race.trial, position, POSITION_SIZE)
-            values[index] = play_out(race.trial, race.moves[index], race.room)
+            values[index] = play_out(race.trial, race.moves[index], race.scratch)
             totals[index] += values[index]
             for other in range(index):
                 squares[index, other] += (values[index] - values[other]) ** 2

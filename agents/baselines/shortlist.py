@@ -16,8 +16,8 @@ from trigon_env.engine.state import (
     DRAW,
     FOUNDATION,
     Array,
+    Integers,
     Position,
-    Table,
     action_for,
 )
 from trigon_env.engine.useful import MAX_MOVES, list_useful_moves
@@ -43,7 +43,7 @@ def _mark_shortlists(positions: Array, listed: Array) -> None:
 
 
 @kernel()
-def write_shortlist(position: Position, moves: Table) -> int:
+def write_shortlist(position: Position, moves: Integers) -> int:
     """Write these moves of decisions mode, and return their number: 0 at the end."""
     rules = position.rules
     if rules.returns:

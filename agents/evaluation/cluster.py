@@ -37,8 +37,8 @@ class Cluster:
         client, address, pieces = self._client, self._address, iter(pieces)
         under_way: deque[tuple[Piece, Any]] = deque()
         while True:
-            room = 4 * max(_threads(client, address), 2) - len(under_way)
-            for piece in islice(pieces, max(room, 0)):
+            free = 4 * max(_threads(client, address), 2) - len(under_way)
+            for piece in islice(pieces, max(free, 0)):
                 under_way.append((piece, _submit(client, address, work, piece)))
             if not under_way:
                 return

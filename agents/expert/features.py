@@ -38,9 +38,9 @@ from trigon_env.engine.state import (
     UNLIMITED,
     Array,
     CardSet,
+    Integers,
     PackedRules,
     Position,
-    Table,
     record_dtype,
 )
 from trigon_env.jit.compiler import kernel
@@ -134,8 +134,8 @@ _NOTHING = _BANKED * TIMES  # What is not there looks like a banked card.
 
 
 class Description(Protocol):
-    subjects: Annotated[Table, np.int64, (KINDS,)]  # How many of each kind, in that order.
-    facts: Annotated[Table, np.int64, (KINDS,)]  # How many each subject of a kind has.
+    subjects: Annotated[Integers, np.int64, (KINDS,)]  # How many of each kind, in that order.
+    facts: Annotated[Integers, np.int64, (KINDS,)]  # How many each subject of a kind has.
     rows: Annotated[Array, np.int16, (SUBJECTS, MOST_FACTS)]
 
 
@@ -149,16 +149,16 @@ class Notes(Protocol):
     unseen: CardSet
     carries: Annotated[When, WHEN]  # It takes a head: at once, by one stock card, by more.
     # By card.
-    leaves: Annotated[Table, np.int64, (CARDS,)]
-    playable: Annotated[Table, np.int64, (CARDS,)]  # When it has a place or can be banked.
-    times: Annotated[Table, np.int64, (CARDS,)]  # This and the next two are its facts' values.
-    to_bank: Annotated[Table, np.int64, (CARDS,)]
-    use: Annotated[Table, np.int64, (CARDS,)]
+    leaves: Annotated[Integers, np.int64, (CARDS,)]
+    playable: Annotated[Integers, np.int64, (CARDS,)]  # When it has a place or can be banked.
+    times: Annotated[Integers, np.int64, (CARDS,)]  # This and the next two are its facts' values.
+    to_bank: Annotated[Integers, np.int64, (CARDS,)]
+    use: Annotated[Integers, np.int64, (CARDS,)]
     # By spot.
-    looks: Annotated[Table, np.int8, (_SPOTS,)]
-    stock_index: Annotated[Table, np.int8, (_SPOTS,)]
+    looks: Annotated[Integers, np.int8, (_SPOTS,)]
+    stock_index: Annotated[Integers, np.int8, (_SPOTS,)]
     # In drawing order, with _NOTHING once before the cards and twice after them.
-    stock_looks: Annotated[Table, np.int8, (STOCK + 3,)]
+    stock_looks: Annotated[Integers, np.int8, (STOCK + 3,)]
 
 
 NOTES = record_dtype(Notes)

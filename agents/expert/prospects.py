@@ -9,7 +9,7 @@ import numpy as np
 
 from trigon_env.engine.card_sets import ALL_CARDS, CARDS, KINGS, next_to_bank, one_lower, only_if
 from trigon_env.engine.legal import can_redeal, fitting, reachable_stock
-from trigon_env.engine.state import CardSet, Large, Position, Table, record_dtype
+from trigon_env.engine.state import CardSet, Integers, Large, Position, record_dtype
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import lowest_bit
 
@@ -34,7 +34,7 @@ class Prospects(Protocol):
     bankable: Annotated[When, WHEN]
     gone: Annotated[When, WHEN]  # It has moved or been banked.
     space: Large  # When there is one.
-    beneath: Annotated[Table, np.int8, (CARDS,)]  # The caller's: what a column card lies on.
+    beneath: Annotated[Integers, np.int8, (CARDS,)]  # The caller's: what a column card lies on.
 
 
 PROSPECTS = record_dtype(Prospects)

@@ -118,9 +118,9 @@ def test_in_full_mode_an_agent_wins_the_same_deals(game):
 
 @kernel(entry=True, allocates=True)
 def _play_all_out(positions, first_moves, values):
-    room = np.empty(MAX_MOVES, np.int64)
+    scratch = np.empty(MAX_MOVES, np.int64)
     for row in range(len(positions)):
-        values[row] = play_out(positions[row], first_moves[row], room)
+        values[row] = play_out(positions[row], first_moves[row], scratch)
 
 
 @pytest.mark.parametrize("game", SPREAD)

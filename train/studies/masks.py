@@ -19,9 +19,9 @@ from trigon_env.engine.state import (
     POSITION,
     POSITION_SIZE,
     Array,
+    Integers,
     Large,
     Position,
-    Table,
     record_dtype,
 )
 from trigon_env.engine.streams import random_below, random_bits
@@ -139,7 +139,7 @@ def _follow_the_solver(start: Positions, budget: int) -> tuple[int, list[int]]:
 class _Frame(Protocol):
     position: Annotated[Position, POSITION]
     untried: Large
-    moves: Annotated[Table, np.int16, (MAX_MOVES,)]  # The one being tried follows the untried.
+    moves: Annotated[Integers, np.int16, (MAX_MOVES,)]  # The one being tried follows the untried.
 
 
 _FRAME = record_dtype(_Frame)

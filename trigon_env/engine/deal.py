@@ -9,8 +9,8 @@ from trigon_env.engine.state import (
     NO_MOVE,
     NOT_SEEN,
     STOCK,
+    Integers,
     Position,
-    Table,
     deck_index,
 )
 from trigon_env.engine.streams import shuffle
@@ -18,7 +18,7 @@ from trigon_env.jit.compiler import kernel
 
 
 @kernel(entry=True)
-def shuffle_deck(deck: Table, number: int) -> None:
+def shuffle_deck(deck: Integers, number: int) -> None:
     for card in range(CARDS):
         deck[card] = card
     shuffle(deck, CARDS, number)

@@ -17,8 +17,8 @@ from trigon_env.engine.state import (
     STOCK,
     UNLIMITED,
     Array,
+    Integers,
     Position,
-    Table,
     deck_index,
 )
 from trigon_env.engine.streams import shuffle
@@ -119,7 +119,7 @@ def _read_column(position: Position, column: int) -> int:
 
 
 @kernel()
-def list_unseen(position: Position, cards: Table) -> int:
+def list_unseen(position: Position, cards: Integers) -> int:
     """Write the unseen cards in rising order, and return their number."""
     count = 0
     for card in range(CARDS):
@@ -130,7 +130,7 @@ def list_unseen(position: Position, cards: Table) -> int:
 
 
 @kernel()
-def place_unseen(position: Position, cards: Table) -> None:
+def place_unseen(position: Position, cards: Integers) -> None:
     count = 0
     for column in range(COLUMNS):
         for index in range(_unseen_in_column(position, column)):

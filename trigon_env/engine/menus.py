@@ -17,10 +17,10 @@ from trigon_env.engine.state import (
     SHARED_SPACE,
     Array,
     CardSet,
+    Integers,
     Large,
     PackedRules,
     Position,
-    Table,
     action_for,
     block_and_card,
     record_dtype,
@@ -32,7 +32,7 @@ from trigon_env.jit.intrinsics import count_bits, lowest_bit, spread_bits
 class Menu(Protocol):
     draw: Large
     out_of_reach: CardSet  # Withheld from `cards`, which need not change when a draw brings one.
-    cards: Annotated[Table, np.int64, (MAX_BLOCKS,)]  # Only the game's own blocks are kept.
+    cards: Annotated[Integers, np.int64, (MAX_BLOCKS,)]  # Only the game's own blocks are kept.
 
 
 MENU = record_dtype(Menu)
@@ -146,7 +146,7 @@ def own_action(rules: PackedRules, shared_action: int) -> int:
 
 
 @kernel(inline=True)
-def list_actions(menu: Menu, blocks: int, actions: Table) -> int:
+def list_actions(menu: Menu, blocks: int, actions: Integers) -> int:
     """Write the actions, DRAW last, and return their number."""
     count = 0
     for block in range(blocks):

@@ -40,7 +40,7 @@ Large: TypeAlias = Annotated[int, np.int64]
 CardSet: TypeAlias = Annotated[int, np.int64]
 
 
-class Table(Protocol):
+class Integers(Protocol):
     """An array of integers, as a kernel uses one."""
 
     def __getitem__(self, index: int | tuple[int, int], /) -> int: ...
@@ -77,17 +77,17 @@ RULES_SIZE = RULES.itemsize
 
 class Position(Protocol):
     # What the player knows. These bytes are the observation.
-    cards: Annotated[Table, np.int8, (CARDS,)]
-    columns: Annotated[Table, np.int8, (COLUMNS, MAX_HEIGHT)]
-    heights: Annotated[Table, np.int8, (COLUMNS,)]
-    face_down: Annotated[Table, np.int8, (COLUMNS,)]
-    stock: Annotated[Table, np.int8, (STOCK,)]  # The waste, then the stock, in drawing order.
+    cards: Annotated[Integers, np.int8, (CARDS,)]
+    columns: Annotated[Integers, np.int8, (COLUMNS, MAX_HEIGHT)]
+    heights: Annotated[Integers, np.int8, (COLUMNS,)]
+    face_down: Annotated[Integers, np.int8, (COLUMNS,)]
+    stock: Annotated[Integers, np.int8, (STOCK,)]  # The waste, then the stock, in drawing order.
     stock_size: Small  # Waste included.
     waste_size: Small
     redeals: Small
 
     # The only secret: the deal, columns first. An unseen card still lies where it was dealt.
-    deck: Annotated[Table, np.int8, (CARDS,)]
+    deck: Annotated[Integers, np.int8, (CARDS,)]
     rules: Annotated[PackedRules, RULES]
     moves_made: Annotated[int, np.int32]  # Plain moves since the deal, for statistics.
     last_move: Annotated[int, np.int16]  # The last plain move, for pictures; or NO_MOVE.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from trigon_env.engine.state import Table
+from trigon_env.engine.state import Integers
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import not_negative
 
@@ -28,7 +28,7 @@ def random_below(bits: int, count: int) -> int:
 
 
 @kernel()
-def shuffle(items: Table, count: int, seed: int) -> None:
+def shuffle(items: Integers, count: int, seed: int) -> None:
     stream = random_bits(seed, 0)
     for last in range(count - 1, 0, -1):
         other = not_negative(random_below(random_bits(stream, last), last + 1))

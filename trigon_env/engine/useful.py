@@ -43,8 +43,8 @@ from trigon_env.engine.state import (
     STOCK,
     UNLIMITED,
     USEFUL,
+    Integers,
     Position,
-    Table,
     action_for,
 )
 from trigon_env.engine.ways import way_back_on_course
@@ -61,7 +61,7 @@ _BANKABLE_WORTH = 2 << CARDS
 
 
 @kernel(inline=True)
-def list_useful_moves(position: Position, moves: Table) -> int:
+def list_useful_moves(position: Position, moves: Integers) -> int:
     """Write the moves of useful mode, and return their number: 0 at the end of a game."""
     menu = on_stack(MENU)
     offer_useful_moves(position, USEFUL, menu)

@@ -42,9 +42,9 @@ from trigon_env.engine.state import (
     POSITION,
     POSITION_SIZE,
     Array,
+    Integers,
     Large,
     Position,
-    Table,
     action_for,
     block_and_card,
     record_dtype,
@@ -66,7 +66,7 @@ _FIRST_LENGTH = 16
 class _Arrangement(Protocol):
     position: Annotated[Position, POSITION]
     key: Large
-    children: Annotated[Table, np.int32, (2,)]  # In a binary tree of the keys; 0 is none.
+    children: Annotated[Integers, np.int32, (2,)]  # In a binary tree of the keys; 0 is none.
     must_use: Large
     first_move: Large
 

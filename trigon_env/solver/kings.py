@@ -14,8 +14,8 @@ from trigon_env.engine.state import (
     DEALT,
     Array,
     CardSet,
+    Integers,
     PackedRules,
-    Table,
     deck_index,
     record_dtype,
 )
@@ -33,8 +33,8 @@ class Line(Protocol):
     stock: CardSet  # As dealt; those also in `shown` have left it.
     banked: CardSet
     untried_kings: CardSet
-    heads: Annotated[Table, np.int8, (COLUMNS + 1,)]  # An eighth column is always empty.
-    buried: Annotated[Table, np.int8, (COLUMNS + 1,)]
+    heads: Annotated[Integers, np.int8, (COLUMNS + 1,)]  # An eighth column is always empty.
+    buried: Annotated[Integers, np.int8, (COLUMNS + 1,)]
 
 
 LINE = record_dtype(Line)
@@ -42,7 +42,7 @@ LINE_SIZE = LINE.itemsize
 
 
 @kernel(allocates=True)
-def most_bankable(rules: PackedRules, deck: Table) -> int:
+def most_bankable(rules: PackedRules, deck: Integers) -> int:
     """The most cards that a player who sees every card can bank; 52 is a win."""
     lines = np.empty(MAX_KING_MOVES + 1, LINE)
     open_line(lines[0], rules, deck)
@@ -50,7 +50,7 @@ def most_bankable(rules: PackedRules, deck: Table) -> int:
 
 
 @kernel(inline=True)
-def search_kings(lines: Array, root: int, rules: PackedRules, deck: Table) -> int:
+def search_kings(lines: Array, root: int, rules: PackedRules, deck: Integers) -> int:
     """The most cards that can be banked from `lines[root]`. Later lines are overwritten."""
     most = count_bits(lines[root].banked)
     depth = root
@@ -69,7 +69,7 @@ def search_kings(lines: Array, root: int, rules: PackedRules, deck: Table) -> in
 
 
 @kernel(inline=True)
-def open_line(line: Line, rules: PackedRules, deck: Table) -> None:
+def open_line(line: Line, rules: PackedRules, deck: Integers) -> None:
     stock = 0
     for index in range(DEALT, CARDS):
         stock |= 1 << deck[index]
@@ -82,7 +82,7 @@ def open_line(line: Line, rules: PackedRules, deck: Table) -> None:
 
 
 @kernel()
-def move_king(line: Line, king: int, rules: PackedRules, deck: Table) -> None:
+def move_king(line: Line, king: int, rules: PackedRules, deck: Integers) -> None:
     space = source = 0
     while line.heads[space] != NO_CARD:
         space += 1
@@ -96,7 +96,7 @@ def move_king(line: Line, king: int, rules: PackedRules, deck: Table) -> None:
 
 
 @kernel(inline=True)
-def _turn_up(line: Line, column: int, rules: PackedRules, deck: Table) -> None:
+def _turn_up(line: Line, column: int, rules: PackedRules, deck: Integers) -> None:
     index = line.buried[column] - 1
     head = deck[deck_index(column, index)]
     line.shown |= 1 << head
@@ -111,7 +111,7 @@ def _turn_up(line: Line, column: int, rules: PackedRules, deck: Table) -> None:
 
 
 @kernel(inline=True)
-def _vacate(line: Line, column: int, rules: PackedRules, deck: Table) -> None:
+def _vacate(line: Line, column: int, rules: PackedRules, deck: Integers) -> None:
     """A column's run has left it."""
     if rules.fill_from_right:
         while line.buried[column] == 0 and line.heads[column + 1] != NO_CARD:
@@ -124,7 +124,7 @@ def _vacate(line: Line, column: int, rules: PackedRules, deck: Table) -> None:
 
 
 @kernel()
-def _make_safe_moves(line: Line, rules: PackedRules, deck: Table) -> None:
+def _make_safe_moves(line: Line, rules: PackedRules, deck: Integers) -> None:
     moved = True
     while moved:
         line.banked = spread_up(line.shown | line.stock)

@@ -6,7 +6,7 @@ import numpy as np
 
 from trigon_env.engine.card_sets import next_to_bank, one_lower
 from trigon_env.engine.legal import carrying, fitting
-from trigon_env.engine.state import COLUMNS, STOCK, CardSet, Large, Table, record_dtype
+from trigon_env.engine.state import COLUMNS, STOCK, CardSet, Integers, Large, record_dtype
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import lowest_bit
 from trigon_env.solver.ordering import promise
@@ -36,7 +36,7 @@ class Frame(Protocol):
     can_bank: CardSet
     noted: Large  # In the table.
     untried: Large
-    moves: Annotated[Table, np.int32, (_MAX_MOVES,)]  # Promise, then move.
+    moves: Annotated[Integers, np.int32, (_MAX_MOVES,)]  # Promise, then move.
 
 
 FRAME = record_dtype(Frame)

@@ -17,11 +17,11 @@ from trigon_env.engine.state import (
     STOCK,
     UNLIMITED,
     CardSet,
+    Integers,
     Large,
     PackedRules,
     Position,
     Small,
-    Table,
     deck_index,
     record_dtype,
 )
@@ -37,11 +37,11 @@ class Dealt(Protocol):
 
     rules: Annotated[PackedRules, RULES]
     # For each card that heads a run, or will when it is uncovered.
-    next_head: Annotated[Table, np.int8, (CARDS,)]  # Of the run beneath it, or NO_CARD.
-    depth: Annotated[Table, np.int8, (CARDS,)]  # How many cards lie beneath it.
-    riders: Annotated[Table, np.int64, (CARDS,)]  # The rest of its run.
+    next_head: Annotated[Integers, np.int8, (CARDS,)]  # Of the run beneath it, or NO_CARD.
+    depth: Annotated[Integers, np.int8, (CARDS,)]  # How many cards lie beneath it.
+    riders: Annotated[Integers, np.int64, (CARDS,)]  # The rest of its run.
     # For each stock card.
-    earlier: Annotated[Table, np.int64, (CARDS,)]  # The cards that are drawn before it.
+    earlier: Annotated[Integers, np.int64, (CARDS,)]  # The cards that are drawn before it.
     every_draw: Large  # The bits 0, draw, 2 * draw and so on.
 
 
@@ -51,9 +51,9 @@ class Outline(Protocol):
     banked: CardSet
     reserve: CardSet  # The stock cards that are at hand whatever the draws.
     stock: CardSet  # The others.
-    order: Annotated[Table, np.int8, (STOCK,)]  # Of `stock`, waste first. An index is a *slot*.
-    head_in: Annotated[Table, np.int8, (COLUMNS,)]  # NO_CARD in a free column.
-    next_in: Annotated[Table, np.int8, (COLUMNS,)]
+    order: Annotated[Integers, np.int8, (STOCK,)]  # Of `stock`, waste first. An index is a *slot*.
+    head_in: Annotated[Integers, np.int8, (COLUMNS,)]  # NO_CARD in a free column.
+    next_in: Annotated[Integers, np.int8, (COLUMNS,)]
     free_columns: Small  # Empty, or holding loose cards alone.
     waste_size: Small
     redeals: Small

@@ -21,9 +21,9 @@ from trigon_env.engine.state import (
     POSITION,
     POSITION_SIZE,
     Array,
+    Integers,
     Large,
     Position,
-    Table,
     block_and_card,
     record_dtype,
 )
@@ -40,7 +40,7 @@ _MAX_ACTIONS = 6 * MAX_DEPTH
 class Replay(Protocol):
     position: Annotated[Position, POSITION]
     length: Large
-    actions: Annotated[Table, np.int16, (_MAX_ACTIONS,)]
+    actions: Annotated[Integers, np.int16, (_MAX_ACTIONS,)]
 
 
 REPLAY = record_dtype(Replay)
