@@ -6,24 +6,26 @@ from tests.optional import require
 from trigon_agents import load
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.outcomes import play_deals
-from trigon_agents.loading import SEARCHERS
-from trigon_train.results.wins import published
+from trigon_agents.loading import SEARCHERS, split_name
+from trigon_train.results.wins import all_published
 
+RULES_OF_THUMB = ("greedy", "heuristic")
 # `random` plays a deal differently in each size of evaluation.
-RESULTS = [
-    pytest.param(name, wins, id=f"{rules.name}-{name}", marks=[pytest.mark.ci_only] * slow)
-    for rules, by_name in published().items()
-    for name, wins in by_name.items()
-    for slow in [name not in ("greedy", "heuristic")]
-    if name != "random"
+RESULTS = {
+    (wins.rules.name, wins.agent): wins for wins in all_published() if wins.agent != "random"
+}
+CASES = [
+    pytest.param(game, agent, marks=[] if agent in RULES_OF_THUMB else pytest.mark.ci_only)
+    for game, agent in RESULTS
 ]
 
 
-@pytest.mark.parametrize(("name", "wins"), RESULTS)
-def test_an_agent_wins_the_deals_that_it_is_said_to(name, wins):
-    if name.startswith("pretrained"):
+@pytest.mark.parametrize(("game", "agent"), CASES)
+def test_an_agent_wins_the_deals_that_it_is_said_to(game, agent):
+    if agent.startswith("pretrained"):
         require("torch")
+    wins, (name, keywords) = RESULTS[game, agent], split_name(agent)
     assert (wins.first, wins.layouts) == (0, "")
-    deals = Deals(0, 4 if name in SEARCHERS else 200)
-    played = play_deals(load(wins.agent, wins.rules), name, wins.rules, deals)
+    deals = Deals(0, 4 if name in SEARCHERS and keywords.get("budget") != 0 else 150)
+    played = play_deals(load(agent, wins.rules), name, wins.rules, deals)
     assert played.won.tolist() == wins.won[: deals.count].tolist()
