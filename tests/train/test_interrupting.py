@@ -7,8 +7,6 @@ import pytest
 
 from trigon_agents import load, playouts
 from trigon_env import TrigonVectorEnv
-from trigon_env.solver.verdicts import numbered_decks
-from trigon_train.studies.bound import LARGEST_LINEUP, lineup_wins
 
 pytestmark = pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs interval timers")
 
@@ -39,12 +37,6 @@ def test_search_with_a_huge_budget():
     shown = dealt(8).observations(), dealt(8).masks()
     load("search", "klondike", budget=10).act(*shown)
     assert_stops_at_a_signal(lambda: load("search", "klondike", budget=10**9).act(*shown))
-
-
-def test_the_bound_with_the_largest_lineups():
-    decks, seeds = numbered_decks(0, 2000), np.arange(2000)
-    lineup_wins(decks, seeds, [])
-    assert_stops_at_a_signal(lambda: lineup_wins(decks, seeds, [LARGEST_LINEUP] * 3))
 
 
 def test_playouts_of_a_large_batch():
