@@ -46,8 +46,10 @@ _NAMED: dict[str, Callable[..., Agent]] = {
     "heuristic": HeuristicAgent,
     "search": SearchAgent,
     "expert": _expert,
-    "pretrained": partial(_learned, _SHIPPED / "pretrained.safetensors"),
-    "pretrained-full": partial(_learned, _SHIPPED / "pretrained-full.safetensors"),
+    **{
+        name: partial(_learned, _SHIPPED / f"{name}.safetensors")
+        for name in ("pretrained", "pretrained-full", "pretrained-onward")
+    },
 }
 
 

@@ -11,8 +11,10 @@ from trigon_train.training.config_file import read_config
 
 pytestmark = pytest.mark.slow
 
+MODES = {"pretrained": "decisions", "pretrained-full": "full", "pretrained-onward": "onward"}
 
-@pytest.mark.parametrize("name", ["pretrained", "pretrained-full"])
+
+@pytest.mark.parametrize("name", MODES)
 def test_it_is_small_and_made_by_the_config_of_its_name(name):
     path = Path(trigon_agents.policies.__file__).with_name(f"{name}.safetensors")
     info = read_info(path)
@@ -20,9 +22,7 @@ def test_it_is_small_and_made_by_the_config_of_its_name(name):
     assert (info.config, info.seed) == (read_config(name).fingerprint, 0)
 
 
-@pytest.mark.parametrize(
-    ("name", "mode"), [("pretrained", "decisions"), ("pretrained-full", "full")]
-)
+@pytest.mark.parametrize(("name", "mode"), MODES.items())
 @pytest.mark.ci_only
 def test_it_beats_greedy_with_no_illegal_move(name, mode):
     shipped, greedy = evaluate([name, "greedy"], deals=10_000, workers=1)["agents"]
