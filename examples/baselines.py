@@ -1,7 +1,7 @@
 """Makes a published row again: one learner on the eight tasks, three seeds each, on one core.
 
-python examples/baselines.py ppo                            # With the protocol's budget
-python examples/baselines.py maskable-ppo --steps 131072    # As published
+python examples/baselines.py ppo
+python examples/baselines.py maskable-ppo --steps 1048576    # Half the protocol's budget
 
 It goes on from the training runs that it finds in the folder `--out`.
 """

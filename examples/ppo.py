@@ -19,13 +19,13 @@ import trigon_env
 # By mode: in onward mode a game is several times as long, and a choice bears fruit later.
 GAMES = {"useful": 512, "onward": 1024}  # Played at once. One step of them all is one batch.
 ROUND = {"useful": 16, "onward": 64}  # Steps of each game between two updates.
-LAMBDA = {"useful": 0.9, "onward": 0.98}
+LAMBDA = {"useful": 0.9, "onward": 0.99}
 GAMMA = 1.0  # Every game ends, and a late win is as good as an early one.
 EPOCHS = 1
 LEARNING_RATE = 6e-3  # It falls to 0.
 WEIGHT_DECAY = 0.1
 CLIP = 0.2
-ENTROPY = 0.01
+ENTROPY = 0.005
 VALUE_WEIGHT = 0.5
 WIDTH = 32
 
@@ -35,11 +35,13 @@ TABLE_PLANES = slice(14, 16)  # The counts and the rules. Each has the same row 
 # Action 0 is `draw`. Six blocks of 52 cards follow, one for each place to which a card can go.
 ACTION = torch.arange(313)
 BLOCK, SUIT, RANK = (ACTION + 51) // 52, (ACTION - 1) % 52 // 13, (ACTION - 1) % 13
-# The cards around an action's own: three ranks of four suits, its own suit first. 52 is no card.
-NEAR_RANKS = RANK[:, None, None] + torch.arange(-1, 2)[:, None]
-NEAR_SUITS = SUIT[:, None, None] ^ torch.arange(4)
-IS_CARD = (NEAR_RANKS >= 0) & (NEAR_RANKS < 13) & (BLOCK > 0)[:, None, None]
-NEAR = torch.where(IS_CARD, 13 * NEAR_SUITS + NEAR_RANKS, 52).flatten(1)
+# The cards around an action's own: three ranks of four suits, then lower ones of its suit, which
+# could be built on it in Trigon. 52 is no card.
+AROUND = [(rank, suit) for rank in (-1, 0, 1) for suit in range(4)] + [(-2, 0), (-3, 0), (-4, 0)]
+RANK_CHANGE, SUIT_CHANGE = torch.tensor(AROUND).T
+NEAR_RANKS, NEAR_SUITS = RANK[:, None] + RANK_CHANGE, SUIT[:, None] ^ SUIT_CHANGE
+IS_CARD = (NEAR_RANKS >= 0) & (NEAR_RANKS < 13) & (BLOCK > 0)[:, None]
+NEAR = torch.where(IS_CARD, 13 * NEAR_SUITS + NEAR_RANKS, 52)
 
 
 class Seen(NamedTuple):
@@ -173,7 +175,7 @@ def train(envs, steps, seed):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("id", nargs="?", default="Trigon-v0")
-    parser.add_argument("--steps", type=int, default=5_000_000)
+    parser.add_argument("--steps", type=int, default=10_000_000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--deals", type=int, default=10_000, help="validation deals at the end")
     given = parser.parse_args()
