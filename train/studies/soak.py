@@ -14,7 +14,7 @@ from trigon_env.engine.state import BANKED, DRAW, NOT_SEEN, Array
 from trigon_env.envs.options import MODES
 from trigon_env.envs.vector import TrigonVectorEnv
 from trigon_env.jit.compiler import kernel
-from trigon_env.observations.compact import observation_space, observation_views, positions_from
+from trigon_env.observations.compact import observation_views, positions_from
 from trigon_env.rules import GAMES
 
 DEFAULT_STEPS = 100_000_000
@@ -64,7 +64,7 @@ class _CheckedGames:
         self._tally = tally
         self._env = TrigonVectorEnv(count, tally.game, mode=tally.mode)
         self._observations, self._info = self._env.reset(seed=seed)
-        self._highest = observation_space(self._env.rules).high
+        self._highest = self._env.single_observation_space.high
         self._returns = np.zeros(count)
         self._ended = np.zeros(count, np.bool_)
 

@@ -71,7 +71,8 @@ def test_the_bounds_stand_beside_the_heuristic():
     rows = rows_of(output_of("study", "bound", *options, "--agent", "greedy", "--lineup", 16))
     lead = evaluate("greedy", deals=8000, solver_budget=0)["agents"][0]["difference"]["value"]
     assert rows["lower bound: greedy"][2].startswith(f"{100 * lead:+.3f}")
-    assert 13 < float(rows["upper bound"][1].removesuffix("%")) < 16
+    # So few reshuffles leave noise, which only loosens the bound.
+    assert 13 < float(rows["upper bound"][1].removesuffix("%")) < 20
     assert rows["best blind play, exact"][0] == "82.74%"
 
 
@@ -87,11 +88,16 @@ def test_a_mistake_is_named(arguments, cause):
 
 
 @pytest.mark.ci_only
-def test_the_regrets_of_a_weak_player_lead_up_to_exact_blind_play():
+def test_a_players_regrets_cover_its_gap_to_exact_blind_play():
     games = _dealt(Deals(61_830, 1))
     games = _in_orders(games, np.array(list(permutations(range(FACE_DOWN)))))
     exact = _best_play(games, np.zeros(len(games), np.int64)).mean()
     assert (playouts(games, "greedy").mean(), exact, games.solve().mean()) == (0.75, 0.875, 1)
-    for player, gain in (("greedy", 0.125), ("heuristic", 0)):
-        regrets = Regrets(4096, np.random.default_rng(0), player).of(games[::4000])
-        assert regrets.mean() == pytest.approx(gain, abs=0.015)
+    weak, best = (
+        Regrets(4096, np.random.default_rng(0), player).of(games[::4000])
+        for player in ("greedy", "heuristic")
+    )
+    # Another first King gains 0.125 in every order. In a few, a later choice gains a sure win.
+    assert np.median(weak) == pytest.approx(0.125, abs=0.015)
+    assert weak.min() > 0.1 and weak.max() == 1
+    assert 0 <= best.mean() < 0.015

@@ -28,7 +28,7 @@ def test_the_shaping_sums_to_a_constant_and_charges_a_blunder_at_once(game, mode
     envs, adapter = with_hindsight(64, game, mode=mode)
     envs.reset()
     generator, returns, seen = np.random.default_rng(0), np.zeros(64), set()
-    for _ in range(600 if mode == "full" else 20):
+    for _ in range({"full": 600, "onward": 300}.get(mode, 20)):
         _, rewards, ended, infos = envs.step(random_actions(generator, adapter.action_masks()))
         returns += rewards
         for row in np.flatnonzero(rewards * ~ended):
