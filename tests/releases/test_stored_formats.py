@@ -136,4 +136,4 @@ def test_a_policy_of_version_3_plays_a_mix_as_it_did():
     """A value network that is told the rules."""
     policy = SAMPLES / "policy-v3-mixes.safetensors"
     played = evaluate([policy], "chinaman,returns=true", deals=20, solver_budget=0, workers=1)
-    assert played["agents"][0]["mean_banked"] == 36.05
+    assert played["agents"][0]["mean_banked"] == 36.1

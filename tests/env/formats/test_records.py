@@ -68,6 +68,8 @@ def test_a_saved_game_replays_to_the_same_position(game, mode, tmp_path):
     assert GameRecord.load(tmp_path / "game.json") == record
     observations, moves = zip(*record.positions(), strict=True)
     assert list(moves) == [None, *env.unwrapped.moves()]
+    if mode == "onward" and env.unwrapped.rules.passes is None:
+        observation_views(observation).redeals[...] = 0  # Idle passes, which a replay has none of.
     assert np.array_equal(observations[-1], observation)
 
 
