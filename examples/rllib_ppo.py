@@ -1,6 +1,7 @@
 """PPO in RLlib on a task. RLlib's own masking module takes no planes, so this brings one that does.
 
 pip install "ray[rllib]"    # It pins Gymnasium, so give it a virtual environment of its own.
+RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER=0 python examples/rllib_ppo.py    # Keeps Ray on loopback.
 """
 
 import gymnasium as gym
