@@ -44,7 +44,7 @@ def first_choices(game, count):
 def test_each_network_is_made_by_a_shipped_config_and_all_are_small():
     assert set(WEIGHTS.glob("*.safetensors")) == set(NETWORKS.values())
     for name, path in NETWORKS.items():
-        config = f"expert-{name}" if name in (GENERAL, "klondike_draw3") else name
+        config = f"expert-{name}" if name in (GENERAL, "klondike_draw3", "chinaman") else name
         info = read_info(path)
         assert (info.config, info.seed) == (read_config(config).fingerprint, 0)
         assert name == GENERAL or network_for(get_rules(info.game)) == name
