@@ -121,7 +121,7 @@ def test_the_chart_has_the_mean_of_the_seeds_that_cover_each_step():
 
 def test_each_published_row_follows_the_protocol_and_from_its_wins():
     rows = published()
-    assert {"random", "heuristic"} <= rows.keys()
+    assert set(rows) == {"random", "heuristic", "expert,budget=0", "MaskablePPO", "examples/ppo.py"}
     for name, row in rows.items():
         assert (row["deals"], row["split"], list(row["tasks"])) == (10_000, "test", list(TASKS))
         again = joined([row])[name]
