@@ -13,12 +13,12 @@ from trigon_env.engine.decisions import offered_stock, safe_move
 from trigon_env.engine.endings import is_over
 from trigon_env.engine.knowledge import reshuffle
 from trigon_env.engine.legal import can_draw, goes_to_space, legal_cards, reachable_stock
-from trigon_env.engine.menus import MAX_BLOCKS
 from trigon_env.engine.play import play, see_stock_to
 from trigon_env.engine.state import (
     DECISIONS,
     DRAW,
     FOUNDATION,
+    MAX_BLOCKS,
     POSITION,
     POSITION_SIZE,
     UNLIMITED,
@@ -48,7 +48,8 @@ def _write_values(positions: Array, masks: Array, value: Value, values: Array) -
     trial, moves = on_stack(POSITION), np.empty(MAX_MOVES, np.int64)
     of_useful = np.empty(masks.shape[1])
     for row in range(len(positions)):
-        position, actions = positions[row], np.flatnonzero(masks[row])
+        position = positions[row]
+        actions: Array = np.flatnonzero(masks[row])
         for action in actions:
             is_finished = action == DRAW and len(actions) == 1  # Even with nothing to draw.
             if not (is_finished or _is_legal(position, action)):

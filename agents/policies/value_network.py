@@ -67,7 +67,7 @@ class ValueNetwork(nn.Module):
         """Those of a network as wide. If it was not told the rules, they start as nothing."""
         table = torch.zeros_like(self.table)
         table[: len(weights["table"])] = weights["table"]
-        self.load_state_dict(weights | {"table": table})
+        self.load_state_dict({**weights, "table": table})
 
     def arrays(self) -> dict[str, Array]:
         """A copy of the weights, as the kernels take them."""

@@ -47,7 +47,8 @@ def curves_chart(results: Mapping[str, Score]) -> Figure:
 def _draw_seeds(axes: Axes, task: str, curves: Sequence[list[list[float]]], colour: str) -> Any:
     """Each step counts the seeds whose curves cover it."""
     steps = sorted({point[0] for curve in curves for point in curve})
-    rates = [np.interp(steps, *np.array(curve).T, left=np.nan, right=np.nan) for curve in curves]
+    points = map(np.array, curves)
+    rates = [np.interp(steps, xy[:, 0], xy[:, 1], left=np.nan, right=np.nan) for xy in points]
     scores = normalised(task, rates)
     ends = np.nanmin(scores, axis=0), np.nanmax(scores, axis=0)
     axes.fill_between(steps, *ends, color=colour, alpha=0.2, linewidth=0)

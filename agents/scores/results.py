@@ -178,7 +178,7 @@ def joined(parts: Iterable[Score]) -> dict[str, Score]:
 def _as_one(name: str, parts: list[Score]) -> Score:
     if len(played_on := set(map(deals_text, parts))) > 1:
         raise ValueError(f"the parts of {name} differ: {' and '.join(sorted(played_on))}")
-    runs = defaultdict(list)
+    runs = defaultdict[str, list[Run]](list)
     for part in parts:
         for task, result in part["tasks"].items():
             runs[task] += map(Run, result["wins"], result["illegal_games"], result["curves"])

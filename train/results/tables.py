@@ -150,7 +150,7 @@ def score_tables(results: Mapping[str, Score], style: str) -> list[Table]:
     scores, rates = [], []
     for name, result in results.items():
         tasks = result["tasks"]
-        row = {"agent": name, "seeds": _seeds(result)}
+        row: dict[str, Any] = {"agent": name, "seeds": _seeds(result)}
         row |= {"steps": steps} if (steps := max(map(_steps, tasks.values()))) else {}
         row |= {} if one_set else {"deals": deals_text(result)}
         row |= {} if result["score"] is None else {"score": result}
@@ -221,4 +221,5 @@ def _win_rate(result: TaskScore) -> dict[str, Any]:
 
 
 def _overall(result: Score) -> str:
-    return "{:z.3f} ({:z.3f} to {:z.3f})".format(result["score"], *result["interval"] or ())
+    numbers = (result["score"], *(result["interval"] or ()))
+    return "{} ({} to {})".format(*(format(number, "z.3f") for number in numbers))

@@ -76,7 +76,7 @@ class CardPolicy(ScoringPolicy):
         logits = self.actor(*cards_and_table(obs), self._allowed(obs, action_masks))
         return self.action_dist.proba_distribution(logits)
 
-    def _predict(  # type: ignore[override]
+    def _predict(
         self, observation: Any, deterministic: bool = False, action_masks: Any = None
     ) -> Tensor:
         logits = self.actor(*cards_and_table(observation), self._allowed(observation, action_masks))

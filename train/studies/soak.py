@@ -2,8 +2,10 @@
 
 import itertools
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
+from gymnasium.spaces import Box
 
 from trigon_agents.baselines.simple import random_actions
 from trigon_agents.evaluation.progress import progress_bar
@@ -64,7 +66,7 @@ class _CheckedGames:
         self._tally = tally
         self._env = TrigonVectorEnv(count, tally.game, mode=tally.mode)
         self._observations, self._info = self._env.reset(seed=seed)
-        self._highest = self._env.single_observation_space.high
+        self._highest = cast(Box, self._env.single_observation_space).high
         self._returns = np.zeros(count)
         self._ended = np.zeros(count, np.bool_)
 

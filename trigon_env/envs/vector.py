@@ -377,4 +377,5 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
 
 def without_step_limit(num_envs: int = 1, **keywords: Any) -> TrigonVectorEnv:
     """For the tasks. Gymnasium passes on an id's step limit only if it has one."""
-    return TrigonVectorEnv(num_envs, **{"max_episode_steps": None, **keywords})
+    keywords.setdefault("max_episode_steps", None)
+    return TrigonVectorEnv(num_envs, **keywords)

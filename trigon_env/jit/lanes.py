@@ -18,9 +18,9 @@ LANES, WIDE_LANES = 32, 64
 Lanes = NewType("Lanes", object)
 
 
-class _LanesType(types.Type):
+class _LanesType(types.Type):  # type: ignore[misc]
     def __init__(self, count: int) -> None:
-        super().__init__(f"Lanes{count}")  # type: ignore[no-untyped-call]
+        super().__init__(f"Lanes{count}")
         self.count = count
 
 
