@@ -11,9 +11,9 @@ from trigon_train.studies.soak import SOAKED, BrokenInvariantError, soak
 
 @pytest.mark.ci_only
 def test_every_game_and_mode_gets_its_share_and_plays_games_to_the_end():
-    tallies = soak(30_000)
+    tallies = soak(40_000)
     assert {(tally.game, tally.mode) for tally in tallies} == {
-        (game, mode) for game in SOAKED for mode in ("full", "decisions", "useful")
+        (game, mode) for game in SOAKED for mode in ("full", "onward", "decisions", "useful")
     }
     assert set(GAMES) < set(SOAKED)
     assert all(1000 <= tally.steps <= 1002 for tally in tallies)
@@ -61,9 +61,9 @@ def test_a_fault_is_named_with_its_deal(monkeypatch, part, value, invariant):
 
 
 def test_the_command_reports_success_and_failure(monkeypatch):
-    result = CliRunner().invoke(command, ["--steps", "150"])
+    result = CliRunner().invoke(command, ["--steps", "160"])
     assert (result.exit_code, result.stdout.count("decisions")) == (0, 10)
-    assert "Every invariant held for 150 steps." in result.stdout
+    assert "Every invariant held for 160 steps." in result.stdout
     spoil(monkeypatch, "reward", 1)
     result = CliRunner().invoke(command, ["--steps", "140"])
     assert result.exit_code == 1

@@ -148,7 +148,7 @@ def test_a_run_starts_from_a_network_of_the_expert_or_from_another_run(train, tm
         ),
         (
             {"game": ["klondike"], "stage": {"method": "ppo"}, "network": {"kind": "moves"}},
-            "only the method value takes a list of games",
+            "a list of games needs the method value",
         ),
     ],
 )
