@@ -1,4 +1,4 @@
-"""The value network as kernels: the log-odds of winning from a position, and their gradient.
+"""The value network as kernels: the log-odds of winning from a position.
 
 A card's rows are added to the board's, and the positive part is kept. Those are summed for each
 kind of card, and go through two dense layers. Stored policies choose between moves that are nearly
@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from trigon_agents.expert.features import (
     DESCRIPTION,
@@ -25,10 +26,12 @@ from trigon_env.engine.state import Array, Position
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import lowest_bit
 from trigon_env.jit.lanes import (
+    FIXED_STEP,
     WIDE_LANES,
     Lanes,
     add,
     add_product,
+    as_floats,
     count_of,
     load,
     nonzero_bits,
@@ -36,6 +39,7 @@ from trigon_env.jit.lanes import (
     where_positive,
     wide_zeros,
     zeros,
+    zeros_for,
 )
 
 SUM_SCALE = 0.25  # Keeps the sums over the cards near 1.
@@ -57,78 +61,55 @@ class Value(NamedTuple):
     descriptions: Array
 
 
-class _Backward(NamedTuple):
-    """A dense layer with a row for each output, as torch has it, and its gradients."""
-
-    weights: Array
-    of_weights: Array
-    of_bias: Array
-
-
 def value_of(weights: Mapping[str, Array]) -> Value:
-    """From the `state_dict` of a ValueNetwork."""
+    """From the `state_dict` of a ValueNetwork, whose table may be given in fixed numbers."""
 
     def layer(name: str, scale: float = 1) -> Array:
-        return _aligned(np.vstack([scale * weights[f"{name}.weight"].T, weights[f"{name}.bias"]]))
+        return aligned(np.vstack([scale * weights[f"{name}.weight"].T, weights[f"{name}.bias"]]))
 
-    table = _aligned(weights["table"])
+    table = weights["table"]
+    if table.dtype != np.int16:
+        fixed = as_fixed(table)
+        table = fixed if np.array_equal(fixed * np.float32(FIXED_STEP), table) else aligned(table)
     return Value(
         table,
         layer("first", SUM_SCALE),
         layer("second"),
         layer("last"),
-        _aligned_zeros(3, KINDS * table.shape[1]),
-        _aligned_zeros(SUBJECTS, table.shape[1]),
+        aligned_zeros(3, KINDS * table.shape[1]),
+        aligned_zeros(SUBJECTS, table.shape[1]),
         np.zeros(1, NOTES),
         np.zeros(1, DESCRIPTION),
     )
 
 
-def loss_and_gradients(
-    weights: Mapping[str, Array], positions: Array, targets: Array, share: float, small: float
-) -> tuple[float, dict[str, Array]]:
-    """The cross-entropy, of which each position's counts for `share`, and its gradients.
-
-    Most errors are small, so a position whose error is
-    under `small` goes back only now and then, as often as makes it count in full on average.
-    """
-    gradients = {name: _aligned_zeros(*each.shape) for name, each in weights.items()}
-    first, second, last = (
-        _Backward(
-            _aligned(scale * weights[f"{name}.weight"]),
-            gradients[f"{name}.weight"],
-            gradients[f"{name}.bias"],
-        )
-        for name, scale in (("first", SUM_SCALE), ("second", 1), ("last", 1))
-    )
-    value = value_of(weights)
-    of_layers = _aligned_zeros(4, value.layers.shape[1])
-    loss = _add_gradients(
-        positions,
-        targets,
-        share,
-        small,
-        value,
-        (first, second, last),
-        of_layers,
-        gradients["table"],
-    )
-    gradients["first.weight"] *= SUM_SCALE
-    return loss, gradients
+def as_fixed(table: Array) -> Array:
+    """Rounded to fixed numbers, which give the same sums as their floats in half the time."""
+    fixed = aligned_zeros(*table.shape, dtype=np.int16)
+    _round(np.ravel(table), fixed.ravel())
+    return fixed
 
 
-def _aligned_zeros(*shape: int) -> Array:
+@kernel(entry=True)
+def _round(floats: Array, fixed: Array) -> None:
+    most = np.float32(np.iinfo(np.int16).max)
+    for index in range(len(floats)):
+        steps = np.rint(floats[index] * np.float32(1 / FIXED_STEP))
+        fixed[index] = np.int32(min(max(steps, -most), most))
+
+
+def aligned_zeros(*shape: int, dtype: DTypeLike = np.float32) -> Array:
     """They start on a cache line, so that no load straddles two."""
     size = math.prod(shape)
-    padded = np.zeros(size + _CACHE_LINE, np.float32)
+    padded = np.zeros(size + _CACHE_LINE, dtype)
     start = -padded.ctypes.data % _CACHE_LINE // padded.itemsize
     return padded[start : start + size].reshape(shape)
 
 
-def _aligned(array: Array) -> Array:
+def aligned(array: Array) -> Array:
     if array.ctypes.data % _CACHE_LINE == 0 and array.flags.carray and array.dtype == np.float32:
         return array
-    copy = _aligned_zeros(*array.shape)
+    copy = aligned_zeros(*array.shape)
     copy[...] = array
     return copy
 
@@ -162,13 +143,13 @@ def _sum_subjects(
 ) -> None:
     width = table.shape[1]
     for lane in range(0, width, count_of(zero)):
-        context = _add_rows(zero, description, OF_BOARD, 0, table, lane)
-        store(sums, lane, context)
+        context = _add_rows(zeros_for(table, zero), description, OF_BOARD, 0, table, lane)
+        store(sums, lane, as_floats(context))
         subject = 1
         for kind in range(OF_BOARD + 1, KINDS):
             total = zero
             for _ in range(description.subjects[kind]):
-                card = _add_rows(context, description, kind, subject, table, lane)
+                card = as_floats(_add_rows(context, description, kind, subject, table, lane))
                 store(cards, subject * width + lane, card)
                 total = add(total, where_positive(card, card))
                 subject += 1
@@ -209,103 +190,3 @@ def _add_products(
         row = load(weights, index * weights.shape[1] + lane, total)
         total = add_product(total, row, inputs[np.uint64(index)])
     return total
-
-
-@kernel(entry=True)
-def _add_gradients(
-    positions: Array,
-    targets: Array,
-    share: float,
-    small: float,
-    value: Value,
-    dense: tuple[_Backward, _Backward, _Backward],
-    of_layers: Array,
-    of_table: Array,
-) -> float:
-    """One position at a time, so that the way back finds its rows in the cache."""
-    loss, passed_over = 0.0, small / 2
-    for row in range(len(positions)):
-        odds = log_odds(positions[row], value)
-        loss += max(odds, 0) + np.log1p(np.exp(-abs(odds))) - targets[row] * odds
-        error = 1 / (1 + np.exp(-odds)) - targets[row]
-        if abs(error) < small:
-            passed_over += abs(error)
-            if passed_over < small:
-                continue
-            passed_over -= small
-            error = math.copysign(small, error)
-        of_layers[3, 0] = share * error
-        if of_table.shape[1] % WIDE_LANES:
-            _backward(value, dense, of_layers, of_table, zeros())
-        else:
-            _backward(value, dense, of_layers, of_table, wide_zeros())
-    return share * loss
-
-
-@kernel()
-def _backward(
-    value: Value, dense: tuple[_Backward, ...], of_layers: Array, of_table: Array, zero: Lanes
-) -> None:
-    for layer in range(2, -1, -1):
-        inputs, of_inputs, of_outputs = value.layers[layer], of_layers[layer], of_layers[layer + 1]
-        _back_through_dense(dense[layer], inputs, of_outputs, of_inputs, layer > 0, zero)
-    _back_through_sums(value.descriptions[0], value.cards, of_layers[0], of_table, zero)
-
-
-@kernel(inline=True)
-def _back_through_dense(
-    layer: _Backward,
-    inputs: Array,
-    of_outputs: Array,
-    of_inputs: Array,
-    rectified: bool,
-    zero: Lanes,
-) -> None:
-    """Most outputs are zero, and those have no gradient."""
-    count = layer.weights.shape[1]
-    for lane in range(0, count, count_of(zero)):
-        store(of_inputs, lane, zero)
-    for unit in range(len(layer.weights)):
-        slope = of_outputs[unit]
-        if slope == 0:
-            continue
-        layer.of_bias[unit] += slope
-        for lane in range(0, count, count_of(zero)):
-            at = unit * count + lane
-            _add_to(layer.of_weights, at, load(inputs, lane, zero), slope)
-            _add_to(of_inputs, lane, load(layer.weights, at, zero), slope)
-    if rectified:
-        for lane in range(0, count, count_of(zero)):
-            passed = where_positive(load(inputs, lane, zero), load(of_inputs, lane, zero))
-            store(of_inputs, lane, passed)
-
-
-@kernel(inline=True)
-def _add_to(array: Array, offset: int, lanes: Lanes, factor: float) -> None:
-    store(array, offset, add_product(load(array, offset, lanes), lanes, factor))
-
-
-@kernel(inline=True)
-def _back_through_sums(
-    description: Description, cards: Array, of_sums: Array, of_table: Array, zero: Lanes
-) -> None:
-    width = of_table.shape[1]
-    for lane in range(0, width, count_of(zero)):
-        of_context, subject = load(of_sums, lane, zero), 1
-        for kind in range(OF_BOARD + 1, KINDS):
-            of_total = load(of_sums, kind * width + lane, zero)
-            for _ in range(description.subjects[kind]):
-                of_card = where_positive(load(cards, subject * width + lane, zero), of_total)
-                _add_to_rows(of_card, description, kind, subject, of_table, lane)
-                of_context = add(of_context, of_card)
-                subject += 1
-        _add_to_rows(of_context, description, OF_BOARD, 0, of_table, lane)
-
-
-@kernel(inline=True)
-def _add_to_rows(
-    amount: Lanes, description: Description, kind: int, subject: int, table: Array, lane: int
-) -> None:
-    for fact in range(description.facts[kind]):
-        offset = description.rows[subject, fact] * table.shape[1] + lane
-        store(table, offset, add(load(table, offset, amount), amount))

@@ -1,6 +1,7 @@
 """The value network in torch, for training. `expert.value` plays with the same weights."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,12 +11,15 @@ from trigon_agents.expert.features import (
     KINDS,
     MOST_FACTS,
     OF_BOARD,
+    OF_UNSEEN_CARD,
     ROWS,
     ROWS_WITH_RULES,
     SUBJECTS,
     descriptions_of,
 )
-from trigon_agents.expert.value import SUM_SCALE, loss_and_gradients
+from trigon_agents.expert.gradients import Examples, loss_and_gradients
+from trigon_agents.expert.luck import NO_TURN
+from trigon_agents.expert.value import SUM_SCALE
 from trigon_agents.policies.policy_file import NetworkSettings
 from trigon_agents.policies.tensors import Weights, copied_to_cpu, for_module
 from trigon_env.engine.state import Array
@@ -37,31 +41,37 @@ class ValueNetwork(nn.Module):
         self.last = nn.Linear(width, 1)
 
     def forward(self, positions: Array) -> Tensor:
-        sums = _sums(descriptions_of(positions, with_rules=bool(self.mixes)), self.table)
-        log_odds: Tensor = self.last(self.second(self.first(SUM_SCALE * sums).relu()).relu())
-        return log_odds.squeeze(1)
+        return self._log_odds(self._sums(positions))
 
     def gradients(
-        self, positions: Array, targets: Array, share: float, small: float = 0.0
+        self, examples: Examples, luck: Tensor, share: float, small: float = 0.0
     ) -> tuple[Tensor, ...]:
-        """Each parameter's, and then the loss: the cross-entropy, with this `share` a position.
+        """Each parameter's, that of the weights of `luck`, and then the loss.
 
-        On a CPU, only a sample of the errors under `small` goes into the gradients.
+        The loss is the cross-entropy, with this `share` an example. On a CPU, only a sample of the
+        errors under `small` goes into the gradients.
         """
         if not self.table.is_cpu:
-            return self.gradients_by_torch(positions, targets, share)
-        weights = {name: each.detach().numpy() for name, each in self.named_parameters()}
-        loss, gradients = loss_and_gradients(weights, positions, targets, share, small)
+            return self.gradients_by_torch(examples, luck, share)
+        named = [*self.named_parameters(), ("luck", luck)]
+        weights = {name: each.detach().numpy() for name, each in named}
+        loss, gradients = loss_and_gradients(weights, examples, share, small)
         return *map(torch.from_numpy, gradients.values()), torch.tensor(loss)
 
     def gradients_by_torch(
-        self, positions: Array, targets: Array, share: float
+        self, examples: Examples, luck: Tensor, share: float
     ) -> tuple[Tensor, ...]:
         """For any device. On a CPU the kernels give the same far sooner."""
-        loss = share * nn.functional.binary_cross_entropy_with_logits(
-            self(positions), for_module(self, targets), reduction="sum"
-        )
-        return *torch.autograd.grad(loss, list(self.parameters())), loss.detach()
+        sums = self._sums(examples.afterstates)
+        odds = self._log_odds(sums)
+        turning = torch.from_numpy(examples.turning).to(luck.device)
+        luck_odds = _luck_in_odds(sums, luck, turning)
+        with torch.no_grad():
+            chances = odds.sigmoid()
+            targets = for_module(self, examples.targets) - chances * (1 - chances) * luck_odds
+            loss = share * (nn.functional.softplus(odds) - targets * odds).sum()
+            errors = share * (chances - targets)
+        return *torch.autograd.grad(odds + luck_odds, [*self.parameters(), luck], errors), loss
 
     def take_over(self, weights: Weights) -> None:
         """Those of a network as wide. If it was not told the rules, they start as nothing."""
@@ -73,8 +83,22 @@ class ValueNetwork(nn.Module):
         """A copy of the weights, as the kernels take them."""
         return {name: each.numpy() for name, each in copied_to_cpu(self.state_dict()).items()}
 
+    def _log_odds(self, sums: "_Sums") -> Tensor:
+        hidden = self.first(SUM_SCALE * sums.of_kinds.flatten(1)).relu()
+        log_odds: Tensor = self.last(self.second(hidden).relu())
+        return log_odds.squeeze(1)
 
-def _sums(descriptions: Array, table: Tensor) -> Tensor:
+    def _sums(self, positions: Array) -> "_Sums":
+        return _sums(descriptions_of(positions, with_rules=bool(self.mixes)), self.table)
+
+
+class _Sums(NamedTuple):
+    of_kinds: Tensor
+    cards: Tensor  # Each subject's share.
+    subjects: Tensor  # How many of each kind.
+
+
+def _sums(descriptions: Array, table: Tensor) -> _Sums:
     subjects, facts, rows = (
         torch.from_numpy(np.ascontiguousarray(descriptions[field])).to(table.device)
         for field in ("subjects", "facts", "rows")
@@ -90,5 +114,13 @@ def _sums(descriptions: Array, table: Tensor) -> Tensor:
         per_sample_weights=used.flatten(0, 1).to(table.dtype),
     ).unflatten(0, (-1, SUBJECTS))
     context = totals[:, :1]
-    of_cards = is_of_kind[:, OF_BOARD + 1 :].to(table.dtype) @ (totals + context).relu()
-    return torch.cat([context, of_cards], dim=1).flatten(1)
+    cards = (totals + context).relu()
+    of_cards = is_of_kind[:, OF_BOARD + 1 :].to(table.dtype) @ cards
+    return _Sums(torch.cat([context, of_cards], dim=1), cards, subjects)
+
+
+def _luck_in_odds(sums: _Sums, weights: Tensor, turning: Tensor) -> Tensor:
+    subjects = sums.subjects[:, :OF_UNSEEN_CARD].sum(dim=1, keepdim=True) + turning
+    turned = sums.cards.take_along_dim(subjects[:, :, None], dim=1)
+    mean = sums.of_kinds[:, OF_UNSEEN_CARD:] / sums.subjects[:, OF_UNSEEN_CARD:, None].clamp(min=1)
+    return (((turned - mean) * weights).sum(dim=2) * (turning != NO_TURN)).sum(dim=1)

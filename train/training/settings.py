@@ -124,6 +124,8 @@ class ValueStage(_Stage):
     played_on: float = Field(default=1.0, gt=0, le=1)
     weight_decay: Fraction = 0.0
     part_size: int = Field(default=512, ge=4, le=65_536)
+    subtract_luck: bool = False
+    muon_share: float | None = Field(default=None, gt=0, le=100)  # Of the learning rate.
 
     def summary(self) -> str:
         return "value, which learns the chance of winning from its own games by TD(lambda)"

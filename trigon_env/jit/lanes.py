@@ -1,7 +1,10 @@
-"""Arithmetic on 32 or 64 floats at once. Only kernels can call these.
+"""Arithmetic on 32 or 64 numbers at once. Only kernels can call these.
 
 Numba's own loops spend longer on checking a row of this length than on adding it. The number of
 lanes is part of the type, so a kernel that takes some is compiled for each number.
+
+Lanes hold floats, or *fixed* numbers: 16-bit counts of FIXED_STEP, of which twice as many fit in a
+register. Those can only be loaded, added and made into floats.
 """
 
 from collections.abc import Callable
@@ -14,26 +17,27 @@ from numba.extending import intrinsic, models, register_model
 from trigon_env.jit.intrinsics import call_llvm, first_item
 
 LANES, WIDE_LANES = 32, 64
+FIXED_STEP = 1 / 512
 
 Lanes = NewType("Lanes", object)
 
 
 class _LanesType(types.Type):  # type: ignore[misc]
-    def __init__(self, count: int) -> None:
-        super().__init__(f"Lanes{count}")
-        self.count = count
+    def __init__(self, count: int, fixed: bool = False) -> None:
+        super().__init__(f"{'Fixed' * fixed}Lanes{count}")
+        self.count, self.fixed = count, fixed
 
 
-def _vector(count: int) -> Any:
-    return ir.VectorType(ir.FloatType(), count)
+def _vector(count: int, fixed: bool = False) -> Any:
+    return ir.VectorType(ir.IntType(16) if fixed else ir.FloatType(), count)
 
 
-def _all_zero(count: int) -> Any:
-    return ir.Constant(_vector(count), None)
+def _all_zero(count: int, fixed: bool = False) -> Any:
+    return ir.Constant(_vector(count, fixed), None)
 
 
 register_model(_LanesType)(
-    lambda manager, kind: models.PrimitiveModel(manager, kind, _vector(kind.count))
+    lambda manager, kind: models.PrimitiveModel(manager, kind, _vector(kind.count, kind.fixed))
 )
 
 
@@ -44,7 +48,7 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any, lan
 
 def _load(typing_context: Any, array: Any, offset: Any, like: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, array, *arguments), align=4)
+        return builder.load(_address(context, builder, array, *arguments), align=2)
 
     return like(array, types.int64, like), generate
 
@@ -64,12 +68,32 @@ def _wide_zeros(typing_context: Any) -> Any:
     return _LanesType(WIDE_LANES)(), lambda *_: _all_zero(WIDE_LANES)
 
 
+def _zeros_for(typing_context: Any, array: Any, like: Any) -> Any:
+    kind = _LanesType(like.count, array.dtype == types.int16)
+    return kind(array, like), lambda *_: _all_zero(kind.count, kind.fixed)
+
+
+def _as_floats(typing_context: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        if not lanes.fixed:
+            return arguments[0]
+        floats = _vector(lanes.count)
+        return builder.fmul(builder.sitofp(arguments[0], floats), ir.Constant(floats, FIXED_STEP))
+
+    return _LanesType(lanes.count)(lanes), generate
+
+
 def _count_of(typing_context: Any, lanes: Any) -> Any:
     return types.int64(lanes), lambda *_: ir.IntType(64)(lanes.count)
 
 
 def _add(typing_context: Any, first: Any, second: Any) -> Any:
-    return first(first, first), lambda context, builder, signature, both: builder.fadd(*both)
+    def generate(context: Any, builder: Any, signature: Any, both: Any) -> Any:
+        if not first.fixed:
+            return builder.fadd(*both)
+        return call_llvm(builder, f"llvm.sadd.sat.v{first.count}i16", both[0].type, both)
+
+    return first(first, first), generate
 
 
 def _add_product(typing_context: Any, total: Any, lanes: Any, factor: Any) -> Any:
@@ -100,13 +124,17 @@ def _nonzero_bits(typing_context: Any, lanes: Any) -> Any:
     return types.int64(lanes), generate
 
 
-# (array, offset, like): as many as `like` has. The array is contiguous float32, and the offset
-# counts floats from its start.
+# (array, offset, like): as many as `like` has. The array is contiguous float32, or int16 for fixed
+# numbers, and the offset counts items from its start.
 load: Callable[[Any, int, Lanes], Lanes] = intrinsic(_load)
 store: Callable[[Any, int, Lanes], None] = intrinsic(_store)
 zeros: Callable[[], Lanes] = intrinsic(_zeros)
 wide_zeros: Callable[[], Lanes] = intrinsic(_wide_zeros)
+# (array, like): as many as `like` has, of the array's kind.
+zeros_for: Callable[[Any, Lanes], Lanes] = intrinsic(_zeros_for)
+as_floats: Callable[[Lanes], Lanes] = intrinsic(_as_floats)
 count_of: Callable[[Lanes], int] = intrinsic(_count_of)
+# A sum of fixed numbers stops at 64, either way.
 add: Callable[[Lanes, Lanes], Lanes] = intrinsic(_add)
 # (total, lanes, factor): total + lanes * factor.
 add_product: Callable[[Lanes, Lanes, float], Lanes] = intrinsic(_add_product)

@@ -8,10 +8,13 @@ import pytest
 from tests.env.playing import SPREAD, random_actions
 from trigon_agents.expert.afterstates import make_afterstate
 from trigon_agents.expert.features import KINDS, MOST_FACTS, ROWS, descriptions_of
+from trigon_agents.expert.gradients import Examples
+from trigon_agents.expert.luck import NO_TURN, PLACES, find_turning
 from trigon_agents.expert.value import log_odds, value_of
 from trigon_env import TrigonVectorEnv, deal_layout
 from trigon_env.engine.knowledge import reshuffle
 from trigon_env.jit.compiler import kernel
+from trigon_env.jit.lanes import FIXED_STEP
 from trigon_env.rules import get_rules
 
 torch = pytest.importorskip("torch")
@@ -45,6 +48,18 @@ def write_log_odds(positions, value, out):
         out[row] = log_odds(positions[row], value)
 
 
+@kernel(entry=True)
+def write_turning(afterstates, turning):
+    for row in range(len(afterstates)):
+        find_turning(afterstates[row], turning[row])
+
+
+def turning_in(afterstates):
+    turning = np.empty((len(afterstates), PLACES), np.int64)
+    write_turning(afterstates, turning)
+    return turning
+
+
 def afterstates_of(game, seed=0, steps=25):
     """Those of random play, made from positions whose unseen cards `seed` has shuffled."""
     envs, generator = TrigonVectorEnv(8, game, mode="decisions"), np.random.default_rng(0)
@@ -74,6 +89,10 @@ def network_for(game, width=32, told=False):
     torch.manual_seed(0)
     rules = get_rules(game)
     return ValueNetwork(rules, NetworkSettings(kind="value", width=width), [rules] * told)
+
+
+def round_table(network):
+    network.table.data = (network.table.data / FIXED_STEP).round() * FIXED_STEP
 
 
 @pytest.mark.parametrize("game", SPREAD)
@@ -115,20 +134,52 @@ def test_the_kernels_give_torchs_values_and_gradients(game, width, told):
     write_log_odds(afterstates, value_of(network.arrays()), played)
     assert played == pytest.approx(network(afterstates).detach().numpy(), abs=1e-5)
 
+    round_table(network)
     targets = np.random.default_rng(0).random(len(afterstates), np.float32)
-    by_kernel = network.gradients(afterstates, targets, 0.5)
-    assert by_kernel[0].abs().max() > 0.001
-    by_torch = network.gradients_by_torch(afterstates, targets, 0.5)
+    examples = Examples(afterstates, targets, turning_in(afterstates))
+    luck = torch.randn(PLACES, width, requires_grad=True)
+    by_kernel = network.gradients(examples, luck, 0.5)
+    assert min(by_kernel[0].abs().max(), by_kernel[-2].abs().max()) > 0.001
+    by_torch = network.gradients_by_torch(examples, luck, 0.5)
     torch.testing.assert_close(by_kernel, by_torch, atol=1e-4, rtol=1e-3, check_dtype=False)
+
+
+@pytest.mark.parametrize("width", [32, 64])
+def test_a_rounded_table_gives_the_very_same_values_in_fixed_numbers(width):
+    network, afterstates = network_for("klondike", width), afterstates_of("klondike")
+    assert value_of(network.arrays()).table.dtype == np.float32
+    round_table(network)
+    fixed = value_of(network.arrays())
+    assert fixed.table.dtype == np.int16
+    odds = np.empty((2, len(afterstates)))
+    write_log_odds(afterstates, fixed, odds[0])
+    write_log_odds(afterstates, fixed._replace(table=network.arrays()["table"]), odds[1])
+    assert odds[0].tolist() == odds[1].tolist()
+
+
+@pytest.mark.parametrize("game", ["klondike", "chinaman", "chinaman,draw=2,visibility=known"])
+def test_every_unseen_card_turns_as_often_so_luck_is_nothing_on_average(game):
+    afterstates = afterstates_of(game, steps=12)
+    unseen = descriptions_of(afterstates)["subjects"][:, -1:]
+    turnings = np.array([turning_in(afterstates_of(game, seed, 12)) for seed in range(40)])
+    turns = turnings != NO_TURN
+    assert (turns == turns[0]).all()
+    assert turns.any() == ("known" not in game)
+    shares = ((turnings + 0.5) / np.maximum(unseen, 1))[turns]
+    counts = np.histogram(shares, 2, (0, 1))[0]
+    assert counts.sum() == len(shares)
+    assert counts[0] == pytest.approx(counts[1], rel=0.2)
 
 
 def test_small_errors_count_in_full_on_average():
     network, afterstates = network_for("klondike"), afterstates_of("klondike")
     errors = np.random.default_rng(0).uniform(0, 0.03, len(afterstates)).astype(np.float32)
     targets = network(afterstates).sigmoid().detach().numpy() - errors
-    whole, sampled = (
-        network.gradients(afterstates, targets, 1.0, small)[0] for small in (0.0, 0.04)
+    examples, luck = (
+        Examples(afterstates, targets, turning_in(afterstates)),
+        torch.zeros(PLACES, 32),
     )
+    whole, sampled = (network.gradients(examples, luck, 1.0, small)[0] for small in (0.0, 0.04))
     assert 0.001 < (sampled - whole).norm() / whole.norm() < 0.25
 
 

@@ -9,6 +9,7 @@ import pytest
 from tests.train.commands import error_of
 from tests.train.tiny import IMITATION, PLAYOUTS, PPO, tiny_config, weights_of
 from trigon_agents import load
+from trigon_env.jit.lanes import FIXED_STEP
 
 pytestmark = pytest.mark.slow
 
@@ -91,4 +92,4 @@ def test_each_method_trains_on_another_device_and_goes_on_from_the_cpu(
     train("--out", here, "--resume", "--set", "device=cpu")
     for name, weights in weights_of(tmp_path / "there").items():
         ends = [np.frombuffer(each, np.float32) for each in (weights, weights_of(here)[name])]
-        np.testing.assert_allclose(*ends, atol=3e-3)
+        np.testing.assert_allclose(*ends, atol=3e-3 + FIXED_STEP)

@@ -8,6 +8,7 @@ from tests.train.tiny import policy_of, tiny_config, weights_of
 from trigon_agents import evaluate, load
 from trigon_agents.expert.agent import NETWORKS, weights_for
 from trigon_agents.policies.policy_file import read_info
+from trigon_env.jit.lanes import FIXED_STEP
 from trigon_env.rules import blank_positions, get_rules
 from trigon_train.training.run_folder import RunFolder
 
@@ -41,7 +42,8 @@ def test_the_policy_does_not_depend_on_the_cores(train, tmp_path, monkeypatch, g
 def test_a_resumed_run_ends_with_the_same_weights(train, tmp_path, monkeypatch):
     from trigon_train.training.methods.value import ValueLearning
 
-    config = value_config(tmp_path, game=["chinaman", "klondike,returns=true"], times=2)
+    stage = VALUE | {"subtract_luck": True, "muon_share": 0.4}
+    config = value_config(tmp_path, stage, game=["chinaman", "klondike,returns=true"], times=2)
     train(config, "--out", "unbroken")
     rounds, train_round = iter(range(99)), ValueLearning.train_round
 
@@ -55,6 +57,24 @@ def test_a_resumed_run_ends_with_the_same_weights(train, tmp_path, monkeypatch):
     train("--out", "broken", "--resume")
     assert next(rounds) == 6
     assert weights_of(tmp_path / "broken") == weights_of(tmp_path / "unbroken")
+
+
+def test_a_checkpoint_that_has_no_weights_for_luck_is_resumed():
+    from trigon_agents.policies.policy_file import NetworkSettings
+    from trigon_agents.policies.value_network import ValueNetwork
+    from trigon_train.training.methods.value import ValueLearning
+    from trigon_train.training.settings import ValueStage
+
+    stage = ValueStage(**VALUE, steps=256, envs=8)
+    network = ValueNetwork(get_rules("klondike"), NetworkSettings(**NETWORK))
+    first, second = ValueLearning(stage, network), ValueLearning(stage, network)
+    first.start(0)
+    first.train_round(1e-3, 0)
+    newer = ("luck", "remainders", f"optimiser-{len(list(network.parameters()))}/")
+    old = {name: each for name, each in first.state().items() if not name.startswith(newer)}
+    second.restore(old)
+    assert all(second.state()[name].equal(each) for name, each in old.items())
+    assert 0 < second.train_round(1e-3, 1)["train/loss"] < 1
 
 
 @pytest.mark.ci_only
@@ -75,15 +95,17 @@ def test_a_target_mixes_later_values_and_stops_at_the_end_of_a_game():
 
     values = np.array([[0.1, 0.1], [0.2, 0.2], [0.4, 0.4], [0.8, 0.8]])
     endings = np.array([[GOES_ON, GOES_ON], [GOES_ON, WON], [GOES_ON, LOST]])
-    explored = np.zeros(values.shape, bool)
-    targets = lambda_returns(Steps(None, values.T, explored.T, endings.T), 0.5).T
-    assert targets == pytest.approx(np.array([[0.4, 0.6], [0.6, 1], [0.8, 0]]))
+    explored, lucks = np.zeros(values.shape, bool), np.zeros(values.shape)
+    steps = Steps(None, values.T, explored.T, endings.T, None, lucks.T)
+    assert lambda_returns(steps, 0.5) == pytest.approx(np.array([[0.4, 0.6, 0.8], [0.6, 1, 0]]))
+    lucks[2] = 0.2
+    assert lambda_returns(steps, 0.5)[0] == pytest.approx([0.35, 0.5, 0.8])
     explored[1] = True
-    targets = lambda_returns(Steps(None, values.T, explored.T, endings.T), 0.5).T
-    assert targets == pytest.approx(np.array([[0.2, 0.2], [0.6, 1], [0.8, 0]]))
+    assert lambda_returns(steps, 0.5)[:, 0] == pytest.approx([0.2, 0.2])
 
 
 def test_habits_make_random_moves_and_cut_settled_games_short():
+    from trigon_agents.expert.luck import PLACES
     from trigon_agents.expert.value import value_of
     from trigon_train.training.methods import self_play
 
@@ -92,7 +114,8 @@ def test_habits_make_random_moves_and_cut_settled_games_short():
         games, steps = blank_positions(rules, 16), self_play.blank_steps(16, 200)
         self_play.deal_all(games, 0)
         value = value_of(weights_for(rules))
-        self_play.play_steps(games, value, self_play.Habits(*habits), 0, steps)
+        no_luck = np.zeros((PLACES, value.table.shape[1]), np.float32)
+        self_play.play_steps(games, value, no_luck, self_play.Habits(*habits), 0, steps)
         return steps.explored.mean(), steps.endings[steps.endings != self_play.GOES_ON]
 
     explored, whole = played(0.0, 1.0)
@@ -124,7 +147,7 @@ def test_a_run_starts_from_a_network_of_the_expert_or_from_another_run(train, tm
     train(value_config(tmp_path, game=["chinaman"], start_from="a", **still), "--out", "b")
     shipped = load_file(NETWORKS["klondike"])["table"]
     table = load_file(RunFolder(tmp_path / "b").policy_file)["table"]
-    np.testing.assert_allclose(table[: len(shipped)], shipped, atol=1e-6)
+    np.testing.assert_allclose(table[: len(shipped)], shipped, atol=FIXED_STEP / 2 + 1e-6)
     assert abs(table[len(shipped) :]).max() < 1e-6
 
 
