@@ -7,7 +7,15 @@ import numpy as np
 from trigon_agents.expert.action_values import action_values
 from trigon_agents.expert.afterstates import forget_whole_draws, in_play
 from trigon_agents.expert.planner import Effort, best_lines, new_tree
-from trigon_agents.expert.playouts import TO_THE_END, orders_of, play_out, race, refined
+from trigon_agents.expert.playouts import (
+    TO_THE_END,
+    Playout,
+    orders_of,
+    played_out,
+    race,
+    refined,
+    screened_race,
+)
 from trigon_agents.expert.value import value_of
 from trigon_agents.protocol import checked_batch, seen_bytes, seen_hash, unseen_cards, within_masks
 from trigon_env.checks import whole_number
@@ -38,7 +46,9 @@ from trigon_env.rules import Rules
 from trigon_env.solver.verdicts import UNKNOWN, WON, solve_positions, winning_lines
 
 _EFFORT = Effort(30, 300, 0.5)
+_WHOLE_GAME = Playout(TO_THE_END, 1.0, _EFFORT)
 _MOST_LINES = 8
+_MOST_SCREENED_LINES = 16
 _GAMES_FOR_A_CHANCE = 120
 _MOST_CHOICES = 4000  # In one line.
 _KEPT_FOR_A_GAME = 1024
@@ -49,6 +59,7 @@ class PlanningAgent:
     """Plans as far as the next card to turn. `budget` is the most playouts for one plan.
 
     With a `solver_budget` it asks the solver first, once it knows where every card is.
+    Policy files play without `screens`, so that a stored one makes the moves that it always made.
     """
 
     def __init__(
@@ -59,10 +70,15 @@ class PlanningAgent:
         seed: int,
         budget: int,
         solver_budget: int = 0,
+        *,
+        screens: bool = False,
     ) -> None:
         self.mode = mode
         self._rules, self._seed, self._solver_budget = game, seed, solver_budget
         self._budget = whole_number("budget", budget, 0, 10**9)
+        self._race, self._most_lines = race, _MOST_LINES
+        if screens:
+            self._race, self._most_lines = screened_race, min(budget // 2 + 1, _MOST_SCREENED_LINES)
         self._value, self._tree, self._intentions = value_of(weights), new_tree(), _Intentions()
 
     def act(self, observations: Array, masks: Array, games: Array | None = None) -> Array:
@@ -139,12 +155,12 @@ class PlanningAgent:
         return self._solver_budget > 0 and len(unseen_cards(positions)) <= 1
 
     def _best_line(self, positions: Array) -> Array:
-        most = _MOST_LINES if self._budget > 1 else 1
+        most = self._most_lines if self._budget > 1 else 1
         lines, odds = best_lines(positions, _EFFORT, most, self._value, self._tree)
         best = 0
         if len(lines) > 1:
             unseen, generator = unseen_cards(positions), self._generator(positions)
-            best = race(
+            best = self._race(
                 positions, lines, odds, unseen, self._budget, self._value, self._tree, generator
             )
         line: Array = lines[best]
@@ -158,9 +174,9 @@ class PlanningAgent:
                 return float(verdict == WON)
         unseen = unseen_cards(positions)
         count = _GAMES_FOR_A_CHANCE if len(unseen) > 1 else 1
-        orders, won = orders_of(unseen, count, self._generator(positions)), np.empty((1, count))
+        orders = orders_of(unseen, count, self._generator(positions))
         no_line = np.full((1, 1), NO_MOVE)
-        play_out(positions, no_line, orders, TO_THE_END, _EFFORT, self._value, self._tree, won)
+        won = played_out(positions, no_line, orders, _WHOLE_GAME, self._value, self._tree)
         return float(won.mean())
 
     def _generator(self, positions: Array) -> np.random.Generator:

@@ -1,5 +1,7 @@
 """Judging lines by playouts: a quick planner plays on, over many orders of the unseen cards."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from trigon_agents.expert.afterstates import is_sure_win, make_safe_moves, play_until_card_turns
@@ -21,15 +23,26 @@ from trigon_env.engine.state import (
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import copy_bytes
 
-TO_THE_END = -1  # As a number of turned cards.
+
+class Playout(NamedTuple):
+    turns: int  # The most plans in it, after which the network judges what is left.
+    td_lambda: float  # Its result is the lambda-return of their values: at 1, the last one's.
+    effort: Effort = Effort(0, 12, 0.0)
+
+
+TO_THE_END = -1  # As a number of turns.
+
+_LOOK = Playout(1, 1.0)
+_PLAIN = Playout(4, 1.0)
+_SMOOTHED = Playout(4, 0.7)
 
 _SETTLED = 4.5  # Log-odds beyond which a playout stops, at the network's word.
-_TURNS = 4  # Cards turned in a playout, before the network judges what is left.
-_EFFORT = Effort(0, 12, 0.0)  # Of the planner within a playout.
 _ROUND = 12  # Fewest orders between two looks at the standings.
 _OWN_VALUE = 12  # How many playouts a line's own value counts as.
 _HOPELESS = 1.5  # Standard errors behind the leader.
 _NO_MATTER = 0.002  # A line is dropped unless it could be this much better than the leader.
+_LEAD_FOR_A_PLAYOUT = 0.002  # A larger budget screens lines that the network likes less.
+_CONTENDER = 0.02  # How far behind a screened line may be, and still be played out.
 
 
 def race(
@@ -53,20 +66,61 @@ def race(
     chances, leader = np.empty((len(alive), 0)), 0
     while len(alive) > 1 and budget >= len(alive):
         orders = orders_of(unseen, min(count, budget // len(alive)), generator)
-        new = np.empty((len(alive), len(orders)))
-        play_out(positions, lines[alive], orders, _TURNS, _EFFORT, value, tree, new)
+        new = played_out(positions, lines[alive], orders, _PLAIN, value, tree)
         budget -= new.size
         chances = np.hstack([chances, new])
         means = _mixed(own[alive], chances)
-        ahead = means.argmax()
-        leader = int(alive[ahead])
-        errors = (chances - chances[ahead]).std(axis=1) / np.sqrt(chances.shape[1] + _OWN_VALUE)
-        kept = means + _HOPELESS * errors > means[ahead] + _NO_MATTER
-        kept[ahead] = True
+        leader = int(alive[means.argmax()])
+        kept = _still_in_race(means, chances, _OWN_VALUE)
         alive, chances = alive[kept], chances[kept]
         if len(unseen) <= 2:  # There is no other order to try.
             break
     return leader
+
+
+def screened_race(
+    positions: Array,
+    lines: Array,
+    log_odds: Array,
+    unseen: Array,
+    budget: int,
+    value: Value,
+    tree: Tree,
+    generator: np.random.Generator,
+) -> int:
+    """As `race`, but a look at every card that could turn next picks the lines to play out.
+
+    That look has no luck in it, so it sorts many lines for the price of playing out a few.
+    """
+    own = 1 / (1 + np.exp(-log_odds))
+    alive = np.flatnonzero(own >= own[0] - budget * _LEAD_FOR_A_PLAYOUT)
+    if len(alive) == 1 or own[0] * (1 - own[0]) < _NO_MATTER:
+        return 0
+    rotations = max(len(unseen), 1)
+    orders = orders_of(unseen, rotations, generator)
+    looks = played_out(positions, lines[alive], orders, _LOOK, value, tree)
+    means = looks.mean(axis=1)
+    ranks = np.argsort(-means, kind="stable")[: max(budget // rotations, 1)]
+    ranks = ranks[means[ranks] > means.max() - _CONTENDER]
+    alive, chances = alive[ranks], looks[ranks]  # The look counts as a round of playouts.
+    while len(alive) > 1 and budget >= len(alive) * rotations:
+        new = played_out(positions, lines[alive], orders, _SMOOTHED, value, tree)
+        budget -= new.size
+        chances = np.hstack([chances, new])
+        kept = _still_in_race(chances.mean(axis=1), chances, 0)
+        alive, chances = alive[kept], chances[kept]
+        if len(unseen) <= 2:
+            break
+        orders = orders_of(unseen, rotations, generator)
+    return int(alive[chances.mean(axis=1).argmax()])
+
+
+def _still_in_race(means: Array, chances: Array, prior_playouts: int) -> Array:
+    ahead = means.argmax()
+    errors = (chances - chances[ahead]).std(axis=1) / np.sqrt(chances.shape[1] + prior_playouts)
+    kept: Array = means + _HOPELESS * errors > means[ahead] + _NO_MATTER
+    kept[ahead] = True
+    return kept
 
 
 def refined(
@@ -81,10 +135,8 @@ def refined(
 ) -> Array:
     """The network's `own` chance after each action, mixed with `count` playouts of it."""
     lines = np.column_stack([actions, np.full(len(actions), NO_MOVE)])
-    chances = np.empty((len(actions), count))
     orders = orders_of(unseen, count, generator)
-    play_out(positions, lines, orders, _TURNS, _EFFORT, value, tree, chances)
-    return _mixed(own, chances)
+    return _mixed(own, played_out(positions, lines, orders, _PLAIN, value, tree))
 
 
 def _mixed(own: Array, chances: Array) -> Array:
@@ -100,27 +152,31 @@ def orders_of(unseen: Array, count: int, generator: np.random.Generator) -> Arra
     return np.concatenate(shuffles[:, rotations])[:count].copy()
 
 
+def played_out(
+    positions: Array, lines: Array, orders: Array, playout: Playout, value: Value, tree: Tree
+) -> Array:
+    """For each line and order, the chance of winning by one playout. A line ends with NO_MOVE."""
+    chances = np.empty((len(lines), len(orders)))
+    _play_out(positions, lines, orders, playout, value, tree, chances)
+    return chances
+
+
 @kernel(entry=True, allocates=True)
-def play_out(
+def _play_out(
     positions: Array,
     lines: Array,
     orders: Array,
-    turns: int,
-    effort: Effort,
+    playout: Playout,
     value: Value,
     tree: Tree,
     chances: Array,
 ) -> None:
-    """For each line and order: the chance of winning after the line and `turns` more plans.
-
-    A line ends with NO_MOVE.
-    """
     trial, next_line = np.empty(1, POSITION), np.empty(LONGEST_LINE + 1, np.int64)
     for line in range(len(lines)):
         for order in range(len(orders)):
             copy_bytes(trial[0], positions[0], POSITION_SIZE)
             chances[line, order] = _play_on(
-                trial[0], lines[line], orders[order], turns, effort, value, tree, next_line
+                trial[0], lines[line], orders[order], playout, value, tree, next_line
             )
 
 
@@ -129,12 +185,12 @@ def _play_on(
     position: Position,
     line: Array,
     order: Array,
-    turns: int,
-    effort: Effort,
+    playout: Playout,
     value: Value,
     tree: Tree,
     next_line: Array,
 ) -> float:
+    turns, so_far, weight = playout.turns, 0.0, 1.0
     while True:
         _deal_next(position, order)
         for move in line:
@@ -148,13 +204,16 @@ def _play_on(
         while make_safe_moves(position):
             _deal_next(position, order)
         if is_sure_win(position):
-            return 1.0
-        end, _ = plan(position, effort, value, tree)
+            return so_far + weight
+        end, _ = plan(position, playout.effort, value, tree)
         if end == ROOT:
-            return 0.0
+            return so_far
         turns, line, odds = turns - 1, next_line, tree.nodes[end].log_odds
+        chance = float(1 / (1 + np.exp(-odds)))
         if turns == 0 or abs(odds) > _SETTLED:
-            return float(1 / (1 + np.exp(-odds)))
+            return so_far + weight * chance
+        so_far += weight * (1 - playout.td_lambda) * chance
+        weight *= playout.td_lambda
         write_line(tree, end, next_line)
 
 

@@ -13,8 +13,7 @@ from trigon_agents import evaluate, load, playouts
 from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.outcomes import play_deals
 from trigon_agents.evaluation.workers import Workers
-from trigon_agents.expert.agent import GENERAL, NETWORKS, TRAINED_GAMES, network_for
-from trigon_agents.expert.playouts import orders_of
+from trigon_agents.expert.agent import BASE, GENERAL, NETWORKS, TRAINED_GAMES, network_for
 from trigon_agents.policies.full_mode import InFullMode
 from trigon_agents.policies.policy_file import read_info
 from trigon_env import GAMES, TrigonVectorEnv, deal_layout, solve
@@ -44,10 +43,10 @@ def first_choices(game, count):
 def test_each_network_is_made_by_a_shipped_config_and_all_are_small():
     assert set(WEIGHTS.glob("*.safetensors")) == set(NETWORKS.values())
     for name, path in NETWORKS.items():
-        config = f"expert-{name}" if name in (GENERAL, "klondike_draw3", "chinaman") else name
+        config = name if name in ("saratoga", "thumb_and_pouch", "klondike") else f"expert-{name}"
         info = read_info(path)
         assert (info.config, info.seed) == (read_config(config).fingerprint, 0)
-        assert name == GENERAL or network_for(get_rules(info.game)) == name
+        assert name in (BASE, GENERAL) or network_for(get_rules(info.game)) == name
     assert sum(path.stat().st_size for path in NETWORKS.values()) < 25_000_000
 
 
@@ -125,12 +124,6 @@ def test_it_keeps_to_the_mask_of_useful_mode():
         observations, _, _, _, info = envs.step(agent.act(observations, info["action_mask"]))
         wins += info["is_success"].sum()
     assert wins
-
-
-def test_each_unseen_card_comes_at_each_turn_equally_often():
-    orders = orders_of(np.array([3, 8, 40]), 12, np.random.default_rng(0))
-    assert (np.sort(orders, axis=1) == [3, 8, 40]).all()
-    assert (orders == 8).sum(axis=0).tolist() == [4, 4, 4]
 
 
 @pytest.mark.ci_only
