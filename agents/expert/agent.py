@@ -30,7 +30,7 @@ NETWORKS = {
     name: Path(__file__).with_name(f"{name}.safetensors")
     for name in (GENERAL, *TRAINED_GAMES, BASE)
 }
-_SCREENING_NETWORKS = ("klondike_draw3", "klondike", "chinaman")  # Where it was shown to help.
+_SCREENING_NETWORKS = ("klondike_draw3", "klondike", "chinaman")  # Where it was tuned.
 
 # What one playout of the budget is worth in cheaper work.
 _SOLVER_POSITIONS = 30_000
