@@ -7,13 +7,11 @@ Only a learner knows which cards turn, and no move is chosen by it.
 
 import numpy as np
 
-from trigon_agents.expert.afterstates import in_play
 from trigon_agents.expert.features import OF_UNSEEN_CARD
 from trigon_agents.expert.value import Value
-from trigon_env.engine.card_sets import ALL_CARDS, CARDS, UNSEEN
-from trigon_env.engine.state import COLUMNS, Array, Position, deck_index
+from trigon_env.engine.card_sets import CARDS, UNSEEN
+from trigon_env.engine.state import COLUMNS, NOT_SEEN, Array, Position, deck_index
 from trigon_env.jit.compiler import kernel
-from trigon_env.jit.intrinsics import count_bits
 
 # Where a card turns: in a column, or as one of the top three of the waste. Each has its weights.
 PLACES = 4
@@ -23,26 +21,24 @@ NO_TURN = -1
 @kernel()
 def find_turning(after: Position, turning: Array) -> None:
     """For each place, write how many unseen cards are lower than the one about to turn there."""
-    unseen = ALL_CARDS & ~in_play(after)
-    for column in range(COLUMNS):
-        for index in range(after.heights[column]):
-            if after.columns[column, index] != UNSEEN:
-                unseen &= ~(1 << after.columns[column, index])
     for place in range(PLACES):
         turning[place] = NO_TURN
     for column in range(COLUMNS):
         top = after.heights[column] - 1
         if top >= 0 and after.columns[column, top] == UNSEEN:
-            turning[0] = _lower(unseen, after.deck[deck_index(column, top)])
+            turning[0] = _unseen_below(after, after.deck[deck_index(column, top)])
     for place in range(1, PLACES):
         index = after.waste_size - place
         if index >= after.stock_size - after.unseen_stock:
-            turning[place] = _lower(unseen, after.deck[CARDS - after.stock_size + index])
+            turning[place] = _unseen_below(after, after.deck[CARDS - after.stock_size + index])
 
 
 @kernel(inline=True)
-def _lower(cards: int, card: int) -> int:
-    return count_bits(cards & ((1 << card) - 1))
+def _unseen_below(position: Position, card: int) -> int:
+    count = 0
+    for lower in range(card):
+        count += position.cards[lower] == NOT_SEEN
+    return count
 
 
 @kernel(inline=True)
