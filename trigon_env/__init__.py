@@ -7,6 +7,7 @@ from trigon_env.envs.positions import Positions
 from trigon_env.envs.single import TrigonEnv
 from trigon_env.envs.tasks import TASK_KEYWORDS, TASKS
 from trigon_env.envs.vector import TrigonVectorEnv
+from trigon_env.envs.wrappers import MaskInObservation
 from trigon_env.formats.boards import board_text
 from trigon_env.formats.deal_files import read_board, read_deals
 from trigon_env.formats.layouts import Layout, deal_layout, layout_of
@@ -14,10 +15,9 @@ from trigon_env.formats.pysol import pysol_layout
 from trigon_env.formats.records import GameRecord
 from trigon_env.observations.compact import ObservationViews, observation_views
 from trigon_env.observations.planes import planes
-from trigon_env.observations.text import AsText
 from trigon_env.rules import GAMES, Rules, environment_id
 from trigon_env.solving import Solution, solve
-from trigon_env.wrappers import MaskInObservation
+from trigon_env.text.wrapper import AsText
 
 __all__ = [
     "GAMES",

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.journal import Journal
 from trigon_agents.evaluation.progress import progress_bar
 from trigon_agents.evaluation.workers import Workers
+from trigon_agents.results.deals import Deals
 from trigon_env.engine.state import Array
 from trigon_env.rules import Rules
 from trigon_env.solver.batch import search_positions

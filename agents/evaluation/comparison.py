@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 
-from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.entrants import (
     AgentOrName,
     Agents,
@@ -27,6 +26,7 @@ from trigon_agents.evaluation.progress import following
 from trigon_agents.evaluation.results import REFERENCE, Evaluation, Played, WinsRecorder
 from trigon_agents.evaluation.standings import Tally
 from trigon_agents.evaluation.workers import Crew, Workers
+from trigon_agents.results.deals import Deals
 from trigon_env.checks import brief, seed_number, whole_number
 from trigon_env.engine.card_sets import CARDS
 from trigon_env.engine.state import Array

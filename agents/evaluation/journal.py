@@ -14,8 +14,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 import trigon_env
-from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.workers import Crew
+from trigon_agents.results.deals import Deals
 from trigon_env.engine.state import Array
 from trigon_env.files.atomic import atomic_file
 

@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from trigon_agents.answers import new_games
-from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.entrants import Entrant
 from trigon_agents.evaluation.journal import Arrays
 from trigon_agents.evaluation.outcomes import Outcomes, Step, play_deals
@@ -19,6 +18,7 @@ from trigon_agents.evaluation.results import Notes
 from trigon_agents.evaluation.workers import Workers
 from trigon_agents.loading import SEARCHERS
 from trigon_agents.protocol import Agent
+from trigon_agents.results.deals import Deals
 from trigon_env.checks import seed_number, whole_number
 from trigon_env.engine.state import NOT_SEEN, Array
 from trigon_env.envs.options import SPLITS, games_from

@@ -10,9 +10,9 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, StrictBool
 from typing_extensions import TypedDict  # Before Python 3.12, pydantic checks only this one.
 
-from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.outcomes import Outcomes
-from trigon_agents.evaluation.statistics import (
+from trigon_agents.results.deals import Deals
+from trigon_agents.results.statistics import (
     Cards,
     Count,
     Difference,

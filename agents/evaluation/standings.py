@@ -8,8 +8,6 @@ from itertools import combinations
 
 import numpy as np
 
-from trigon_agents.evaluation import statistics
-from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.results import (
     FORMAT_VERSION,
     AcrossSeeds,
@@ -22,6 +20,8 @@ from trigon_agents.evaluation.results import (
     SeedsDifference,
     ceiling,
 )
+from trigon_agents.results import statistics
+from trigon_agents.results.deals import Deals
 from trigon_env.engine.state import Array
 from trigon_env.rules import Rules
 

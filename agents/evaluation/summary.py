@@ -13,7 +13,7 @@ from trigon_agents.evaluation.results import (
     Pair,
     SeedsDifference,
 )
-from trigon_agents.evaluation.statistics import Difference
+from trigon_agents.results.statistics import Difference
 from trigon_env.checks import counted
 
 RANKING_HEADERS = ("rank", "agent", "points behind the best (95%)", "p, corrected")

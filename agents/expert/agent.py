@@ -12,7 +12,7 @@ import safetensors.numpy
 from trigon_agents.baselines.search import SearchAgent
 from trigon_agents.baselines.simple import HeuristicAgent
 from trigon_agents.expert.planning_agent import PlanningAgent
-from trigon_agents.policies.full_mode import InFullMode
+from trigon_agents.other_modes import InOtherMode
 from trigon_agents.protocol import unseen_cards
 from trigon_env.checks import whole_number
 from trigon_env.engine.state import OBSERVATION_SIZE, POSITION_SIZE, SHARED_ACTIONS, Array
@@ -101,7 +101,7 @@ class ExpertAgent:
         )
 
     def _line(self, game: Positions) -> list[int]:
-        player, unseen, line = InFullMode(self, self._rules), _count_unseen(game), []
+        player, unseen, line = InOtherMode(self, self._rules), _count_unseen(game), []
         while not game.over()[0] and _count_unseen(game) == unseen:
             actions = player.act(game.observations("compact"), game.masks())
             line.append(int(actions[0]))

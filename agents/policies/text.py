@@ -10,8 +10,8 @@ from trigon_agents.protocol import Agent, checked_masks
 from trigon_env.checks import brief, counted, one_of
 from trigon_env.engine.state import Array
 from trigon_env.envs.options import MODES
-from trigon_env.observations.text import Question
 from trigon_env.rules import Rules, get_rules
+from trigon_env.text.wrapper import Question
 
 Reply = Callable[[list[str]], Iterable[str]]
 

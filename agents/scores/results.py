@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 from typing_extensions import TypedDict  # Before Python 3.12, pydantic checks only this one.
 
-from trigon_agents.evaluation.statistics import (
+from trigon_agents.results.statistics import (
     LEVEL,
     Count,
     Positive,

@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
-from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.entrants import Entrant, own_game, task_entrants
 from trigon_agents.evaluation.players import play_tasks
 from trigon_agents.evaluation.workers import Workers
 from trigon_agents.loading import LABEL, split_name
+from trigon_agents.results.deals import Deals
 from trigon_agents.scores.results import (
     FROZEN_DEALS,
     Curve,

@@ -8,9 +8,9 @@ from tests.env.playing import SPREAD
 from tests.optional import require
 from trigon_agents import load
 from trigon_agents.baselines.advice import play_out
-from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.outcomes import play_deals
-from trigon_agents.policies.full_mode import InFullMode
+from trigon_agents.other_modes import InOtherMode
+from trigon_agents.results.deals import Deals
 from trigon_env import GAMES, TrigonVectorEnv, observation_views
 from trigon_env.engine.useful import MAX_MOVES
 from trigon_env.jit.compiler import kernel
@@ -107,7 +107,7 @@ def test_a_wrong_batch_is_refused(make, name):
 def test_in_full_mode_an_agent_wins_the_same_deals(game):
     rules, deals, agent = get_rules(game), Deals(0, 150), load("heuristic", game)
     direct = play_deals(agent, "direct", rules, deals)
-    full = play_deals(InFullMode(agent, rules), "full", rules, deals)
+    full = play_deals(InOtherMode(agent, rules), "full", rules, deals)
     assert not full.illegal.any()
     # Each draw is a step here, so a long game may reach the limit.
     finished = ~full.cut_off
@@ -157,7 +157,7 @@ class _Fickle:
 def test_in_full_mode_a_choice_of_useful_mode_stands_until_it_is_played(game):
     rules, deals, agent = get_rules(game), Deals(0, 60), _Fickle("useful")
     direct = play_deals(_Fickle("useful"), "direct", rules, deals)
-    full = play_deals(InFullMode(agent, rules), "full", rules, deals)
+    full = play_deals(InOtherMode(agent, rules), "full", rules, deals)
     assert not (full.illegal | full.cut_off).any()
     assert np.array_equal(full.banked, direct.banked)
     assert 1 < len(agent.games) <= deals.count

@@ -10,8 +10,7 @@ import numpy as np
 
 import trigon_agents
 import trigon_env
-from trigon_env.deal_files import read_deals
-from trigon_env.layouts import layout_of
+from trigon_env import layout_of, read_deals
 
 MIXES = (
     *trigon_env.GAMES,

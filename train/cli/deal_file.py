@@ -6,7 +6,7 @@ from typing import NamedTuple
 import click
 import numpy as np
 
-from trigon_agents.evaluation.deals import Deals
+from trigon_agents.results.deals import Deals
 from trigon_env.engine.card_sets import CARDS
 from trigon_env.engine.state import Array
 from trigon_env.files.text_files import source_name

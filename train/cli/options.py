@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.results import REFERENCE
+from trigon_agents.results.deals import Deals
 from trigon_env.formats.layouts import LAST_DEAL, deck_of
 from trigon_env.formats.pysol import pysol_layout, pysol_number
 from trigon_env.rules import GAMES, Rules, get_rules

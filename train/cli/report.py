@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from trigon_agents.evaluation.comparison import DEFAULT_DEALS
-from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.workers import Workers
+from trigon_agents.results.deals import Deals
 from trigon_env.files.atomic import atomic_file
 from trigon_train.cli import options
 

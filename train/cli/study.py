@@ -8,10 +8,10 @@ import click
 from tabulate import tabulate
 
 from trigon_agents.evaluation.comparison import Comparison
-from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.entrants import Entrant
 from trigon_agents.evaluation.journal import Journal
 from trigon_agents.evaluation.workers import Workers
+from trigon_agents.results.deals import Deals
 from trigon_agents.scores.results import FROZEN_DEALS
 from trigon_env.checks import counted
 from trigon_env.files.atomic import atomic_file

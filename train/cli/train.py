@@ -6,10 +6,10 @@ from pathlib import Path
 import click
 
 from trigon_agents.evaluation.comparison import Comparison
-from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.results import Evaluation
 from trigon_agents.evaluation.summary import as_text
 from trigon_agents.evaluation.workers import Workers
+from trigon_agents.results.deals import Deals
 from trigon_env.checks import counted, seed_number
 from trigon_train.cli import options
 from trigon_train.training.config_file import chosen_settings, parse_change

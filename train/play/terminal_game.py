@@ -8,7 +8,7 @@ from pathlib import Path
 from trigon_agents.answers import FORFEIT, new_games
 from trigon_agents.expert.agent import ExpertAgent
 from trigon_agents.expert.planning_agent import PlanningAgent
-from trigon_agents.policies.full_mode import InFullMode
+from trigon_agents.other_modes import InOtherMode
 from trigon_agents.protocol import Agent
 from trigon_env.checks import brief, counted
 from trigon_env.engine.card_sets import CARDS, UNSEEN
@@ -38,7 +38,7 @@ quit, q      leave"""
 class Table:
     def __init__(self, game: GameRecord, adviser: Agent, adviser_name: str, budget: int) -> None:
         self._game, self._budget = game, budget
-        self._adviser = adviser if adviser.mode == "full" else InFullMode(adviser, game.rules)
+        self._adviser = adviser if adviser.mode == "full" else InOtherMode(adviser, game.rules)
         self._adviser_name, self._games = adviser_name, new_games(self._adviser, 1)
         self._chances = (
             adviser.chances if isinstance(adviser, ExpertAgent | PlanningAgent) else None

@@ -4,7 +4,7 @@ import dataclasses
 
 from trigon_agents.answers import FORFEIT, ask, new_games
 from trigon_agents.evaluation.entrants import Entrant
-from trigon_agents.policies.full_mode import InFullMode
+from trigon_agents.other_modes import InOtherMode
 from trigon_agents.protocol import Agent
 from trigon_env.checks import counted
 from trigon_env.engine.state import Array
@@ -53,7 +53,7 @@ def agents_game(agent: Agent, name: str, begun: GameRecord) -> GameRecord:
     """The game as the agent goes on with it, to its end, a forfeit or the step limit."""
     is_fresh = not begun.moves and begun.board is None
     if not is_fresh and agent.mode != "full":  # Only full mode can repeat any recorded move.
-        agent = InFullMode(agent, begun.rules)
+        agent = InOtherMode(agent, begun.rules)
     env, observation, over = after_moves(begun, agent.mode)
     games, moves = new_games(agent, 1), list(begun.moves)
     for _ in range(STEP_LIMIT):

@@ -10,10 +10,10 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from trigon_agents.evaluation import summary
 from trigon_agents.evaluation.comparison import Comparison
-from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.entrants import Entrant, entrants_of, reference_among
 from trigon_agents.evaluation.results import REFERENCE, Evaluation
 from trigon_agents.evaluation.workers import Workers
+from trigon_agents.results.deals import Deals
 from trigon_env.rules import Rules, get_rules
 from trigon_env.solver.verdicts import DEFAULT_BUDGET
 from trigon_train.report import charts

@@ -9,9 +9,9 @@ from itertools import chain, repeat
 import numpy as np
 
 from trigon_agents import load
-from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.outcomes import Outcomes, play_deals
 from trigon_agents.evaluation.results import REFERENCE, Played
+from trigon_agents.results.deals import Deals
 from trigon_env.checks import brief
 from trigon_env.rules import GAMES, Rules, get_rules
 from trigon_env.solver.verdicts import VERDICTS

@@ -9,7 +9,7 @@ import numpy as np
 from trigon_agents.evaluation import summary
 from trigon_agents.evaluation.results import REFERENCE
 from trigon_agents.evaluation.standings import Standings, groups_by_name
-from trigon_agents.evaluation.statistics import wilson
+from trigon_agents.results.statistics import wilson
 from trigon_agents.scores.results import FROZEN_DEALS, Score, TaskScore, deals_text
 from trigon_env.checks import counted
 from trigon_env.envs.tasks import TASKS

@@ -13,10 +13,15 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 from tabulate import tabulate
 
-from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.outcomes import Outcomes, play_deals
 from trigon_agents.evaluation.progress import progress_bar
-from trigon_agents.evaluation.statistics import (
+from trigon_agents.evaluation.summary import p_text, points, with_interval
+from trigon_agents.evaluation.workers import Workers
+from trigon_agents.expert.agent import ExpertAgent
+from trigon_agents.loading import load, split_name
+from trigon_agents.playing_out import playouts
+from trigon_agents.results.deals import Deals
+from trigon_agents.results.statistics import (
     LEVEL,
     Difference,
     holm,
@@ -24,11 +29,6 @@ from trigon_agents.evaluation.statistics import (
     paired_difference,
     wilson,
 )
-from trigon_agents.evaluation.summary import p_text, points, with_interval
-from trigon_agents.evaluation.workers import Workers
-from trigon_agents.expert.agent import ExpertAgent
-from trigon_agents.loading import load, split_name
-from trigon_agents.playing_out import playouts
 from trigon_env.checks import counted
 from trigon_env.engine.state import Array
 from trigon_env.envs.vector import TrigonVectorEnv

@@ -11,15 +11,15 @@ from tabulate import tabulate
 
 from trigon_agents.evaluation.census import deals_in_a_piece
 from trigon_agents.evaluation.comparison import BASELINES, Comparison
-from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.entrants import Entrant, task_entrants
 from trigon_agents.evaluation.journal import Journal
 from trigon_agents.evaluation.players import play_tasks
 from trigon_agents.evaluation.progress import progress_bar
 from trigon_agents.evaluation.results import REFERENCE, Ceiling, Evaluation, Played, ceiling
-from trigon_agents.evaluation.statistics import Difference, paired_difference
 from trigon_agents.evaluation.summary import with_interval
 from trigon_agents.evaluation.workers import Workers
+from trigon_agents.results.deals import Deals
+from trigon_agents.results.statistics import Difference, paired_difference
 from trigon_env import TrigonVectorEnv
 from trigon_env.checks import counted
 from trigon_env.engine.state import Array

@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
-from trigon_agents.evaluation.statistics import wilson
+from trigon_agents.results.statistics import wilson
 from trigon_train.training.run_folder import CurvePoint
 
 Curve = Sequence[CurvePoint]

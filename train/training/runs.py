@@ -14,13 +14,13 @@ import numpy as np
 import torch
 
 from trigon_agents.evaluation.comparison import BASELINES, Comparison
-from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.entrants import Entrant
 from trigon_agents.evaluation.results import Evaluation
 from trigon_agents.evaluation.workers import Workers
 from trigon_agents.policies.agent import build_network
 from trigon_agents.policies.network import one_thread
 from trigon_agents.protocol import Agent
+from trigon_agents.results.deals import Deals
 from trigon_env.checks import brief, true_or_false
 from trigon_train.training.checkpoint import (
     Checkpoint,

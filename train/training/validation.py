@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 
 from trigon_agents.baselines.simple import HeuristicAgent, RandomAgent
-from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.outcomes import play_deals
 from trigon_agents.protocol import Agent
+from trigon_agents.results.deals import Deals
 from trigon_env.engine.state import Array
 from trigon_env.envs.options import SPLITS
 from trigon_env.rules import Rules

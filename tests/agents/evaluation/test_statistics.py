@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from trigon_agents.evaluation.standings import Standings, groups_by_name
-from trigon_agents.evaluation.statistics import holm, mean_and_interval, paired_difference, wilson
+from trigon_agents.results.statistics import holm, mean_and_interval, paired_difference, wilson
 
 
 @pytest.mark.parametrize(

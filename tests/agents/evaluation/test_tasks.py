@@ -6,10 +6,10 @@ import pytest
 
 from tests.agents.users import played_by_hand, scoring_policy
 from trigon_agents import load
-from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.entrants import task_entrants
 from trigon_agents.evaluation.players import play_tasks
 from trigon_agents.evaluation.workers import Workers
+from trigon_agents.results.deals import Deals
 
 TRIGON, VEGAS, MIXES = (f"Patience/{name}-v0" for name in ("Trigon", "Vegas", "Mixes"))
 

@@ -10,12 +10,12 @@ import pytest
 import trigon_agents.expert
 from tests.env.playing import SPREAD
 from trigon_agents import evaluate, load, playouts
-from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.outcomes import play_deals
 from trigon_agents.evaluation.workers import Workers
 from trigon_agents.expert.agent import BASE, GENERAL, NETWORKS, TRAINED_GAMES, network_for
-from trigon_agents.policies.full_mode import InFullMode
+from trigon_agents.other_modes import InOtherMode
 from trigon_agents.policies.policy_file import read_info
+from trigon_agents.results.deals import Deals
 from trigon_env import GAMES, TrigonVectorEnv, deal_layout, solve
 from trigon_env.envs.options import SPLITS
 from trigon_env.envs.tasks import HELD_OUT_MIXES, TRAINING_MIXES
@@ -111,7 +111,7 @@ def test_where_nothing_is_hidden_it_wins_what_the_solver_does(game):
 def test_a_deal_goes_alike_in_any_batch_and_in_full_mode(game):
     together = played(game, 6, budget=8)
     assert played(game, 2, VALIDATION + 4, budget=8).moves.tolist() == together.moves[4:].tolist()
-    in_full_mode = played(game, 6, wrap=InFullMode, budget=8)
+    in_full_mode = played(game, 6, wrap=InOtherMode, budget=8)
     assert in_full_mode.won.tolist() == together.won.tolist()
     assert not in_full_mode.cut_off.any()
 

@@ -13,11 +13,11 @@ from tests.agents.positions import met_in_play, untrained_policy
 from tests.env.playing import MODES, SPREAD
 from tests.optional import require
 from trigon_agents import load
-from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.outcomes import play_deals
+from trigon_agents.other_modes import InOtherMode
 from trigon_agents.policies import move_features as features
-from trigon_agents.policies.full_mode import InFullMode
 from trigon_agents.policies.policy_file import METADATA_KEY
+from trigon_agents.results.deals import Deals
 from trigon_env import Positions
 from trigon_env.engine.knowledge import list_unseen
 from trigon_env.engine.streams import shuffle
@@ -194,7 +194,7 @@ class _Idler:
 def test_an_onward_agent_keeps_its_limit_on_idle_passes_in_full_mode():
     rules, deals = get_rules("trigon"), Deals(0, 40)
     direct = play_deals(_Idler(), "direct", rules, deals)
-    full = play_deals(InFullMode(_Idler(), rules), "full", rules, deals)
+    full = play_deals(InOtherMode(_Idler(), rules), "full", rules, deals)
     finished = ~full.cut_off  # Each draw is a step here, so a long game may reach the limit.
     assert finished.sum() > 20
     assert np.array_equal(full.moves[finished], direct.moves[finished])
@@ -202,6 +202,6 @@ def test_an_onward_agent_keeps_its_limit_on_idle_passes_in_full_mode():
 
 def test_the_heuristic_wins_the_same_deals_of_trigon_in_onward_mode():
     rules, deals, agent = get_rules("trigon"), Deals(0, 300), load("heuristic")
-    onward = play_deals(InFullMode(agent, rules, "onward"), "onward", rules, deals)
+    onward = play_deals(InOtherMode(agent, rules, "onward"), "onward", rules, deals)
     assert not (onward.illegal | onward.cut_off).any()
     assert np.array_equal(onward.won, play_deals(agent, "direct", rules, deals).won)

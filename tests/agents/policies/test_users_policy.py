@@ -13,11 +13,11 @@ from tests.agents.positions import met_in_play
 from tests.agents.users import played_by_hand, scoring_policy
 from tests.optional import require
 from trigon_agents import evaluate, from_policy, playouts
-from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.entrants import task_entrants
 from trigon_agents.evaluation.outcomes import play_deals
 from trigon_agents.evaluation.players import play_tasks
 from trigon_agents.evaluation.workers import Workers
+from trigon_agents.results.deals import Deals
 from trigon_env import MaskInObservation, planes
 from trigon_env.rules import get_rules
 

@@ -7,10 +7,10 @@ import pytest
 
 from trigon_agents import load
 from trigon_agents.evaluation.comparison import Comparison
-from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.entrants import Entrant
 from trigon_agents.evaluation.workers import Workers
-from trigon_agents.policies.full_mode import InFullMode
+from trigon_agents.other_modes import InOtherMode
+from trigon_agents.results.deals import Deals
 from trigon_env import GameRecord, TrigonEnv, solve
 from trigon_env.rules import get_rules
 from trigon_env.solving import Solution
@@ -22,7 +22,7 @@ DRAWER = "tests.agents.users:Drawer"
 
 
 def greedy_in_full_mode(game):
-    return InFullMode(load("greedy", game), get_rules(game))
+    return InOtherMode(load("greedy", game), get_rules(game))
 
 
 class Erratic:

@@ -4,9 +4,9 @@ import pytest
 
 from tests.optional import require
 from trigon_agents import load
-from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.outcomes import play_deals
 from trigon_agents.loading import SEARCHERS, split_name
+from trigon_agents.results.deals import Deals
 from trigon_train.results.wins import all_published
 
 RULES_OF_THUMB = ("greedy", "heuristic")

@@ -8,9 +8,9 @@ from scipy.stats import binomtest
 
 from tests.train.commands import error_of, output_of
 from trigon_agents import evaluate, playouts
-from trigon_agents.evaluation.deals import Deals
 from trigon_agents.evaluation.journal import Journal
 from trigon_agents.evaluation.workers import Workers
+from trigon_agents.results.deals import Deals
 from trigon_agents.scores.results import FROZEN_RATES
 from trigon_env.solver.verdicts import UNKNOWN, WON, numbered_decks, solve_decks
 from trigon_train.studies.bound import FACE_DOWN, Regrets, _best_play, _dealt, _in_orders

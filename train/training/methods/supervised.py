@@ -11,7 +11,7 @@ from torch import Tensor
 from trigon_agents.answers import answer_of, ask, new_games
 from trigon_agents.baselines.advice import HEURISTIC, advised_actions, play_out
 from trigon_agents.loading import load
-from trigon_agents.policies.full_mode import InFullMode
+from trigon_agents.other_modes import InOtherMode
 from trigon_agents.policies.network import MASKED, PolicyNetwork, sample
 from trigon_agents.protocol import Agent
 from trigon_env.engine.knowledge import reshuffle
@@ -154,7 +154,7 @@ def load_teacher(name: str, rules: Rules, mode: str, seed: int) -> Agent:
             f"the teacher {name} plays in {teacher.mode} mode, so it cannot teach {mode} mode"
         )
     if mode in ("full", "onward"):
-        return InFullMode(teacher, rules, mode)
+        return InOtherMode(teacher, rules, mode)
     return _InDecisionsMode(teacher, rules) if teacher.mode == "useful" else teacher
 
 

@@ -8,8 +8,8 @@ from gymnasium.utils.env_checker import check_env
 from tests.env.playing import SPREAD, legal_names
 from trigon_env import AsText, TrigonEnv, board_text, observation_views
 from trigon_env.notation import CARD_NAMES
-from trigon_env.observations.text import last_move_in, rules_text
 from trigon_env.rules import get_rules
+from trigon_env.text.wrapper import last_move_in, rules_text
 
 MODES = ("full", "onward", "decisions", "useful")
 

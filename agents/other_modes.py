@@ -24,7 +24,7 @@ from trigon_env.observations.compact import observation_views, positions_from
 from trigon_env.rules import Rules
 
 
-class InFullMode:
+class InOtherMode:
     """Makes the draws and the automatic moves, and asks `agent` about the real choices.
 
     A choice stands while the draws that reach its card are made. An agent that was asked again

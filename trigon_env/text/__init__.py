@@ -1,0 +1,1 @@
+"""Games as text: prompts, the reading of replies, and `AsText`."""
