@@ -5,14 +5,11 @@ from pathlib import Path
 
 import click
 
-from trigon_agents.evaluation.comparison import Comparison
-from trigon_agents.evaluation.results import Evaluation
-from trigon_agents.evaluation.summary import as_text
 from trigon_agents.evaluation.workers import Workers
-from trigon_agents.results.deals import Deals
 from trigon_env.checks import counted, seed_number
 from trigon_train.cli import options
 from trigon_train.training.config_file import chosen_settings, parse_change
+from trigon_train.training.final_table import TRAINED, evaluate_seeds, final_text
 from trigon_train.training.run_folder import RunFolder
 from trigon_train.training.settings import Settings
 
@@ -70,7 +67,7 @@ def command(
     command = ["trigon", *sys.argv[1:]]
     if seeds is None and not begun:
         run = Run(name, settings, out, command)
-        click.echo(_result(settings, run.finish(resume, pool, show_progress=True), ["trained"]))
+        click.echo(final_text(settings, run.finish(resume, pool, show_progress=True), [TRAINED]))
         hint = f" To score it on its task: trigon score {out}" if settings.task else ""
         click.echo(f"\nThe run is in {out}.{hint}")
         return
@@ -92,29 +89,8 @@ def command(
     )
     for run, _ in zip(runs, pool.map(finish_as_one_of_many, runs, long=True), strict=True):
         click.echo(f"Seed {run.settings.seed} is done.", err=True)
-    entrants = [run.entrant(str(out / run.path.name)) for run in runs]
-    deals = Deals(0, settings.evaluation.deals)
-    evaluation = Comparison(entrants, settings.rules, deals).run(pool)
-    click.echo(_result(settings, evaluation, [entrant.name for entrant in entrants]))
-
-
-def _result(settings: Settings, evaluation: Evaluation, trained: list[str]) -> str:
-    """What the runs were, their table, and a plain word on each that ends below the reference."""
-    about, reference = settings.description(), evaluation["reference"]
-    if len(games := settings.validation_games) > 1:
-        about.append(f"The table is of the first of the {len(games)} mixes that its curve is on.")
-    shortfalls = []
-    for agent in evaluation["agents"]:
-        difference = agent["difference"]
-        if agent["name"] in trained and difference and difference["value"] < 0:
-            who = "This run" if len(trained) == 1 else agent["name"]
-            doubt = "" if difference["significant"] else ", though so small a gap may be luck"
-            shortfalls.append(
-                f"{who} ends below the {reference['name']}: {counted(agent['wins'], 'win')} "
-                f"against {reference['wins']:,}{doubt}."
-            )
-    parts = ["\n".join(about), as_text(evaluation), "\n".join(shortfalls)]
-    return "\n\n".join(filter(None, parts))
+    by_name = {str(out / run.path.name): run.path for run in runs}
+    click.echo(final_text(settings, evaluate_seeds(settings, by_name, pool), list(by_name)))
 
 
 def _with_seed(settings: Settings, seed: int) -> Settings:

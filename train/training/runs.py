@@ -1,6 +1,5 @@
 """A whole run: claiming its folder, training, and the final evaluation."""
 
-import dataclasses
 import os
 import sys
 import threading
@@ -13,14 +12,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from trigon_agents.evaluation.comparison import BASELINES, Comparison
-from trigon_agents.evaluation.entrants import Entrant
 from trigon_agents.evaluation.results import Evaluation
 from trigon_agents.evaluation.workers import Workers
+from trigon_agents.loading import load
 from trigon_agents.policies.agent import build_network
 from trigon_agents.policies.network import one_thread
 from trigon_agents.protocol import Agent
-from trigon_agents.results.deals import Deals
 from trigon_env.checks import brief, true_or_false
 from trigon_train.training.checkpoint import (
     Checkpoint,
@@ -30,6 +27,7 @@ from trigon_train.training.checkpoint import (
     write_chart,
 )
 from trigon_train.training.config_file import chosen_settings
+from trigon_train.training.final_table import evaluate_run
 from trigon_train.training.methods.supervised import load_teacher
 from trigon_train.training.methods.value import starting_weights
 from trigon_train.training.run_folder import CurvePoint, RunFolder
@@ -55,8 +53,9 @@ class TrainedRun:
         return max(point.win_rate for point in self.curve)
 
     def agent(self, seed: int = 0) -> Agent:
-        run = Run("", self.settings, self.path, [])
-        return run.entrant(str(self.path)).load(self.settings.rules, seed)
+        module = self.settings.network.module
+        keywords = {"network": module} if module else {}
+        return load(RunFolder(self.path).policy_file, self.settings.rules, seed, **keywords)
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -150,17 +149,10 @@ class Run:
                     Trainer(self.settings, folder, checkpoint).train(show_progress)
             write_chart(self.settings, folder)
             if trains or not (evaluation := self._stored_evaluation()):
-                evaluation = self._evaluate(workers, show_progress)
+                evaluation = evaluate_run(self.settings, self.path, workers, show_progress)
                 folder.write_evaluation(evaluation)
         assert evaluation
         return evaluation
-
-    def entrant(self, name: str) -> Entrant:
-        """The config names the run's module, so its policy may be opened."""
-        module = self.settings.network.module
-        policy_file = str(RunFolder(self.path).policy_file)
-        entrant = Entrant.named(policy_file, **({"network": module} if module else {}))
-        return dataclasses.replace(entrant, name=name)
 
     def _stored_evaluation(self) -> Evaluation | None:
         try:
@@ -207,14 +199,6 @@ class Run:
         else:
             return False
         return bool(curve) and curve[-1].steps == self.settings.steps
-
-    def _evaluate(self, workers: Workers, show_progress: bool) -> Evaluation:
-        settings = self.settings
-        if (settings.network.module or "").startswith("__main__:"):
-            workers = Workers(1)  # No other process can import the running script.
-        entrants = [self.entrant("trained"), *map(Entrant.named, BASELINES)]
-        comparison = Comparison(entrants, settings.rules, Deals(0, settings.evaluation.deals))
-        return comparison.run(workers, progress=show_progress)
 
 
 def require_same_settings(folder: RunFolder, settings: Settings) -> None:
