@@ -14,7 +14,7 @@ from trigon_env.checks import brief, seed_number
 from trigon_env.engine.card_sets import CARDS
 from trigon_env.engine.state import Array
 from trigon_env.envs.options import MODES
-from trigon_env.envs.positions import Positions, checked_batch, in_mode
+from trigon_env.envs.positions import Positions, batch_of, in_mode
 
 
 def playouts(
@@ -27,7 +27,7 @@ def playouts(
 
     A name is given to `load`, with `seed` and `keywords`. The agent sees no unseen card.
     """
-    rules, seed = checked_batch(batch).rules, seed_number(seed)
+    rules, seed = batch_of(batch).rules, seed_number(seed)
     if isinstance(agent, str | os.PathLike):
         name, agent = str(agent), load(agent, rules, seed, **keywords)
     elif getattr(agent, "mode", None) not in MODES or not hasattr(agent, "act"):

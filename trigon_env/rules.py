@@ -1,4 +1,4 @@
-"""The rules as data, and the seven named games."""
+"""The rules as data, the seven named games, and the games that ids stand for."""
 
 import dataclasses
 from collections.abc import Iterable
@@ -93,6 +93,20 @@ GAMES = MappingProxyType(
     }
 )
 
+MIXES = "mixes"  # As `game`: the held-out mixes in the split "test", else the training ones.
+TASK_GAMES = MappingProxyType(
+    {
+        "Patience/Trigon-v0": "trigon",
+        "Patience/Klondike-v0": "klondike",
+        "Patience/KlondikeDraw3-v0": "klondike_draw3",
+        "Patience/Saratoga-v0": "saratoga",
+        "Patience/ThumbAndPouch-v0": "thumb_and_pouch",
+        "Patience/Chinaman-v0": "chinaman",
+        "Patience/Vegas-v0": "klondike_draw3,passes=3,returns=true",
+        "Patience/Mixes-v0": MIXES,
+    }
+)
+
 # Every game's moves are among those of this one, so its actions are the shared ones.
 EVERY_MOVE = Rules(build="any", spaces="any")
 
@@ -102,13 +116,25 @@ def environment_id(game: str) -> str:
     return "".join(word.capitalize() for word in game.split("_")) + "-v0"
 
 
+def task_named(game: object) -> str | None:
+    """The id of the task that `game` names, with or without Gymnasium's prefix `trigon_env:`."""
+    if not isinstance(game, str) or "/" not in game:
+        return None
+    return one_of("task", game.strip().removeprefix("trigon_env:"), TASK_GAMES)
+
+
 def get_rules(game: str | Rules) -> Rules:
-    """The rules of a game's name, or of a name with changes: `klondike,draw=2,passes=3`."""
+    """The rules of a task's id, a game's name, or a name with changes: `klondike,draw=2`."""
     if isinstance(game, Rules):
         return game
     if not isinstance(game, str):
         raise TypeError(f"game must be a name or a Rules, not {brief(game)}")
-    name, *changes = (part.strip() for part in game.lower().split(","))
+    spelt = TASK_GAMES[task] if (task := task_named(game)) else game
+    if spelt == MIXES:
+        raise ValueError(
+            f"{game} is several games, and this takes one: name a mix, as in klondike,draw=2"
+        )
+    name, *changes = (part.strip() for part in spelt.lower().split(","))
     base = GAMES[one_of("game", name, GAMES)]
     values: dict[str, Any] = {}
     for change in changes:

@@ -18,7 +18,7 @@ from trigon_env.checks import whole_number
 from trigon_env.engine.state import OBSERVATION_SIZE, POSITION_SIZE, SHARED_ACTIONS, Array
 from trigon_env.envs.positions import Positions
 from trigon_env.notation import action_name, shared_actions
-from trigon_env.observations.planes import kind_of, positions_from_planes
+from trigon_env.observations.planes import observation_kind, positions_from_planes
 from trigon_env.rules import GAMES, Rules
 
 DEFAULT_BUDGET = 64
@@ -110,7 +110,7 @@ class ExpertAgent:
 
     def _compact(self, observations: Array) -> Array:
         given = np.asarray(observations)
-        if kind_of(given) == "compact":
+        if observation_kind(given) == "compact":
             return given
         positions = positions_from_planes(given, self._rules)
         return positions.view(np.uint8).reshape(-1, POSITION_SIZE)[:, :OBSERVATION_SIZE]

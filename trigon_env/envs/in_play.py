@@ -17,8 +17,7 @@ from trigon_env.envs.options import Options
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.on_demand import prepare
 from trigon_env.observations.compact import positions_from
-from trigon_env.observations.planes import kind_of, planes_of, positions_from_planes
-from trigon_env.rules import Rules
+from trigon_env.observations.planes import planes_of
 
 # What changes in play, apart from the observation. The rest follows from the keywords.
 _POSITION_FIELDS = ("deck", "moves_made")
@@ -85,13 +84,16 @@ class GamesInPlay:
         """A copy of some games."""
         return GamesInPlay(self.options, self.episodes.take(rows))
 
+    def put(self, rows: Array, source: "GamesInPlay") -> None:
+        """Copy in as many games, or one, of this mode and of rules that are among these."""
+        mix_numbers = self._mix_numbers_of(source)
+        _bytes_of(self.episodes)[rows] = _bytes_of(source.episodes).copy()  # It may be these.
+        self.mix_numbers[rows] = mix_numbers
+        self.episodes["pays_for_win"][rows] = self.options.reward == "win"
+
     def resume(self, rows: Array, source: "GamesInPlay") -> None:
         """Begin episodes in these rows from the positions of as many games, or of one."""
-        if (mixes := self.options.mixes) != source.options.mixes:
-            places = [mixes.index(rules) if rules in mixes else 0 for rules in source.options.mixes]
-            self.mix_numbers[rows] = np.take(places, source.mix_numbers)
-        elif len(mixes) > 1:
-            self.mix_numbers[rows] = source.mix_numbers
+        self.mix_numbers[rows] = self._mix_numbers_of(source)
         positions = _bytes_of(source.episodes)[:, :POSITION_SIZE]
         _bytes_of(self.episodes)[rows, :POSITION_SIZE] = positions
         _resume_rows(self.episodes, rows, source.options.mode == "onward")
@@ -126,12 +128,13 @@ class GamesInPlay:
         _restore_menus(episodes)
         self.episodes[:] = episodes
 
-
-def positions_shown(observations: Any, rules: Rules) -> Array:
-    """Check a batch of observations of any kind, and rebuild all but their decks."""
-    observations = np.asarray(observations)
-    rebuild = positions_from if kind_of(observations) == "compact" else positions_from_planes
-    return rebuild(observations, rules)
+    def _mix_numbers_of(self, source: "GamesInPlay") -> Array:
+        """The places in this list of another's games."""
+        ours, theirs = self.options.mixes, source.options.mixes
+        if ours == theirs:
+            return source.mix_numbers.copy()
+        places = [ours.index(rules) if rules in ours else 0 for rules in theirs]
+        return np.take(places, source.mix_numbers)
 
 
 @lru_cache(256)

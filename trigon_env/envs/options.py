@@ -11,11 +11,19 @@ from gymnasium import spaces
 from trigon_env.checks import one_of, true_or_false
 from trigon_env.engine.state import Array
 from trigon_env.envs.episode import EPISODE
-from trigon_env.envs.tasks import HELD_OUT_MIXES, MIXES, TRAINING_MIXES
+from trigon_env.envs.tasks import HELD_OUT_MIXES, TASK_KEYWORDS, TRAINING_MIXES
 from trigon_env.observations.compact import observation_space
 from trigon_env.observations.planes import planes_space
 from trigon_env.render import RENDER_MODES
-from trigon_env.rules import EVERY_MOVE, Rules, blank_positions, get_rules
+from trigon_env.rules import (
+    EVERY_MOVE,
+    MIXES,
+    TASK_GAMES,
+    Rules,
+    blank_positions,
+    get_rules,
+    task_named,
+)
 
 Games: TypeAlias = str | Rules | Sequence[str | Rules]
 
@@ -105,9 +113,21 @@ class Options:
         return blank.repeat(count)
 
 
+def options_for(game: Games, **keywords: Any) -> Options:
+    """A keyword that is None has the task's value if `game` is a task's id, else its default."""
+    given = {name: value for name, value in keywords.items() if value is not None}
+    tasks = filter(None, map(task_named, game if isinstance(game, list | tuple) else [game]))
+    implied: dict[str, Any] = {}
+    for task in tasks:
+        for name, value in TASK_KEYWORDS[task].items():
+            if name not in ("game", *given) and implied.setdefault(name, value) != value:
+                raise ValueError(f"the tasks in the list differ in {name}: give that keyword")
+    return Options(games_from(game, given.get("split", "train")), **implied, **given)
+
+
 def games_from(game: Games, split: str) -> Rules | tuple[Rules, ...]:
-    if isinstance(game, str) and game == MIXES:
-        return TRAINING_MIXES if split == "train" else HELD_OUT_MIXES
+    if isinstance(game, str) and TASK_GAMES.get(task_named(game) or "", game) == MIXES:
+        return HELD_OUT_MIXES if split == "test" else TRAINING_MIXES
     if not isinstance(game, list | tuple):
         return rules_from(game)
     if not game:

@@ -6,25 +6,26 @@ from typing import Any
 
 import numpy as np
 
-from trigon_env.checks import brief, one_of, whole_number
+from trigon_env.checks import brief, counted, one_of, whole_number
 from trigon_env.engine.card_sets import CARDS
 from trigon_env.engine.knowledge import turn_back
 from trigon_env.engine.modes import environments_move, play_in_mode
 from trigon_env.engine.state import BANKED, DRAW, NO_MOVE, POSITION, POSITION_SIZE, Array
-from trigon_env.envs.arguments import checked_actions, shuffle_stream
+from trigon_env.envs.arguments import checked_actions, is_list, shuffle_stream
 from trigon_env.envs.episode import (
     PLAYING,
     TRUNCATED,
     legal_move,
     make_move,
 )
-from trigon_env.envs.in_play import GamesInPlay, positions_shown
-from trigon_env.envs.options import OBSERVATIONS, Options, rules_from
+from trigon_env.envs.in_play import GamesInPlay
+from trigon_env.envs.options import OBSERVATIONS, Games, options_for
+from trigon_env.envs.tasks import ALL_MIXES, TRAINING_MIXES
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import copy_bytes, on_stack
 from trigon_env.notation import action_name
-from trigon_env.observations.planes import kind_of
-from trigon_env.rules import Rules
+from trigon_env.observations.planes import mixes_shown, observation_kind, positions_shown
+from trigon_env.rules import Rules, task_named
 from trigon_env.solver.verdicts import (
     DEFAULT_BUDGET,
     LOST,
@@ -49,34 +50,49 @@ class Positions:
     def from_observations(
         cls,
         observations: Any,
-        game: str | Rules = "trigon",
-        mode: str = "decisions",
+        game: Games = "trigon",
+        mode: str | None = None,
         seed: int | None = 0,
         *,
-        actions: str = "own",
+        actions: str | None = None,
+        reward: str | None = None,
     ) -> "Positions":
-        """The positions that a batch of observations shows, with the unseen cards shuffled."""
-        observations = np.asarray(observations)
-        options = Options(rules_from(game), mode, kind_of(observations), actions=actions)
-        stream, positions = shuffle_stream(seed), positions_shown(observations, options.rules)
+        """The positions that a batch of observations shows, with the unseen cards shuffled.
+
+        A task's id brings its mode, actions and reward. Otherwise the mode is "decisions".
+        """
+        observations, stream = np.asarray(observations), shuffle_stream(seed)
+        if mode is None and not any(map(task_named, game if is_list(game) else [game])):
+            mode = "decisions"
+        kind = observation_kind(observations)
+        options = options_for(game, mode=mode, observation=kind, actions=actions, reward=reward)
+        if options.mixes is TRAINING_MIXES:  # The observations may be of any split.
+            options = replace(options, game=ALL_MIXES)
+        if len(options.mixes) == 1:
+            mix_numbers, positions = 0, positions_shown(observations, options.rules)
+        else:
+            mix_numbers = mixes_shown(observations, options.mixes)
+            positions = np.empty(len(observations), POSITION)
+            for mix in np.unique(mix_numbers):
+                rows = mix_numbers == mix
+                positions[rows] = positions_shown(observations[rows], options.mixes[mix])
         games = GamesInPlay(options, options.blank_episodes(len(positions)))
+        games.mix_numbers[:] = mix_numbers
         games.resume_from_observations(positions, stream)
         return cls(games)
 
     @classmethod
     def concatenate(cls, batches: Iterable["Positions"]) -> "Positions":
-        """One batch with a copy of the rows of several, of the same game and mode."""
-        batches = list(batches)
+        """One batch with a copy of the rows of several, of the same game, mode and actions."""
+        batches = [*map(batch_of, batches)]
         if not batches:
             raise ValueError("there are no batches to concatenate")
-        options = checked_batch(batches[0]).in_play.options
+        options, count = batches[0].in_play.options, sum(map(len, batches))
+        joined, first = cls(GamesInPlay(options, options.blank_episodes(count))), 0
         for batch in batches:
-            theirs = checked_batch(batch, *options.mixes).in_play.options
-            if theirs.mode != options.mode:
-                raise ValueError(f"a batch in {theirs.mode} mode cannot join {options.mode} mode")
-            if (theirs.mixes, theirs.actions) != (options.mixes, options.actions):
-                raise ValueError("batches with other actions or another list of games cannot join")
-        return cls(GamesInPlay(options, np.concatenate([b.in_play.episodes for b in batches])))
+            joined[first : first + len(batch)] = batch
+            first += len(batch)
+        return joined
 
     @property
     def rules(self) -> Rules:
@@ -97,6 +113,20 @@ class Positions:
     def __getitem__(self, rows: Any) -> "Positions":
         """A copy of a row, a slice, a list of rows that may repeat, or the rows of a bool mask."""
         return Positions(self.in_play.take(self._row_numbers(rows)))
+
+    def __setitem__(self, rows: Any, other: "Positions") -> None:
+        """Copy in a row of `other` for each of these, or its only row for all."""
+        numbers, ours = self._row_numbers(rows), self.in_play.options
+        theirs = batch_of(other, *ours.mixes).in_play.options
+        if theirs.mode != ours.mode:
+            raise ValueError(f"a batch in {theirs.mode} mode cannot join {ours.mode} mode")
+        if theirs.actions != ours.actions:
+            raise ValueError(
+                f"a batch with {theirs.actions} actions cannot join one with {ours.actions} actions"
+            )
+        if len(other) not in (1, len(numbers)):
+            raise ValueError(f"{counted(len(numbers), 'row')} cannot take {len(other):,} positions")
+        self.in_play.put(numbers, other.in_play)
 
     def __copy__(self) -> "Positions":
         return self[:]
@@ -119,8 +149,11 @@ class Positions:
         banked: Array = (self.in_play.true_positions["cards"] == BANKED).sum(axis=1)
         return banked
 
-    def step(self, actions: Any) -> None:
-        """One action a row. A finished game ignores its action. If any is refused, none is made."""
+    def step(self, actions: Any) -> Array:
+        """One action a row; returns the rewards. If any action is refused, none is made.
+
+        A finished game ignores its action, and is paid nothing.
+        """
         episodes, count = self.in_play.episodes, self.in_play.options.action_count
         numbers = checked_actions(actions, len(self))
         row = first_refused(episodes, numbers, count)
@@ -130,7 +163,7 @@ class Positions:
             )
             name = action_name(self.in_play.options.numbering, action)
             raise ValueError(f"{name} is not legal in row {row}")
-        step_unfinished(episodes, numbers, count)
+        return _step(self.in_play, numbers)
 
     def reshuffle(self, seed: int | None = None) -> None:
         """Deal each row's unseen cards anew, in an order of its own."""
@@ -139,7 +172,7 @@ class Positions:
     def expand(self) -> tuple["Positions", Array, Array]:
         """One child for each legal action of each unfinished game, with its row and action."""
         children, rows, actions = self._copies_with_actions()
-        step_unfinished(children.in_play.episodes, actions, self.in_play.options.action_count)
+        _step(children.in_play, actions)
         return children, rows, actions
 
     def afterstates(self, observation: str | None = None) -> tuple[Array, Array, Array]:
@@ -212,7 +245,7 @@ def in_mode(batch: Positions, mode: str, actions: str = "own") -> Positions:
     return Positions(games)
 
 
-def checked_batch(batch: object, *mixes: Rules) -> Positions:
+def batch_of(batch: object, *mixes: Rules) -> Positions:
     """Refuses a batch with a row of any game but these, if some are given."""
     if not isinstance(batch, Positions):
         raise TypeError(f"positions must be a trigon_env.Positions, not {brief(batch)}")
@@ -222,6 +255,12 @@ def checked_batch(batch: object, *mixes: Rules) -> Positions:
                 ours = mixes[0].name if len(mixes) == 1 else "a game in the list"
                 raise ValueError(f"the positions are of {theirs[number].name}, not of {ours}")
     return batch
+
+
+def _step(games: GamesInPlay, actions: Array) -> Array:
+    rewards = np.zeros(len(games))
+    _step_unfinished(games.episodes, actions, games.options.action_count, rewards)
+    return rewards
 
 
 @kernel(entry=True)
@@ -237,10 +276,11 @@ def first_refused(episodes: Array, actions: Array, action_count: int) -> int:
 
 
 @kernel(entry=True)
-def step_unfinished(episodes: Array, actions: Array, action_count: int) -> None:
+def _step_unfinished(episodes: Array, actions: Array, action_count: int, rewards: Array) -> None:
     for row in range(len(episodes)):
-        if episodes[row].phase == PLAYING:
-            make_move(episodes[row], legal_move(episodes[row], actions[row], action_count))
+        episode = episodes[row]
+        if episode.phase == PLAYING:
+            rewards[row] = make_move(episode, legal_move(episode, actions[row], action_count))
 
 
 @kernel(entry=True)

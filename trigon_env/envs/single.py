@@ -32,19 +32,19 @@ from trigon_env.envs.episode import (
     start_one,
     step_one,
 )
-from trigon_env.envs.in_play import GamesInPlay, positions_shown
+from trigon_env.envs.in_play import GamesInPlay
 from trigon_env.envs.options import (
     MODES,
     Games,
-    Options,
     default_metadata,
-    games_from,
+    options_for,
     streams_for,
 )
-from trigon_env.envs.positions import Positions, checked_batch, copy_of
+from trigon_env.envs.positions import Positions, batch_of, copy_of
 from trigon_env.envs.saved import Saver, no_actions
 from trigon_env.formats.layouts import Layout, layout_of
 from trigon_env.formats.plain_moves import opening_position, plain_moves
+from trigon_env.observations.planes import positions_shown
 from trigon_env.render import Renderer
 
 Info = dict[str, Any]
@@ -59,27 +59,34 @@ class TrigonEnv(gym.Env[Array, Any]):
         self,
         game: Games = "trigon",
         *,
-        mode: str = "full",
-        observation: str = "compact",
-        actions: str = "own",
-        reward: str = "foundation",
+        mode: str | None = None,
+        observation: str | None = None,
+        actions: str | None = None,
+        reward: str | None = None,
         split: str = "train",
         deals: Sequence[int] | Array | None = None,
         winnable_only: bool = False,
         illegal: str = "ignore",
         render_mode: str | None = None,
     ) -> None:
-        self.mode = mode
         self.render_mode = render_mode
         self.metadata = deepcopy(self.metadata)
-        games = games_from(game, split)
-        self._options = options = Options(
-            games, mode, observation, reward, split, winnable_only, illegal, render_mode, actions
+        self._options = options = options_for(
+            game,
+            mode=mode,
+            observation=observation,
+            actions=actions,
+            reward=reward,
+            split=split,
+            winnable_only=winnable_only,
+            illegal=illegal,
+            render_mode=render_mode,
         )
+        self.mode = options.mode
         self.mixes = options.mixes
         self.rules = self.mixes[0]  # Of the game in play.
         self._action_count = options.action_count
-        self._shows_planes, self._has_list = observation != "compact", options.has_list
+        self._shows_planes, self._has_list = options.observation != "compact", options.has_list
         self.observation_space = options.observation_space()
         self.action_space = gym.spaces.Discrete(self._action_count)
         self.in_play = GamesInPlay(options, options.blank_episodes(1))
@@ -98,7 +105,7 @@ class TrigonEnv(gym.Env[Array, Any]):
         deal, deck = chosen_deal(options)
         mix = chosen_mixes(options, 1, len(self.mixes)).item() if options else MIX_OF_DEAL
         batch = options.get("positions")
-        if batch is not None and len(checked_batch(batch, *self.mixes)) != 1:
+        if batch is not None and len(batch_of(batch, *self.mixes)) != 1:
             raise ValueError(f"one game takes a batch of one position, not of {len(batch)}")
         if seed is not None:
             super().reset(seed=checked_seed(seed))

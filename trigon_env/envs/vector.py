@@ -33,12 +33,11 @@ from trigon_env.envs.in_play import GamesInPlay
 from trigon_env.envs.options import (
     STEP_LIMIT,
     Games,
-    Options,
     default_metadata,
-    games_from,
+    options_for,
     streams_for,
 )
-from trigon_env.envs.positions import Positions, checked_batch, copy_of
+from trigon_env.envs.positions import Positions, batch_of, copy_of
 from trigon_env.envs.threads import SharedWork
 from trigon_env.notation import action_name
 from trigon_env.observations.compact import rebuild_all
@@ -65,10 +64,10 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         num_envs: int = 1,
         game: Games = "trigon",
         *,
-        mode: str = "full",
-        observation: str = "compact",
-        actions: str = "own",
-        reward: str = "foundation",
+        mode: str | None = None,
+        observation: str | None = None,
+        actions: str | None = None,
+        reward: str | None = None,
         split: str = "train",
         deals: Sequence[int] | Array | None = None,
         winnable_only: bool = False,
@@ -78,13 +77,20 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | Literal["auto"] | None = "auto",
     ) -> None:
-        self.mode = mode
         self.render_mode = render_mode
         self.renderer = Renderer()
-        games = games_from(game, split)
-        self._options = options = Options(
-            games, mode, observation, reward, split, winnable_only, illegal, render_mode, actions
+        self._options = options = options_for(
+            game,
+            mode=mode,
+            observation=observation,
+            actions=actions,
+            reward=reward,
+            split=split,
+            winnable_only=winnable_only,
+            illegal=illegal,
+            render_mode=render_mode,
         )
+        self.mode = options.mode
         self.mixes = options.mixes
         self.num_envs = whole_number("num_envs", num_envs, 1, MAX_ENVS)
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
@@ -98,13 +104,13 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         if autoreset_mode == AutoresetMode.DISABLED:
             self._refusals |= kernels.REFUSE_ENDED
         if isinstance(max_episode_steps, str) and max_episode_steps == "auto":
-            max_episode_steps = None if mode == "onward" else STEP_LIMIT
+            max_episode_steps = None if self.mode == "onward" else STEP_LIMIT
         if max_episode_steps is None or (type(max_episode_steps), max_episode_steps) == (int, -1):
             max_episode_steps = _NO_LIMIT
         step_limit = whole_number("max_episode_steps", max_episode_steps, 1, _NO_LIMIT)
 
         self._action_count = options.action_count
-        self._shows_planes, self._has_list = observation != "compact", options.has_list
+        self._shows_planes, self._has_list = options.observation != "compact", options.has_list
         self.single_observation_space = options.observation_space()
         self.single_action_space = spaces.Discrete(self._action_count)
         self.in_play = GamesInPlay(options, options.blank_episodes(self.num_envs))
@@ -321,7 +327,7 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         """The positions from which the chosen games start, if the options give any."""
         if "positions" not in options:
             return None
-        games = checked_batch(options["positions"], *self.mixes).in_play
+        games = batch_of(options["positions"], *self.mixes).in_play
         if len(games) == self.num_envs:
             return games.take(np.flatnonzero(chosen))
         if len(games) not in (1, chosen.sum()):

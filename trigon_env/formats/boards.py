@@ -18,9 +18,9 @@ from trigon_env.engine.state import (
     STOCK,
     Array,
 )
-from trigon_env.envs.in_play import positions_shown
 from trigon_env.notation import CARD_NAMES, RANK_LETTERS, SUIT_LETTERS, fits
 from trigon_env.observations.compact import observation_views, positions_from
+from trigon_env.observations.planes import positions_shown
 from trigon_env.rules import Rules, get_rules
 
 UNSEEN_MARK = "##"

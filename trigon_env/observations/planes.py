@@ -1,5 +1,7 @@
 """A position as planes of one value a card, for networks. docs/environment.md names each plane."""
 
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -32,7 +34,7 @@ from trigon_env.engine.state import (
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import copy_bytes, not_negative, spread_bits
 from trigon_env.observations.compact import observation_views, positions_from
-from trigon_env.rules import Rules, get_rules
+from trigon_env.rules import Rules, blank_positions, get_rules
 
 PLANES = 15
 (
@@ -90,20 +92,44 @@ def planes_of(positions: Array, with_rules: bool = False) -> Array:
     return values.reshape(-1, *shape)
 
 
-def kind_of(observations: Array) -> str:
+def observation_kind(observations: Array) -> str:
     """The keyword `observation` that gives these."""
     kinds = {SHAPE: "planes", SHAPE_WITH_RULES: "planes_and_rules"}
     return kinds.get(observations.shape[-len(SHAPE) :], "compact")
 
 
+def positions_shown(observations: Any, rules: Rules) -> Array:
+    """Check a batch of observations of any kind, and rebuild all but their decks."""
+    observations = np.asarray(observations)
+    is_compact = observation_kind(observations) == "compact"
+    return (positions_from if is_compact else positions_from_planes)(observations, rules)
+
+
+def mixes_shown(observations: Array, mixes: Sequence[Rules]) -> Array:
+    """For each row of a batch, the place in `mixes` of the rules that its planes state."""
+    if (kind := observation_kind(observations)) != "planes_and_rules":
+        raise ValueError(
+            f"these are {len(mixes)} games, and {kind!r} observations do not say which a row is "
+            "of: give 'planes_and_rules', or name the one game"
+        )
+    _check_planes(observations)
+    stated = observations[:, None, THE_RULES, 0]
+    matches = (abs(stated - _rows_of_rules(tuple(mixes))) <= 1e-3).all(axis=2)
+    if not (is_known := matches.any(axis=1)).all():
+        raise ValueError(
+            f"the rules of observation {is_known.argmin()} are of none of the {len(mixes)} games"
+        )
+    return matches.argmax(axis=1)  # type: ignore[no-any-return]
+
+
+@lru_cache(64)
+def _rows_of_rules(mixes: tuple[Rules, ...]) -> Array:
+    return planes_of(np.concatenate([*map(blank_positions, mixes)]), True)[:, THE_RULES, 0]
+
+
 def positions_from_planes(given: Array, rules: Rules) -> Array:
     """As `positions_from`, for a batch of planes, with or without the rules."""
-    if given.shape[1:] not in (SHAPE, SHAPE_WITH_RULES):
-        raise ValueError(f"observations need one row a game, not the shape {given.shape}")
-    if given.dtype.kind not in "iuf":
-        raise TypeError(f"planes must be numbers, not {given.dtype}")
-    if not ((given >= 0) & (given <= 1)).all():
-        raise ValueError("planes must hold values from 0 to 1")
+    _check_planes(given)
     positions = positions_from(_compact(given[:, :PLANES].reshape(-1, PLANES, CARDS), rules), rules)
     expected = planes_of(positions, given.shape[1:] == SHAPE_WITH_RULES)
     differs = (abs(expected - given) > 1e-3).any(axis=(1, 2, 3))
@@ -112,6 +138,15 @@ def positions_from_planes(given: Array, rules: Rules) -> Array:
             f"no {rules.name} position gives observation {differs.argmax()}: its planes disagree"
         )
     return positions
+
+
+def _check_planes(given: Array) -> None:
+    if given.shape[1:] not in (SHAPE, SHAPE_WITH_RULES):
+        raise ValueError(f"observations need one row a game, not the shape {given.shape}")
+    if given.dtype.kind not in "iuf":
+        raise TypeError(f"planes must be numbers, not {given.dtype}")
+    if not ((given >= 0) & (given <= 1)).all():
+        raise ValueError("planes must hold values from 0 to 1")
 
 
 def _compact(values: Array, rules: Rules) -> Array:

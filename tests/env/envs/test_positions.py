@@ -8,6 +8,7 @@ import pytest
 
 from tests.env.playing import SPREAD, play_together, random_actions, same
 from trigon_env import (
+    TASKS,
     Positions,
     TrigonEnv,
     TrigonVectorEnv,
@@ -44,8 +45,9 @@ def test_a_batch_follows_the_environment_move_for_move(game, mode):
     for _ in range(60):
         assert same(expected, [batch.observations(), batch.masks(), batch.foundation()])
         actions = random_actions(generator, batch.masks())
-        batch.step(actions)
-        observations, _, terminated, _, info = envs.step(actions)
+        was_over, paid = batch.over(), batch.step(actions)
+        observations, rewards, terminated, _, info = envs.step(actions)
+        assert same(paid, np.where(was_over, 0, rewards))
         now = [observations, info["action_mask"], info["foundation"]]
         for kept, new in zip(expected, now, strict=True):
             kept[~ended] = new[~ended]
@@ -220,3 +222,55 @@ def test_bad_input_is_named_and_changes_nothing(call, cause):
     with pytest.raises((TypeError, ValueError, IndexError), match=cause):
         call(batch)
     assert same(state(batch), before)
+
+
+@pytest.mark.parametrize(("task", "split"), [*((t, "train") for t in TASKS), (TASKS[-1], "test")])
+def test_observations_of_a_task_give_a_batch_of_that_task(task, split):
+    true = under_way(task, None, 24, split=split).positions()
+    built = Positions.from_observations(true.observations(), task)
+    assert same(shown(built), shown(true))
+    built[:] = true
+    generator = np.random.default_rng(0)
+    while not true.over().all():
+        actions = random_actions(generator, true.masks())
+        assert same(built.step(actions), true.step(actions))
+    assert same(shown(built), shown(true))
+    assert Positions.from_observations(true.observations(), task, "full").mode == "full"
+
+
+def test_a_batch_of_a_task_is_paid_as_the_task_pays():
+    envs = under_way("Patience/Klondike-v0", None, 30)
+    batch = Positions.from_observations(envs.in_play.shown(), "Patience/Klondike-v0")
+    paid = np.zeros(30)
+    while not batch.over().all():
+        paid += batch.step(random_actions(np.random.default_rng(0), batch.masks()))
+    assert paid.any() and same(paid, (batch.foundation() == 52).astype(float))
+
+
+def test_only_the_plane_of_rules_tells_the_mixes_apart():
+    batch = under_way(TASKS[-1], None).positions()
+    for kind in ("compact", "planes"):
+        with pytest.raises(ValueError, match="give 'planes_and_rules'"):
+            Positions.from_observations(batch.observations(kind), TASKS[-1])
+    with pytest.raises(ValueError, match="observation 0 are of none of the 48"):
+        Positions.from_observations(under_way(TASKS[0], None).in_play.shown(), TASKS[-1])
+
+
+def test_rows_are_copied_in():
+    batch, other = under_way(count=4).positions(), under_way(steps=9).positions()
+    expected = Positions.concatenate([other[5], batch[1], other[2], batch[3]])
+    batch[[2, 0]] = other[[2, 5]]
+    assert same(state(batch), state(expected))
+    batch[::-1] = batch
+    assert same(state(batch), state(expected[::-1]))
+    batch[np.ones(4, np.bool_)] = other[7]
+    for wrong, cause in [
+        (other[:3], "2 rows cannot take 3"),
+        (under_way("klondike").positions()[:2], "of klondike, not of klondike_draw3"),
+        (under_way(mode="full").positions()[:2], "full mode"),
+        (under_way(actions="shared").positions()[:2], "shared actions"),
+        (other.observations()[:2], "must be a trigon_env.Positions"),
+    ]:
+        with pytest.raises((TypeError, ValueError), match=cause):
+            batch[:2] = wrong
+    assert same(state(batch), state(other[[7] * 4]))

@@ -145,6 +145,8 @@ def test_a_batch_of_several_games_is_copied_stepped_and_solved():
         ({"game": [], **SHARED}, None, "at least one"),
         ({"game": ["trigon", "klondyke"], **SHARED}, None, "did you mean 'klondike'"),
         ({"game": GAMES, "winnable_only": True, **SHARED}, None, "needs one game"),
+        ({"game": "Patience/Klondyke-v0"}, None, "did you mean 'Patience/Klondike-v0'"),
+        ({"game": TASKS[:2]}, None, "differ in mode"),
         ({"actions": "all"}, None, "choose from own, shared"),
         ({"game": GAMES, **SHARED}, {"game": 3}, "game must be from 0 to 2"),
     ],
@@ -168,11 +170,26 @@ def test_a_task_needs_no_keyword_and_has_the_common_spaces(task):
     assert not any(envs.step(masked)[3].any() for _ in range(1001))
 
 
+@pytest.mark.parametrize("task", TASKS)
+def test_a_task_is_a_game_with_its_own_keywords(task):
+    made, given = gym.make_vec(task, 3), TrigonVectorEnv(3, f"trigon_env:{task}")
+    assert same(made.reset(seed=0), given.reset(seed=0))
+    assert all(same(*both) for both in play_together([made, given], made.action_masks(), 60))
+    assert same(TrigonEnv(task).reset(seed=0), gym.make(task).reset(seed=0))
+    assert TrigonEnv(task, mode="full").mode == "full"
+    compact = given.in_play.observations()
+    if len(given.mixes) == 1:
+        assert same(planes(compact, task, with_rules=True), given.in_play.shown())
+    else:
+        with pytest.raises(ValueError, match="Mixes-v0 is several games"):
+            planes(compact, task)
+
+
 def test_mixes_is_scored_on_rules_that_it_never_trains_on():
     train, validation, test = (
         set(gym.make("Patience/Mixes-v0", split=split).unwrapped.mixes) for split in SPLITS
     )
-    assert (len(train), len(test), len(train | test), validation) == (37, 11, 48, test)
+    assert (len(train), len(test), len(train | test), validation) == (37, 11, 48, train)
     held_out = ["klondike,draw=2,passes=2", "thumb_and_pouch,draw=3", "klondike,spaces=any,draw=2"]
     assert set(map(get_rules, held_out)) <= test
 
