@@ -4,9 +4,8 @@ import hashlib
 import os
 import shutil
 import sys
-import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import tee
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,6 +17,7 @@ from trigon_agents.evaluation.workers import Crew
 from trigon_agents.results.deals import Deals
 from trigon_env.engine.state import Array
 from trigon_env.files.atomic import atomic_file
+from trigon_env.files.caches import remove_unused, user_cache
 
 Piece = TypeVar("Piece")
 Arrays = tuple[Array, ...]
@@ -25,7 +25,6 @@ Arrays = tuple[Array, ...]
 FOLDER_VARIABLE = "TRIGON_UNFINISHED"
 
 _KEPT = "What was finished is kept, but for the games of your own code: the same command goes on."
-_SECONDS_KEPT = 30 * 24 * 3600
 
 
 class Journal:
@@ -41,7 +40,7 @@ class Journal:
     def of(cls, *settings: object, fresh: bool = False) -> Iterator["Journal"]:
         """The journal of the command with these settings. It goes once the block ends well."""
         root = _root()
-        _clear_old(root)
+        remove_unused(root, "work-" + "[0-9a-f]" * 32)
         folder = root / f"work-{_digest(*settings, _own_code())}"
         if fresh:
             shutil.rmtree(folder, ignore_errors=True)
@@ -124,13 +123,5 @@ def _own_code() -> list[object]:
 
 
 def _root() -> Path:
-    if chosen := os.environ.get(FOLDER_VARIABLE):
-        return Path(chosen)
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "trigon-unfinished"
-
-
-def _clear_old(root: Path) -> None:
-    for folder in root.glob(f"work-{'[0-9a-f]' * 32}"):
-        with suppress(OSError):
-            if time.time() - folder.stat().st_mtime > _SECONDS_KEPT:
-                shutil.rmtree(folder)
+    chosen = os.environ.get(FOLDER_VARIABLE)
+    return Path(chosen) if chosen else user_cache("trigon-unfinished")

@@ -33,7 +33,7 @@ def is_in(module, *packages):
     ("package", "may_import"),
     [
         *((layer, LAYERS[: place + 1]) for place, layer in enumerate(LAYERS)),
-        ("trigon_env.jit", ["trigon_env.jit"]),
+        ("trigon_env.jit", ["trigon_env.jit", "trigon_env.files"]),
         ("trigon_env.files", ["trigon_env.files", "trigon_env.checks"]),
         ("trigon_env.engine", ["trigon_env.engine", "trigon_env.jit"]),
     ],

@@ -1,32 +1,32 @@
-"""Where Numba keeps compiled kernels, and for how long.
+"""Where Numba keeps compiled kernels.
 
 Numba's cache notices an edit to a kernel's own file, but not one to a callee's. So each module has
 a folder that is named by all the source that its kernels could call, and an edit or an upgrade
-leaves it behind. Folders that nothing has used for a month are removed.
+leaves it behind. The name covers the processor too, since a cluster's machines share one home.
 """
 
 import hashlib
 import importlib.util
 import os
 import re
-import shutil
 import tempfile
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import llvmlite.binding
 import numba
 
+from trigon_env.files.caches import mark_as_used, remove_unused, user_cache
 from trigon_env.jit import shortcuts
-
-UNUSED_DAYS = 30
+from trigon_env.jit.locking import lock_of
 
 _IMPORT = re.compile(rb"^ *from (trigon_\w+|tests)([\w.]*) import (\([^)]*|.*)", re.MULTILINE)
-_FOLDER_NAME = re.compile(r"(\w+-)?[0-9a-f]{16}")
+_FOLDER_NAMES = "*-" + "[0-9a-f]" * 16
+_CACHE_FILES = "*/*.nb[ci]"
 _LEAST_FREE_BYTES = 2**20
 
 _changing_folder = threading.RLock()
@@ -43,13 +43,15 @@ def folder_for(function: Callable[..., Any]) -> Path | None:
 @contextmanager
 def caching_in(folder: Path | None) -> Iterator[bool]:
     """Gives the value for Numba's option `cache`, for a function that is decorated inside."""
+    # Another locator would pass the folder by, and so bring stale kernels back.
+    ours = {"CACHE_DIR": str(folder), "CACHE_LOCATOR_CLASSES": shortcuts.LOCATOR} if folder else {}
     with _changing_folder:
-        users_own = numba.config.CACHE_DIR
-        numba.config.CACHE_DIR = str(folder or users_own)
+        users_own = {name: getattr(numba.config, name, "") for name in ours}
+        vars(numba.config).update(ours)
         try:
             yield folder is not None
         finally:
-            numba.config.CACHE_DIR = users_own
+            vars(numba.config).update(users_own)
 
 
 def cache_folder(source: Path) -> Path:
@@ -58,7 +60,7 @@ def cache_folder(source: Path) -> Path:
         new = _read(waiting.pop())[1] - reached
         reached |= new
         waiting += new
-    settings = numba.__version__, numba.config.BOUNDSCHECK or 0, shortcuts.AVAILABLE
+    settings = numba.__version__, numba.config.BOUNDSCHECK or 0, shortcuts.AVAILABLE, _processor()
     hashes = [repr(settings).encode(), *sorted(_read(path)[0] for path in reached)]
     return _cache_root() / f"{source.stem}-{hashlib.sha256(b''.join(hashes)).hexdigest()[:16]}"
 
@@ -68,37 +70,33 @@ def _usable_folder(source: Path) -> Path:
     folder = cache_folder(source)
     _open_root(folder.parent)
     folder.mkdir(exist_ok=True)
-    os.utime(folder)  # It now counts as in use.
-    for path in folder.glob("*/*.nb[ci]"):
-        if not path.stat().st_size:  # As a power cut leaves it. Numba would fail on it for ever.
-            path.unlink(missing_ok=True)
+    mark_as_used(folder)
+    if not all(path.stat().st_size for path in folder.glob(_CACHE_FILES)):
+        # As a power cut leaves one, on which Numba would fail for ever. All go, and the code before
+        # its index, so that a new index never names old code.
+        with lock_of(folder):
+            for path in sorted(folder.glob(_CACHE_FILES), key=lambda path: path.suffix):
+                path.unlink(missing_ok=True)
     return folder
 
 
 @cache
 def _open_root(root: Path) -> None:
-    """Raises OSError for a disk that is full or read-only, on which Numba would fail later."""
+    """Raises OSError for a disk that is full, read-only or without locks, before Numba fails."""
     root.mkdir(parents=True, exist_ok=True)
-    remove_unused_folders(root)
-    with tempfile.TemporaryFile(dir=root) as trial:
+    remove_unused(root, _FOLDER_NAMES)
+    with lock_of(root), tempfile.TemporaryFile(dir=root) as trial:
         trial.write(bytes(_LEAST_FREE_BYTES))
 
 
-def remove_unused_folders(root: Path) -> None:
-    oldest = time.time() - UNUSED_DAYS * 24 * 3600
-    with suppress(OSError):
-        for folder in root.iterdir():
-            with suppress(OSError):  # Another process may be removing it too.
-                if _FOLDER_NAME.fullmatch(folder.name) and not _used_since(folder, oldest):
-                    shutil.rmtree(folder)  # It refuses a file or a link.
-
-
-def _used_since(folder: Path, moment: float) -> bool:
-    if folder.stat().st_mtime > moment:
-        return True
-    # The first release leaves no mark but the time at which it last read a file.
-    files = (path.stat() for path in folder.rglob("*") if path.is_file())
-    return any(max(file.st_atime, file.st_mtime) > moment for file in files)
+@cache
+def _processor() -> tuple[object, ...]:
+    """This one, and the one that the user has told Numba to compile for."""
+    llvm, config, features = llvmlite.binding, numba.config, ""
+    with suppress(RuntimeError):  # LLVM cannot list them on every platform.
+        features = llvm.get_host_cpu_features().flatten()
+    chosen = config.CPU_NAME, config.CPU_FEATURES, bool(config.ENABLE_AVX)
+    return llvm.get_process_triple(), llvm.get_host_cpu_name(), features, chosen
 
 
 @cache
@@ -125,5 +123,5 @@ def _package_folder(package: str) -> Path:
 
 
 def _cache_root() -> Path:
-    chosen = os.environ.get("NUMBA_CACHE_DIR") or os.environ.get("XDG_CACHE_HOME")
-    return (Path(chosen) if chosen else Path.home() / ".cache").absolute() / "trigon-env"
+    chosen = os.environ.get("NUMBA_CACHE_DIR")
+    return Path(chosen).absolute() / "trigon-env" if chosen else user_cache("trigon-env")

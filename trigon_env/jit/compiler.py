@@ -10,6 +10,7 @@ from numba.extending import typeof_impl
 
 from trigon_env.jit import shortcuts
 from trigon_env.jit.caching import caching_in, folder_for
+from trigon_env.jit.locking import lock_while_saving
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,7 +29,7 @@ def kernel(
     def decorate(function: Function) -> Function:
         if numba.config.DISABLE_JIT:
             return cast(Function, _refuse_to_be_interpreted)
-        with caching_in(folder_for(function)) as cache:
+        with caching_in(folder := folder_for(function)) as cache:
             dispatcher = numba.njit(
                 cache=cache,
                 nogil=True,
@@ -39,6 +40,8 @@ def kernel(
             )(function)
         shortcuts.widen_integer_arguments(dispatcher)
         _dispatchers.add(dispatcher)
+        if folder:
+            lock_while_saving(dispatcher, folder)
         return cast(Function, dispatcher if entry else InnerKernel(dispatcher))
 
     return decorate

@@ -66,7 +66,7 @@ class _OnDemand(InnerKernel):
             return
         for needed in self._needs:
             prepare(needed)
-        with caching_in(self._folder) as cache:
+        with caching_in(self._folder) as cache:  # With one signature, it needs no lock.
             compiler = numba.cfunc(
                 self._signature, cache=cache, error_model="numpy", **self._options
             )

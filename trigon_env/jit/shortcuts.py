@@ -19,6 +19,23 @@ try:
 except ImportError:
     AVAILABLE = False
 
+try:
+    from numba.core.caching import UserProvidedCacheLocator
+except ImportError:
+    LOCATOR = "UserProvidedCacheLocator"
+else:
+    LOCATOR = f"{__name__}.SharedLocator"
+
+    class SharedLocator(UserProvidedCacheLocator):  # type: ignore[misc]
+        """Lets all installs of the same source share kernels: the folder's name tells the rest."""
+
+        @classmethod
+        def get_suitable_cache_subpath(cls, source: str) -> str:
+            return "kernels"
+
+        def get_source_stamp(self) -> None:
+            return None
+
 
 def counting_references(allocates: bool) -> dict[str, bool]:
     """Counting costs an atomic operation for each array on each call."""

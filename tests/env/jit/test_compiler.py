@@ -1,5 +1,6 @@
 """Compiling and caching kernels. These tests compile little more than the shuffle."""
 
+import importlib
 import json
 import os
 import re
@@ -9,18 +10,22 @@ import sys
 import time
 from pathlib import Path
 
+import filelock
 import numba
 import pytest
 from numba.core import event
+from numba.core.caching import IndexDataCacheFile
 
 import trigon_env
 from tests.processes import ROOT
 from tests.project.sources import source_files
 from tests.releases.frozen_games import recorded
 from trigon_env.engine.card_sets import next_to_bank
+from trigon_env.files.caches import UNUSED_DAYS
 from trigon_env.jit import caching, shortcuts
-from trigon_env.jit.caching import UNUSED_DAYS, cache_folder, remove_unused_folders
+from trigon_env.jit.caching import cache_folder
 from trigon_env.jit.compiler import kernel
+from trigon_env.jit.locking import lock_of
 from trigon_env.jit.on_demand import on_demand, prepare
 
 PLAY_WITHOUT_SHORTCUTS = """
@@ -29,6 +34,13 @@ del numba.core.cpu.CPUTargetOptions
 from tests.releases.frozen_games import record
 from trigon_env.jit import shortcuts
 print(json.dumps([shortcuts.AVAILABLE, record("Trigon-v0", "decisions")]))
+"""
+TWO_KERNELS = """
+from trigon_env.jit.compiler import kernel
+@kernel()
+def inner(number): return 2 * number
+@kernel(entry=True)
+def outer(number): return inner(number) + 1
 """
 
 
@@ -59,12 +71,13 @@ def deal_with(package, cache, first="", **variables):
 @pytest.mark.slow
 @pytest.mark.ci_only
 def test_the_cache_is_used_until_a_callee_in_another_file_changes(package, tmp_path):
-    assert deal_with(package, tmp_path) == (first_deal(), True)
+    beside_the_source = {"NUMBA_CACHE_LOCATOR_CLASSES": "InTreeCacheLocator"}
+    assert deal_with(package, tmp_path, **beside_the_source) == (first_deal(), True)
     assert deal_with(package, tmp_path) == (first_deal(), False)
     assert deal_with(package, tmp_path, NUMBA_BOUNDSCHECK="1") == (first_deal(), True)
     callee = package / "engine" / "streams.py"
     callee.write_text(callee.read_text().replace("random_bits(seed, 0)", "random_bits(seed, 1)"))
-    deal, compiled = deal_with(package, tmp_path)
+    deal, compiled = deal_with(package, tmp_path, **beside_the_source)
     assert compiled
     assert deal != first_deal()
 
@@ -115,6 +128,40 @@ def test_an_edit_to_the_compiler_itself_moves_the_cache(package, monkeypatch):
     assert cache_folder(package / "engine" / "deal.py") != before
 
 
+def test_another_processor_has_another_folder(monkeypatch):
+    monkeypatch.setattr(caching, "_processor", caching._processor.__wrapped__)
+    folders = {cache_folder(Path(__file__))}
+    monkeypatch.setattr("llvmlite.binding.get_host_cpu_name", lambda: "another")
+    folders.add(cache_folder(Path(__file__)))
+    monkeypatch.setattr(numba.config, "CPU_FEATURES", "-avx2")
+    assert len(folders | {cache_folder(Path(__file__))}) == 3
+
+
+def test_each_signature_is_saved_under_the_lock_of_its_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    (source := tmp_path / "sums.py").write_text(TWO_KERNELS)
+    save, locked = IndexDataCacheFile.save, []
+
+    def is_locked():
+        rival = lock_of(cache_folder(source))
+        try:
+            with rival.acquire(blocking=False):
+                return False
+        except filelock.Timeout:
+            return True
+
+    def watched(file, key, data):
+        save(file, key, data)
+        locked.append(is_locked())
+
+    monkeypatch.setattr(IndexDataCacheFile, "save", watched)
+    monkeypatch.syspath_prepend(tmp_path)
+    outer = importlib.import_module("sums").outer
+    assert (outer(1), outer(0.25)) == (3, 1.5)
+    assert locked == [True] * 4
+    assert not is_locked()
+
+
 def test_an_inner_kernel_cannot_be_called_from_python_even_once_it_is_compiled():
     assert kernel(entry=True)(lambda banked: next_to_bank(banked))(0).bit_count() == 4
     with pytest.raises(TypeError, match="entry=True"):
@@ -154,13 +201,10 @@ def test_running_without_the_compiler_is_refused_by_name(monkeypatch):
         kernel(entry=True)(lambda: 0)()
 
 
-def aged(folder, days, read_days_ago=None):
-    """A folder with one file, as it would be if it was written so many days ago."""
-    written, read = (time.time() - ago * 24 * 3600 for ago in (days, read_days_ago or days))
-    (folder / "inner").mkdir(parents=True, exist_ok=True)
-    (folder / "inner" / "kernel.nbc").touch()
-    os.utime(folder / "inner" / "kernel.nbc", (read, written))
-    os.utime(folder, (written, written))
+def aged(folder, days):
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "kernel.nbc").touch()
+    os.utime(folder, (time.time() - days * 24 * 3600,) * 2)
     return folder
 
 
@@ -168,22 +212,21 @@ def test_only_our_folders_that_are_long_unused_are_removed(tmp_path, monkeypatch
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     root, old = tmp_path / "trigon-env", UNUSED_DAYS + 1
     (tmp_path / "module.py").touch()
+    caching._open_root(root)
     in_use = aged(cache_folder(tmp_path / "module.py"), old)
     caching._usable_folder(tmp_path / "module.py")  # As a later process does.
     aged(root / "play-0123456789abcdef", old)
-    aged(root / "0123456789abcdef", old)
-    elsewhere = aged(tmp_path / "0123456789abcdef", old)
+    elsewhere = aged(tmp_path / "play-0123456789abcdef", old)
     (root / "link-0123456789abcdef").symlink_to(elsewhere)
     kept = {
         in_use,
         root / "link-0123456789abcdef",
         aged(root / "legal-0123456789abcdef", UNUSED_DAYS - 1),
-        aged(root / "fedcba9876543210", old, read_days_ago=1),
         aged(root / "notes", old),
     }
-    remove_unused_folders(root)
-    assert set(root.iterdir()) == kept
-    assert (elsewhere / "inner" / "kernel.nbc").exists()
+    caching._open_root.__wrapped__(root)
+    assert set(root.glob("*/")) == kept
+    assert (elsewhere / "kernel.nbc").exists()
 
 
 def test_a_kernel_on_demand_is_compiled_when_it_is_first_called_or_prepared():
