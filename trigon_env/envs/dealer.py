@@ -7,9 +7,10 @@ import numpy as np
 
 from trigon_env.engine.card_sets import CARDS
 from trigon_env.engine.deal import shuffle_deck
-from trigon_env.engine.state import Array
+from trigon_env.engine.state import RULES, Array
 from trigon_env.engine.streams import random_below, random_bits
 from trigon_env.envs.arguments import listed_deals
+from trigon_env.envs.episode import Episode
 from trigon_env.envs.in_play import GamesInPlay
 from trigon_env.envs.options import SPLITS
 from trigon_env.jit.compiler import kernel
@@ -21,8 +22,9 @@ _SOLVED_AT_ONCE = 100_000
 class Dealer:
     def __init__(self, games: GamesInPlay, deals: Any) -> None:
         self._games = games
-        rules = games.options.blank_positions["rules"]
-        self._mixes = np.frombuffer(rules.tobytes(), np.uint8).reshape(len(rules), -1).copy()
+        rules = np.zeros(len(games.options.mixes), RULES)  # Its padding too, for equal bytes.
+        rules[:] = games.options.blank_positions["rules"]
+        self.mixes = rules.view(np.uint8).reshape(len(rules), -1)
         self.draw_from(deals)
 
     def draw_from(self, deals: Any) -> None:
@@ -33,13 +35,13 @@ class Dealer:
         if listed is not None:
             _warn_of_deals_outside(options.split, listed)
             listed = self._winnable(listed) if options.winnable_only else listed
-        self._listed = listed
+        self.listed = listed
         episodes["winnable_only"] = options.winnable_only and listed is None
         episodes["first_deal"], episodes["deal_bits"] = split.start, len(split) - 1
 
     def follow(self, other: "Dealer") -> None:
         """For games that are some of `other`'s."""
-        self._listed = other._listed
+        self.listed = other.listed
 
     def restart(self, rows: Array | slice, streams: Array) -> None:
         self._games.episodes["stream"][rows] = streams[rows]
@@ -47,9 +49,9 @@ class Dealer:
 
     def ready(self) -> Array:
         """Call before each kernel that may deal, and give it the mixes that this returns."""
-        if self._listed is not None:
-            _queue_listed_deals(self._games.episodes, self._listed)
-        return self._mixes
+        if self.listed is not None:
+            _queue_listed_deals(self._games.episodes, self.listed)
+        return self.mixes
 
     def _winnable(self, deals: Array) -> Array:
         kept, rules = [], self._games.options.rules
@@ -76,13 +78,17 @@ def _warn_of_deals_outside(split: str, deals: Array) -> None:
         )
 
 
+@kernel(inline=True)
+def queue_listed_deal(episode: Episode, deals: Array) -> None:
+    """Narrow a game's split to the one deal that its stream picks next."""
+    bits = random_bits(episode.stream, episode.deals_drawn)
+    episode.first_deal, episode.deal_bits = deals[random_below(bits, len(deals))], 0
+
+
 @kernel(entry=True)
 def _queue_listed_deals(episodes: Array, deals: Array) -> None:
-    """Narrow each game's split to the one deal that its stream picks next."""
     for row in range(len(episodes)):
-        episode = episodes[row]
-        bits = random_bits(episode.stream, episode.deals_drawn)
-        episode.first_deal, episode.deal_bits = deals[random_below(bits, len(deals))], 0
+        queue_listed_deal(episodes[row], deals)
 
 
 @kernel(entry=True)
