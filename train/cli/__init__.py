@@ -3,6 +3,7 @@
 import importlib
 import signal
 import sys
+from functools import cache
 
 import click
 
@@ -20,7 +21,7 @@ _COMMANDS = (
     "study",
 )
 _EXTRAS = {
-    "train": {"torch", "stable_baselines3", "sb3_contrib", "tensorboard", "filelock"},
+    "train": {"torch", "stable_baselines3", "sb3_contrib", "tensorboard"},
     "window": {"pygame"},
     "cluster": {"dask", "distributed"},
     "benchmark": {"pyspiel", "open_spiel"},
@@ -32,10 +33,7 @@ class _Commands(click.Group):
         return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            return None
-        command: click.Command = importlib.import_module(f"{__name__}.{cmd_name}").command
-        return command
+        return _command(cmd_name) if cmd_name in _COMMANDS else None
 
     def invoke(self, ctx: click.Context) -> object:
         try:
@@ -48,6 +46,15 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             click.echo("\nStopped.", err=True)
             ctx.exit(128 + signal.SIGINT)
+
+
+@cache
+def _command(name: str) -> click.Command:
+    from trigon_train.cli.outputs import guard
+
+    command: click.Command = importlib.import_module(f"{__name__}.{name}").command
+    guard(command)
+    return command
 
 
 def _cause(error: Exception) -> str:

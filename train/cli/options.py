@@ -1,7 +1,6 @@
 """Options that several commands share."""
 
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import click
@@ -13,10 +12,10 @@ from trigon_env.formats.pysol import pysol_layout, pysol_number
 from trigon_env.rules import GAMES, Rules, get_rules
 from trigon_env.solver.verdicts import DEFAULT_BUDGET
 from trigon_train.cli.deal_file import decks_and_rules
+from trigon_train.cli.outputs import OUTPUT as OUTPUT
 
 COUNT = click.IntRange(1, 10**15)
 SEED = click.IntRange(0, 2**64 - 1)
-OUTPUT = click.Path(dir_okay=False, path_type=Path)
 
 game = click.option(
     "--game",
@@ -62,6 +61,19 @@ workers = click.option(
 )
 cluster = click.option("--cluster", metavar="ADDRESS", help="Run on this Dask scheduler.")
 csv = click.option("--csv", type=OUTPUT, help="Save the result of each deal.")
+
+
+def refuse(*names: str, because: str) -> None:
+    """Ends the command if the user gave one of these parameters, which would have no effect."""
+    context = click.get_current_context()
+    for parameter in context.command.params:
+        if parameter.name in names and was_given(parameter.name):
+            raise click.UsageError(f"leave out {parameter.opts[0]}: {because}")
+
+
+def was_given(name: str) -> bool:
+    source = click.get_current_context().get_parameter_source(name)
+    return source is click.core.ParameterSource.COMMANDLINE
 
 
 def chart(default: str) -> Callable[[Any], Any]:

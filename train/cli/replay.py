@@ -54,6 +54,8 @@ def command(
     """
     if math.isnan(fps):
         raise ValueError("--fps must be a number from 0.1 to 50")
+    if save and not gif:
+        options.refuse("fps", "skip_draws", because="a record has every move, and no frames")
     game = _game_from(source, one_deal.DealChoice(**deal), solver_budget, seed)
     boards = boards_of(game)
     if skip_draws:
@@ -73,8 +75,11 @@ def command(
 
 def _game_from(source: str, choice: one_deal.DealChoice, budget: int, seed: int) -> GameRecord:
     if source == "solver":
+        options.refuse("seed", because="the solver uses no chance")
         return solvers_game(choice.dealt(default_deal=0), budget)
+    options.refuse("solver_budget", because="it is for the SOURCE solver")
     if _is_record(source):
+        options.refuse("seed", because="a record's moves are already made")
         return choice.recorded(source)
     dealt = choice.dealt(default_deal=0, default_game=usual_game(source))
     return agents_game(load(source, dealt.rules, seed), source, dealt)
@@ -90,9 +95,10 @@ def _is_record(source: str) -> bool:
 
 
 def _show(boards: list[Board], frames_per_second: float) -> None:
-    """A terminal gets an animation; a pipe gets every board at once."""
+    """A terminal gets an animation; a pipe gets every board at once, unless a rate is asked for."""
+    paced = sys.stdout.isatty() or options.was_given("fps")
     for board in boards:
         click.clear()
         click.echo(ansi_text(board, colour=True))
-        if sys.stdout.isatty() and board is not boards[-1]:
+        if paced and board is not boards[-1]:
             time.sleep(1 / frames_per_second)

@@ -102,9 +102,6 @@ def tasks(deals: int, seeds: int, budget: int, workers: int | None, cluster: str
     show_default=True,
     help="How many exact values to check the method on.",
 )
-@click.option(
-    "--lineup", multiple=True, hidden=True, expose_value=False, deprecated="It is ignored."
-)
 @options.workers
 @options.cluster
 def bound(

@@ -8,6 +8,7 @@ import click
 from trigon_agents.evaluation.workers import Workers
 from trigon_env.checks import counted, seed_number
 from trigon_train.cli import options
+from trigon_train.cli.outputs import RUN_FOLDER
 from trigon_train.training.config_file import chosen_settings, parse_change
 from trigon_train.training.final_table import TRAINED, evaluate_seeds, final_text
 from trigon_train.training.run_folder import RunFolder
@@ -16,7 +17,7 @@ from trigon_train.training.settings import Settings
 
 @click.command("train")
 @click.argument("config", required=False)
-@click.option("--out", required=True, type=click.Path(path_type=Path), help="The run folder.")
+@click.option("--out", required=True, type=RUN_FOLDER, help="The run folder.")
 @click.option("--seed", type=options.SEED, help="In place of the config's, which is 0.")
 @click.option(
     "--seeds",

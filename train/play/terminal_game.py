@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import os
 from collections.abc import Callable
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from trigon_agents.protocol import Agent
 from trigon_env.checks import brief, counted
 from trigon_env.engine.card_sets import CARDS, UNSEEN
 from trigon_env.engine.state import DRAW, STOCK
+from trigon_env.files.overwriting import is_regular, require_safe_outputs
 from trigon_env.formats.records import GameRecord
 from trigon_env.notation import parse_card
 from trigon_env.refusals import draws_to_reach, why_illegal
@@ -48,9 +50,18 @@ class Table:
         self._actions: list[int] = []
         for move in game.moves:
             self._make([self._env.parse_action(move)])
+        self._to_replace: Path | None = None  # The next line says whether to.
         self.left = False
 
     def answer(self, line: str) -> str:
+        path, self._to_replace = self._to_replace, None
+        if path is None:
+            return self._obey(line)
+        if (reply := line.strip().lower()) in ("y", "yes"):
+            return self._write(path)
+        return f"Not saved.\n{'' if reply in ('n', 'no') else self._obey(line)}".rstrip()
+
+    def _obey(self, line: str) -> str:
         word, *rest = line.split(maxsplit=1) or [""]
         word, argument = word.lower(), "".join(rest).strip()
         commands: dict[tuple[str, ...], Callable[[], str]] = {
@@ -178,12 +189,20 @@ class Table:
         name = name.strip("\"'")
         if not name:
             return "Name the file, as in: save game.json"
+        path = Path(os.path.expanduser(name))  # noqa: PTH111 (never raises)
+        require_safe_outputs({"save": path})
+        if is_regular(path):
+            self._to_replace = path
+            return f"{name} exists. Replace it? Type y or n."
+        return self._write(path)
+
+    def _write(self, path: Path) -> str:
         moves = [*map(self._env.action_name, self._actions)]
         try:
-            dataclasses.replace(self._game, moves=moves).save(Path(name).expanduser())
-        except (OSError, RuntimeError) as error:  # RuntimeError: no such home folder.
-            return f"Could not save {brief(name)}: {getattr(error, 'strerror', error)}."
-        return f"Saved {name}."
+            dataclasses.replace(self._game, moves=moves).save(path)
+        except OSError as error:
+            return f"Could not save {brief(str(path))}: {error.strerror}."
+        return f"Saved {path}."
 
     def _leave(self) -> str:
         self.left = True

@@ -1,14 +1,14 @@
 """Writing a file so that a crash or a full disk leaves the old one whole."""
 
+import io
 import os
-import re
 import secrets
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, NoReturn
 
 if sys.platform != "win32":
     import fcntl
@@ -24,28 +24,28 @@ _SECONDS_BEFORE_LEFT = 60
 def atomic_file(path: str | Path, *, tidy: bool = True) -> Iterator[BinaryIO]:
     """A binary file that takes the place of `path` once the block ends without error.
 
-    With `tidy`, it first removes the half-written files that killed processes left in its folder.
+    A failed write names `path`, and no other error is put down to it. With `tidy`, it first removes
+    the half-written files that killed processes left in its folder.
     """
     path = Path(path)
     if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
-        with path.open("wb") as file:
+        with io.BufferedWriter(_NamedFile(path, path)) as file:
             yield file
         return
-    target = path.resolve()
+    target = Path(os.path.realpath(path))
     if tidy:
-        _remove_leftovers(target)
+        _remove_leftovers(target.parent)
     partial = target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}{_OURS}")
     try:
-        with _claimed(partial):
-            with partial.open("wb") as file:
+        with ExitStack() as stack:
+            with _blamed_on(path):
+                stack.enter_context(_claimed(partial))
+            with io.BufferedWriter(raw := _NamedFile(partial, path)) as file:
                 yield file
                 file.flush()
-                os.fsync(file.fileno())
-            _replace(partial, target)
-    except OSError as error:
-        if error.errno is None or error.filename not in (None, str(partial)):
-            raise
-        raise OSError(error.errno, error.strerror, str(path)) from None
+                raw.sync()
+            with _blamed_on(path):
+                _replace(partial, target)
     finally:
         with suppress(OSError):  # It may never have been made; the first error is the one to tell.
             partial.unlink()
@@ -54,6 +54,38 @@ def atomic_file(path: str | Path, *, tidy: bool = True) -> Iterator[BinaryIO]:
 def write_atomically(path: str | Path, content: bytes | str) -> None:
     with atomic_file(path) as file:
         file.write(content.encode() if isinstance(content, str) else content)
+
+
+class _NamedFile(io.FileIO):
+    """Its errors name the file that was asked for. The system's name none."""
+
+    def __init__(self, path: Path, asked_for: Path) -> None:
+        self._asked_for = asked_for
+        with _blamed_on(asked_for):
+            super().__init__(path, "w")
+
+    def write(self, data: Any) -> int:
+        with _blamed_on(self._asked_for):
+            return super().write(data)
+
+    def sync(self) -> None:
+        with _blamed_on(self._asked_for):
+            os.fsync(super().fileno())
+
+    def close(self) -> None:
+        with _blamed_on(self._asked_for):
+            super().close()
+
+    def fileno(self) -> NoReturn:
+        raise io.UnsupportedOperation("fileno")  # Or Pillow would write past `write`.
+
+
+@contextmanager
+def _blamed_on(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(path)) from None
 
 
 @contextmanager
@@ -71,12 +103,10 @@ def _claimed(partial: Path) -> Iterator[None]:
                 return
 
 
-def _remove_leftovers(target: Path) -> None:
-    # Earlier releases did not mark theirs, so only those for this very target are surely ours.
-    unmarked = re.escape(f".{target.name[:100]}.") + "[0-9a-f]{8}" + re.escape(PARTIAL_SUFFIX)
+def _remove_leftovers(folder: Path) -> None:
     with suppress(OSError):
-        for file in target.parent.glob(f".*{PARTIAL_SUFFIX}"):
-            if (file.name.endswith(_OURS) or re.fullmatch(unmarked, file.name)) and file.is_file():
+        for file in folder.glob(f".*{_OURS}"):
+            if file.is_file():
                 with suppress(OSError):
                     _remove_unless_in_use(file)
 

@@ -47,6 +47,23 @@ def test_an_error_names_the_file_that_was_asked_for(tmp_path, folder):
     assert caught.value.filename == str(path)
 
 
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="no device that is always full")
+@pytest.mark.parametrize("size", [1, 10**6], ids=["as it closes", "as it writes"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_failed_write_names_its_own_file_and_not_another_that_is_open(tmp_path, size, order):
+    outer, inner = [Path("/dev/full"), tmp_path / "fine"][::order]
+    with pytest.raises(OSError) as caught, atomic_file(outer) as one, atomic_file(inner) as other:
+        one.write(bytes(size))
+        other.write(bytes(size))
+    assert caught.value.filename == "/dev/full"
+
+
+def test_an_error_of_the_work_is_not_put_down_to_the_file(tmp_path):
+    with pytest.raises(BrokenPipeError) as caught, atomic_file(tmp_path / "fine"):
+        raise BrokenPipeError(32, "Broken pipe")
+    assert caught.value.filename is None
+
+
 @pytest.mark.filterwarnings("ignore:.*fork")
 def test_the_next_write_removes_what_a_killed_process_left_and_nothing_else(tmp_path):
     if (child := os.fork()) == 0:
@@ -54,7 +71,6 @@ def test_the_next_write_removes_what_a_killed_process_left_and_nothing_else(tmp_
             os.kill(os.getpid(), signal.SIGKILL)
     os.waitpid(child, 0)
     assert len(list(tmp_path.glob(".killed.csv.*.partial"))) == 1
-    (tmp_path / ".new.0123abcd.partial").touch()
     (tmp_path / ".theirs.0123abcd.partial").touch()
     with atomic_file(tmp_path / "in use"):
         write_atomically(tmp_path / "new", "new")

@@ -4,6 +4,7 @@ import random
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -35,7 +36,8 @@ def answers(lines, *arguments):
 
 
 def saved_game(lines, *arguments):
-    assert answers([*lines, "save game.json"], *arguments)[-1] == "Saved game.json."
+    consent = ["y"] * Path("game.json").exists()
+    assert answers([*lines, "save game.json", *consent], *arguments)[-1] == "Saved game.json."
     return GameRecord.load("game.json")
 
 

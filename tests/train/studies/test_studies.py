@@ -68,7 +68,7 @@ def test_the_frozen_rates_are_those_of_the_tasks():
 @pytest.mark.ci_only
 def test_the_bounds_stand_beside_the_heuristic():
     options = ("--deals", 20, "--reshuffles", 64, "--endgames", 2, "--workers", 1)
-    rows = rows_of(output_of("study", "bound", *options, "--agent", "greedy", "--lineup", 16))
+    rows = rows_of(output_of("study", "bound", *options, "--agent", "greedy"))
     lead = evaluate("greedy", deals=8000, solver_budget=0)["agents"][0]["difference"]["value"]
     assert rows["lower bound: greedy"][2].startswith(f"{100 * lead:+.3f}")
     # So few reshuffles leave noise, which only loosens the bound.
