@@ -41,8 +41,8 @@ def solved_pieces(
 
     largest = _LARGEST_PIECE if rules.trigon_like else deals_in_a_piece(budget)
     work, pieces = partial(_solve, rules, budget), map(piece_of, deals.pieces(largest))
-    with progress_bar(deals.count, "solving") as bar, workers.crew() as crew:
-        for piece, (verdicts, banked) in journal.map(crew, work, pieces, key_of=tuple):
+    with progress_bar(deals.count, "solving") as bar, workers.pool() as pool:
+        for piece, (verdicts, banked) in journal.map(pool, work, pieces, key_of=tuple):
             bar.update(piece.deals.count)
             yield piece.deals, verdicts, banked
 

@@ -25,7 +25,7 @@ from trigon_agents.evaluation.players import Batch, Player, block_size, joined
 from trigon_agents.evaluation.progress import following
 from trigon_agents.evaluation.results import REFERENCE, Evaluation, Played, WinsRecorder
 from trigon_agents.evaluation.standings import Tally
-from trigon_agents.evaluation.workers import Crew, Workers
+from trigon_agents.evaluation.workers import Pool, Workers
 from trigon_agents.results.deals import Deals
 from trigon_env.checks import brief, seed_number, whole_number
 from trigon_env.engine.card_sets import CARDS
@@ -132,9 +132,9 @@ class Comparison:
         self, players: list[Player], budget: int, workers: Workers, journal: Journal, progress: bool
     ) -> Generator[Played, None, None]:
         size, games = block_size(self.deals), self.deals.count * (len(players) + (budget > 0))
-        with workers.crew() as crew, following(games, "evaluating", progress, "games") as ended:
+        with workers.pool() as pool, following(games, "evaluating", progress, "games") as ended:
             for deals in self.deals.parts(size * _BLOCKS_IN_ROUND):
-                this_round = _Round(self.rules, list(deals.parts(size)), crew, journal, ended)
+                this_round = _Round(self.rules, list(deals.parts(size)), pool, journal, ended)
                 yield from this_round.played(players, budget)
 
     @contextmanager
@@ -181,7 +181,7 @@ class _Round:
 
     rules: Rules
     blocks: list[Deals]
-    crew: Crew
+    pool: Pool
     journal: Journal
     piece_ended: Callable[[int], None]
 
@@ -212,7 +212,7 @@ class _Round:
         results = defaultdict(list)
         for batch, result in chain(
             ((batch, batch.play()) for batch in here),
-            self.journal.map(self.crew, Batch.play, anywhere, Batch.key),
+            self.journal.map(self.pool, Batch.play, anywhere, Batch.key),
         ):
             results[places[batch]].append(result)
             self.piece_ended(batch.deals.count)
@@ -230,7 +230,7 @@ class _Round:
         ]
         pieces = ((deals, played.verdicts[rows] != WON) for played, rows, deals in places)
         work = partial(_solve_some, self.rules, budget)
-        solved = self.journal.map(self.crew, work, pieces, lambda piece: [budget, *piece])
+        solved = self.journal.map(self.pool, work, pieces, lambda piece: [budget, *piece])
         for (played, rows, _), ((deals, unsolved), found) in zip(places, solved, strict=True):
             played.verdicts[rows][unsolved], played.most_banked[rows][unsolved] = found
             self.piece_ended(deals.count)

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 import trigon_env
-from trigon_agents.evaluation.workers import Crew
+from trigon_agents.evaluation.workers import Pool
 from trigon_agents.results.deals import Deals
 from trigon_env.engine.state import Array
 from trigon_env.files.atomic import atomic_file
@@ -54,7 +54,7 @@ class Journal:
 
     def map(
         self,
-        crew: Crew,
+        pool: Pool,
         work: Callable[[Piece], Arrays],
         pieces: Iterable[Piece],
         key_of: Callable[[Piece], Iterable[object] | None] = lambda piece: [piece],
@@ -71,7 +71,7 @@ class Journal:
             return piece, file, _read(file) is not None
 
         in_order, ahead = tee(map(marked, pieces))
-        new_results = crew.map(work, (piece for piece, _, kept in ahead if not kept))
+        new_results = pool.map(work, (piece for piece, _, kept in ahead if not kept))
         for piece, file, kept in in_order:
             if file and kept:
                 self._say_once("Going on from an interrupted run; --fresh starts again.")

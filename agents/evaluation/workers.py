@@ -21,14 +21,12 @@ from trigon_env.checks import whole_number
 Piece = TypeVar("Piece")
 Result = TypeVar("Result")
 
-_WORTH_STARTING_PROCESSES = 2.0  # Seconds of work done here first; a short job needs no pool.
-_WORTH_SHARING = 8.0  # Seconds of work left, unless workers were asked for: each may import torch.
-_LOOK_AHEAD = 32  # Pieces, to tell how much is left.
+_SECONDS_TO_START = 3.0  # About what processes need to import the libraries and load the kernels.
 _POOL_RESTARTS = 3  # In a row, with no result between them.
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
-class Crew(Protocol):
+class Pool(Protocol):
     def map(self, work: Callable[[Piece], Result], pieces: Iterable[Piece]) -> Iterator[Result]:
         """Only a few pieces are under way at once, so memory stays flat however many there are."""
 
@@ -51,11 +49,11 @@ class Workers:
     def map(
         self, work: Callable[[Piece], Result], pieces: Iterable[Piece], *, long: bool = False
     ) -> Iterator[Result]:
-        with self.crew(long=long) as crew:
-            yield from crew.map(work, pieces)
+        with self.pool(long=long) as pool:
+            yield from pool.map(work, pieces)
 
     @contextmanager
-    def crew(self, *, long: bool = False) -> Iterator[Crew]:
+    def pool(self, *, long: bool = False) -> Iterator[Pool]:
         """The same processes for several maps, one after another. `long` starts them at once."""
         if self.cluster is not None:
             from trigon_agents.evaluation.cluster import connected
@@ -63,7 +61,9 @@ class Workers:
             with connected(self.cluster) as cluster:
                 yield cluster
             return
-        local = _LocalCrew(self.count, long)
+        # A daemon, such as a worker of a `multiprocessing.Pool`, may start no process.
+        count = 1 if current_process().daemon else self.count or loky.cpu_count()
+        local = _LocalPool(count, time.monotonic() + (0 if long else _SECONDS_TO_START))
         try:
             yield local
             local.dismiss()
@@ -71,50 +71,39 @@ class Workers:
             local.stop()
 
 
-class _LocalCrew:
-    """Works in this process until the job proves long enough to be worth starting others."""
+class _LocalPool:
+    """Works in this process until `share_from`, so that a short job starts no other.
 
-    def __init__(self, count: int | None, long: bool) -> None:
-        # A daemon, such as a worker of a `multiprocessing.Pool`, may start no process.
-        self._count: int = 1 if current_process().daemon else count or loky.cpu_count()
-        self._seconds_first = 0.0 if long else _WORTH_STARTING_PROCESSES
-        self._seconds_left_needed = 0.0 if long or count else _WORTH_SHARING
-        self._pool: Any = None
-        self._pool_size = 0
-        self._is_busy = False
+    The processes are those of loky, joblib's pool. `joblib.Parallel` itself would keep all results
+    that wait for a slow piece, and use one pool for the whole program, with its stale imports.
+    """
+
+    def __init__(self, count: int, share_from: float) -> None:
+        self._count, self._share_from = count, share_from
+        self._executor: Any = None
+        self._size, self._is_busy = 0, False
 
     def map(self, work: Callable[[Piece], Result], pieces: Iterable[Piece]) -> Iterator[Result]:
-        pieces, last_took = iter(pieces), 0.0
-        ahead: deque[Piece] = deque()
-        while True:
-            ahead.extend(islice(pieces, max(self._count, _LOOK_AHEAD) - len(ahead)))
-            if not ahead:
-                return
-            # No more processes than pieces, since each costs memory and time to start.
-            count = min(self._count, len(ahead))
-            if count > 1 and (self._pool or self._worth_starting(len(ahead), last_took)):
-                yield from self._on_processes(count, work, chain(ahead, pieces))
-                return
-            started = time.monotonic()
-            result = work(ahead.popleft())
-            last_took = time.monotonic() - started
-            self._seconds_first -= last_took
-            yield result
+        pieces = iter(pieces)
+        while time.monotonic() < self._share_from and (first := list(islice(pieces, 1))):
+            yield work(*first)
+        # No more processes than pieces, since each costs memory and time to start.
+        ahead = list(islice(pieces, self._count))
+        if len(ahead) > 1:
+            yield from self._on_processes(len(ahead), work, chain(ahead, pieces))
+        else:
+            yield from map(work, chain(ahead, pieces))
 
     def dismiss(self) -> None:
         """Idle workers leave by themselves, which needs neither psutil nor pgrep."""
-        if self._pool and not self._is_busy:
-            self._pool.shutdown()
-            self._pool = None
+        if self._executor and not self._is_busy:
+            self._executor.shutdown()
+            self._executor = None
 
     def stop(self) -> None:
-        if self._pool:
-            self._pool.shutdown(kill_workers=True)
-        self._pool, self._pool_size = None, 0
-
-    def _worth_starting(self, pieces_ahead: int, last_took: float) -> bool:
-        much_left = pieces_ahead * last_took >= self._seconds_left_needed
-        return self._seconds_first <= 0 and (much_left or pieces_ahead >= _LOOK_AHEAD)
+        if self._executor:
+            self._executor.shutdown(kill_workers=True)
+        self._executor, self._size = None, 0
 
     def _on_processes(
         self, count: int, work: Callable[[Piece], Result], pieces: Iterator[Piece]
@@ -122,13 +111,13 @@ class _LocalCrew:
         unfinished: deque[Piece] = deque()
         deaths = 0
         while deaths <= _POOL_RESTARTS:
-            pool = self._pool_of(count)
+            executor = self._executor_of(count)
             try:
-                futures: deque[Any] = deque(_submit(pool, work, piece) for piece in unfinished)
+                futures = deque(_submit(executor, work, piece) for piece in unfinished)
                 while True:
                     for piece in islice(pieces, 4 * count - len(futures)):
                         unfinished.append(piece)
-                        futures.append(_submit(pool, work, piece))
+                        futures.append(_submit(executor, work, piece))
                     if not futures:
                         return
                     result = futures.popleft().result()
@@ -140,24 +129,24 @@ class _LocalCrew:
                 self.stop()
         raise ChildProcessError("the worker processes keep dying; --workers 1 may show why")
 
-    def _pool_of(self, count: int) -> Any:
-        if self._pool_size < count:
+    def _executor_of(self, count: int) -> Any:
+        if self._size < count:
             self.stop()
-            self._pool_size = count
-            self._pool = loky.ProcessPoolExecutor(
+            self._size = count
+            self._executor = loky.ProcessPoolExecutor(
                 count, env=_ONE_THREAD, initializer=_prepare_worker, initargs=(os.getpid(),)
             )
-        return self._pool
+        return self._executor
 
 
-def _submit(pool: Any, work: Callable[[Piece], Result], piece: Piece) -> Any:
+def _submit(executor: Any, work: Callable[[Piece], Result], piece: Piece) -> Any:
     """A worker that this starts inherits the block, so Ctrl-C cannot break into its imports."""
     if sys.platform == "win32":
-        return pool.submit(work, piece)
+        return executor.submit(work, piece)
     resource_tracker.ensure_running()  # Started by the pool instead, it would lift the block.
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
-        return pool.submit(work, piece)
+        return executor.submit(work, piece)
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 

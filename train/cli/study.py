@@ -115,9 +115,9 @@ def bound(
         regrets_of_deals,
     )
 
-    crew, played = Workers(workers, cluster), Deals(0, deals * GAMES_A_REGRET)
-    lower = Comparison([Entrant.named(agent)], GAMES["trigon"], played, solver_budget=0).run(crew)
-    click.echo(bounds_table(lower, regrets_of_deals(Deals(0, deals), reshuffles, crew)))
+    pool, played = Workers(workers, cluster), Deals(0, deals * GAMES_A_REGRET)
+    lower = Comparison([Entrant.named(agent)], GAMES["trigon"], played, solver_budget=0).run(pool)
+    click.echo(bounds_table(lower, regrets_of_deals(Deals(0, deals), reshuffles, pool)))
     click.echo("\n" + endgames_table(endgames, reshuffles))
 
 
@@ -215,8 +215,8 @@ def calibration(
     """Set expert's estimates of its chance to win beside its results."""
     from trigon_train.studies.expert import calibration_table, estimates_and_wins
 
-    rules, crew = get_rules(game), Workers(workers, cluster)
-    judged = estimates_and_wins(rules, Deals(0, deals), budget, crew, of_actions=values)
+    rules, pool = get_rules(game), Workers(workers, cluster)
+    judged = estimates_and_wins(rules, Deals(0, deals), budget, pool, of_actions=values)
     click.echo(calibration_table(*judged))
 
 

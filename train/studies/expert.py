@@ -76,10 +76,10 @@ def play_matches(
     mixes: list[Rules], deals: Deals, budget: int, workers: Workers
 ) -> dict[Rules, Match]:
     matches = {}
-    with workers.crew() as crew, progress_bar(len(mixes) * deals.count, "playing") as bar:
+    with workers.pool() as pool, progress_bar(len(mixes) * deals.count, "playing") as bar:
         for rules in mixes:
             pieces = []
-            for piece in crew.map(partial(_play, rules, budget), deals.parts(_PLAYED_AT_ONCE)):
+            for piece in pool.map(partial(_play, rules, budget), deals.parts(_PLAYED_AT_ONCE)):
                 pieces.append(piece)
                 bar.update(len(piece.expert.won))
             matches[rules] = Match(*map(_joined, zip(*pieces, strict=True)))

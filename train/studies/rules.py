@@ -147,8 +147,8 @@ def measure_literature(
     deals: Deals, budget: int, workers: Workers, journal: Journal
 ) -> dict[Variant, Array]:
     pieces, solved = deals.pieces(deals_in_a_piece(budget)), []
-    with progress_bar(deals.count, "solving") as bar, workers.crew() as crew:
-        for piece, verdicts in journal.map(crew, partial(_solve_all, budget), pieces):
+    with progress_bar(deals.count, "solving") as bar, workers.pool() as pool:
+        for piece, verdicts in journal.map(pool, partial(_solve_all, budget), pieces):
             bar.update(piece.count)
             solved.append(verdicts)
     return dict(zip(PUBLISHED, map(np.concatenate, zip(*solved, strict=True)), strict=True))

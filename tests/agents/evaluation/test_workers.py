@@ -7,6 +7,7 @@ import subprocess
 import sys
 from functools import partial
 from itertools import count, islice
+from types import SimpleNamespace
 
 import pytest
 
@@ -20,7 +21,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(autouse=True)
 def processes_at_once(monkeypatch):
-    monkeypatch.setattr(workers, "_WORTH_STARTING_PROCESSES", 0)
+    monkeypatch.setattr(workers, "_SECONDS_TO_START", 0)
 
 
 @pytest.mark.ci_only
@@ -46,8 +47,11 @@ def test_no_process_is_started_for_a_lone_piece():
     assert list(Workers(8).map(str, [])) == []
 
 
-def test_a_job_with_little_left_starts_no_process_unasked():
-    assert set(Workers().map(lambda _: os.getpid(), range(20))) == {os.getpid()}
+def test_a_job_is_shared_only_once_it_has_run_as_long_as_a_start_takes(monkeypatch):
+    monkeypatch.setattr(workers, "_SECONDS_TO_START", 3)
+    monkeypatch.setattr(workers, "time", SimpleNamespace(monotonic=count().__next__))
+    pids = list(Workers(2).map(lambda _: os.getpid(), range(5)))
+    assert [pid == os.getpid() for pid in pids] == [True, True, False, False, False]
 
 
 def test_an_error_in_a_worker_arrives_as_it_is():
