@@ -20,7 +20,7 @@ from trigon_env.notation import parse_card
 from trigon_env.refusals import draws_to_reach, why_illegal
 from trigon_env.render.board import Board, ansi_text, board_of
 from trigon_env.solving import solve_position
-from trigon_train.play.whole_games import agents_action
+from trigon_train.play.whole_games import agents_action, before_moves
 
 HELP = """\
 draw, d      turn the next card or cards; with the stock empty, turn the waste over
@@ -45,7 +45,7 @@ class Table:
         self._chances = (
             adviser.chances if isinstance(adviser, ExpertAgent | PlanningAgent) else None
         )
-        self._env, self._observation, self._over = game.start()
+        self._env, self._observation, self._over = before_moves(game)
         self._earlier: list[int] = []  # For undo: how many moves had been made before each line.
         self._actions: list[int] = []
         for move in game.moves:
@@ -133,7 +133,7 @@ class Table:
         if not self._earlier:
             return "There is nothing to undo."
         kept = self._actions[: self._earlier.pop()]
-        self._env, self._observation, self._over = self._game.start()
+        self._env, self._observation, self._over = before_moves(self._game)
         self._actions = []
         self._games = new_games(self._adviser, 1)
         self._step(kept)

@@ -8,7 +8,9 @@ from trigon_agents.other_modes import InOtherMode
 from trigon_agents.protocol import Agent
 from trigon_env.checks import counted
 from trigon_env.engine.state import Array
-from trigon_env.envs.options import STEP_LIMIT
+from trigon_env.envs.in_play import GamesInPlay
+from trigon_env.envs.options import STEP_LIMIT, Options
+from trigon_env.envs.positions import Positions
 from trigon_env.envs.single import TrigonEnv
 from trigon_env.formats.records import GameRecord
 from trigon_env.render.board import Board, board_of
@@ -81,9 +83,21 @@ def solvers_game(begun: GameRecord, budget: int) -> GameRecord:
     return dataclasses.replace(begun, moves=[*begun.moves, *solution.moves])
 
 
+def before_moves(game: GameRecord, mode: str = "full") -> tuple[TrigonEnv, Array, bool]:
+    """An environment at the record's start, its observation, and whether the game is over."""
+    env = TrigonEnv(game.rules, mode=mode, illegal="raise")
+    if game.board is None:
+        return env, env.reset(options={"layout": game.layout})[0], False
+    options = Options(game.rules)
+    in_play = GamesInPlay(options, options.blank_episodes(1))
+    in_play.true_positions[:] = game.first_position()
+    observation, _ = env.reset(options={"positions": Positions(in_play)})
+    return env, observation, bool(env.positions().over()[0])
+
+
 def after_moves(game: GameRecord, mode: str = "full") -> tuple[TrigonEnv, Array, bool]:
-    """As `GameRecord.start`, with the record's moves made."""
-    env, observation, over = game.start(mode)
+    """As `before_moves`, with the record's moves made."""
+    env, observation, over = before_moves(game, mode)
     for move in game.moves:
         observation, _, over, _, _ = env.step(env.parse_action(move))
     return env, observation, over

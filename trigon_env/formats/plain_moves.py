@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 
+import numpy as np
+
 from trigon_env.engine.deal import lay_out
-from trigon_env.engine.endings import is_over
+from trigon_env.engine.endings import cannot_end_game, is_over
 from trigon_env.engine.legal import can_draw, legal_cards, waste_top
 from trigon_env.engine.modes import environments_move, play_in_mode
 from trigon_env.engine.play import play
@@ -12,13 +14,15 @@ from trigon_env.engine.state import (
     FULL,
     IDLE_PASSES,
     NO_MOVE,
+    OBSERVATION_SIZE,
     ONWARD,
     STOCK,
     Array,
+    Position,
     block_and_card,
 )
 from trigon_env.jit.compiler import kernel
-from trigon_env.notation import action_names
+from trigon_env.notation import action_names, parse_action
 from trigon_env.rules import Rules, blank_positions
 
 
@@ -58,6 +62,49 @@ def plain_moves(rules: Rules, start: Array, actions: Iterable[int], mode: int = 
     return moves
 
 
+class PlainGame:
+    """Goes on from a position by plain moves, and ends where full mode does."""
+
+    def __init__(self, rules: Rules, start: Array, *, is_dealt: bool) -> None:
+        self._rules, self._positions = rules, start.copy()
+        if rules.passes is None:
+            self._positions["redeals"] = 0
+        self._over = not is_dealt and _is_over(start)  # A deal always gets a first move.
+
+    def observation(self) -> Array:
+        return self._positions.view(np.uint8)[:OBSERVATION_SIZE].copy()
+
+    def make(self, move: str) -> str:
+        """Returns the move as it is usually written."""
+        action = parse_action(self._rules, move)
+        name = action_names(self._rules)[action]
+        if self._over:
+            raise ValueError(f"{name} comes after the end of the game")
+        is_legal, self._over = _play_if_legal(self._positions, action)
+        if not is_legal:
+            raise ValueError(f"{name} is not legal in this position")
+        return name
+
+
+@kernel(entry=True)
+def _play_if_legal(positions: Array, action: int) -> tuple[bool, bool]:
+    """Returns whether it was legal, and whether the game is then over."""
+    position = positions[0]
+    if not _is_legal(position, action):
+        return False, False
+    is_idle = cannot_end_game(position, action)
+    play(position, action)
+    return True, not is_idle and is_over(position)
+
+
+@kernel()
+def _is_legal(position: Position, action: int) -> bool:
+    if action == DRAW:
+        return can_draw(position)
+    block, card = block_and_card(action)
+    return legal_cards(position, block, waste_top(position)) >> card & 1 != 0
+
+
 @kernel(entry=True)
 def _lay_out(positions: Array) -> None:
     lay_out(positions[0])
@@ -77,15 +124,10 @@ def _environments_move(positions: Array, mode: int) -> int:
 def _play_plainly(positions: Array, mode: int, action: int) -> int:
     """Returns the draws made before the move, or -1 if no draws make it legal."""
     position, draws = positions[0], 0
-    if action == DRAW:
-        if not can_draw(position):
+    while not _is_legal(position, action):
+        if draws > 2 * STOCK or not can_draw(position):
             return -1
-    else:
-        block, card = block_and_card(action)
-        while not legal_cards(position, block, waste_top(position)) >> card & 1:
-            if draws > 2 * STOCK or not can_draw(position):
-                return -1
-            play(position, DRAW)
-            draws += 1
+        play(position, DRAW)
+        draws += 1
     play_in_mode(position, mode, action)
     return draws

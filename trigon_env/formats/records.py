@@ -10,21 +10,16 @@ from typing import Any, Self, cast
 
 from trigon_env.checks import brief, one_of, whole_number
 from trigon_env.engine.state import Array
-from trigon_env.envs.in_play import GamesInPlay
-from trigon_env.envs.options import Options
-from trigon_env.envs.positions import Positions
-from trigon_env.envs.single import TrigonEnv
 from trigon_env.files.atomic import write_atomically
 from trigon_env.files.text_files import first_mark, read_text, source_name, values_in
 from trigon_env.formats.board_lines import boards_in
 from trigon_env.formats.boards import WrittenBoard
 from trigon_env.formats.layouts import Layout, deal_layout, deck_of, layout_of
-from trigon_env.formats.plain_moves import opening_position
+from trigon_env.formats.plain_moves import PlainGame, opening_position
 from trigon_env.formats.pysol import pysol_layout, pysol_number
 from trigon_env.rules import Rules, get_rules
 
 FORMAT = "trigon-record"
-# Version 2 added returns, known visibility and numbers such as "ms40000"; version 3, `board`.
 FORMAT_VERSION = 3
 MAX_MOVES = 100_000
 MAX_FILE_BYTES = 8 * 2**20
@@ -77,7 +72,7 @@ class GameRecord:
     @classmethod
     def from_fields(cls, fields: Any) -> Self:
         """The record that a file's JSON value describes."""
-        return cls(**_arguments(fields))
+        return cls(**_arguments(_migrated(fields)))
 
     def first_position(self) -> Array:
         """For the engine: a batch of one, hidden cards included."""
@@ -85,43 +80,23 @@ class GameRecord:
             return opening_position(self.rules, self._deck())
         return _one_board(self.board).position(self.rules)
 
-    def start(self, mode: str = "full") -> tuple[TrigonEnv, Array, bool]:
-        """An environment before the record's moves, its observation, and whether it is over."""
-        env = TrigonEnv(self.rules, mode=mode, illegal="raise")
-        if self.board is None:
-            return env, env.reset(options={"layout": self.layout})[0], False
-        options = Options(self.rules)
-        game = GamesInPlay(options, options.blank_episodes(1))
-        game.true_positions[:] = self.first_position()
-        observation, _ = env.reset(options={"positions": Positions(game)})
-        return env, observation, bool(env.positions().over()[0])
-
     def positions(self) -> Iterator[tuple[Array, str | None]]:
         """The observation at the start and after each move, with the move that led to it."""
-        env, observation, over = self.start()
-        yield observation, None
+        game = PlainGame(self.rules, self.first_position(), is_dealt=self.board is None)
+        yield game.observation(), None
         for number, move in enumerate(self.moves, 1):
             try:
-                action = env.parse_action(move)
-                if over:
-                    raise ValueError(f"{env.action_name(action)} comes after the end of the game")
-                observation, _, over, _, _ = env.step(action)
+                name = game.make(move)
             except (TypeError, ValueError) as error:
                 raise type(error)(f"move {number}: {error}") from None
-            yield observation, env.action_name(action)
+            yield game.observation(), name
 
     def save(self, path: str | Path) -> None:
-        """Write the oldest version that holds the game, so that older programs can read it."""
-        # Rule by rule, so that a record does not depend on what a game's name stands for.
-        rules, version = dataclasses.asdict(self.rules), 2 if self.board is None else 3
-        new_rule = self.rules.returns or self.rules.visibility == "known"
-        if version == 2 and not new_rule and not isinstance(self.pysol, str):
-            del rules["returns"]
-            version = 1
         fields = {
             "format": FORMAT,
-            "version": version,
-            "rules": rules,
+            "version": FORMAT_VERSION,
+            # Rule by rule, so that a record does not depend on what a game's name stands for.
+            "rules": dataclasses.asdict(self.rules),
             "deal": self.deal,
             "pysol": self.pysol,
             "layout": self.layout,
@@ -164,7 +139,8 @@ def _one_board(text: object) -> WrittenBoard:
     return boards[0]
 
 
-def _arguments(fields: Any) -> dict[str, Any]:
+def _migrated(fields: Any) -> dict[str, Any]:
+    """A record of any version, as the newest would hold it."""
     if not isinstance(fields, Mapping) or fields.get("format") != FORMAT:
         raise ValueError(f'not a game record, which has "format": "{FORMAT}"')
     version = whole_number("the record's version", fields.get("version"), 1, 2**31)
@@ -173,6 +149,12 @@ def _arguments(fields: Any) -> dict[str, Any]:
             f"the record has version {version}, and this trigon-env reads up to "
             f"{FORMAT_VERSION}: upgrade it"
         )
+    if version == 1 and isinstance(fields.get("rules"), Mapping):
+        return {**fields, "rules": {"returns": False, **fields["rules"]}}
+    return dict(fields)  # Version 3 only added `board`.
+
+
+def _arguments(fields: dict[str, Any]) -> dict[str, Any]:
     arguments = {key: value for key, value in fields.items() if key not in ("format", "version")}
     for key in arguments:
         one_of("key", key, [field.name for field in dataclasses.fields(GameRecord)])

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import os
 import random
@@ -42,9 +43,30 @@ def test_a_version_1_record_opens_and_is_still_a_win():
     assert (observation_views(last).cards == 2).all()
 
 
-def test_the_format_has_not_changed_without_a_new_version(tmp_path):
+def test_an_old_record_is_saved_in_the_newest_version(tmp_path):
     GameRecord.load(SAMPLE).save(tmp_path / "again.json")
-    assert json.loads((tmp_path / "again.json").read_text()) == FIELDS
+    newest = FIELDS | {"version": 3, "rules": FIELDS["rules"] | {"returns": False}}
+    assert json.loads((tmp_path / "again.json").read_text()) == newest
+
+
+@pytest.mark.parametrize(
+    ("name", "digest"), [("record", "518b1f153680"), ("record-from-board", "c3e0b489fd7d")]
+)
+def test_a_record_of_the_release_shows_the_positions_that_it_did_then(name, digest):
+    positions = GameRecord.load(SAMPLES / "3fa3c92" / f"{name}.json").positions()
+    assert hashlib.sha256(b"".join(shown for shown, _ in positions)).hexdigest()[:12] == digest
+
+
+@pytest.mark.parametrize("game", SPREAD)
+def test_a_record_refuses_the_moves_that_the_environment_masks(game):
+    env = gym.wrappers.TimeLimit(TrigonEnv(game), 40)
+    env.reset(seed=2)
+    list(play_randomly(env, random.Random(0), 40))
+    record = GameRecord.from_env(env)
+    for action in np.flatnonzero(env.unwrapped.action_masks() == 0)[::7]:
+        moves = [*record.moves, env.unwrapped.action_name(action)]
+        with pytest.raises(ValueError, match=f"move {len(moves)}: "):
+            GameRecord(record.rules, record.layout, moves)
 
 
 def test_a_version_2_record_opens_with_its_returns_and_is_saved_alike(tmp_path):
@@ -54,7 +76,7 @@ def test_a_version_2_record_opens_with_its_returns_and_is_saved_alike(tmp_path):
     banked = [(observation_views(shown).cards == 2).sum() for shown, _ in record.positions()]
     assert (min(np.diff(banked)), banked[-1]) == (-1, 52)
     record.save(tmp_path / "again.json")
-    assert (tmp_path / "again.json").read_text() == sample.read_text()
+    assert (tmp_path / "again.json").read_text() == sample.read_text().replace(": 2,", ": 3,", 1)
 
 
 @pytest.mark.parametrize("mode", MODES)
