@@ -10,7 +10,7 @@ INSTALL := $(BIN)/python -m pip install --constraint constraints.txt
 .PHONY: train test lint examples install
 
 train: $(VENV)/installed-train
-	$(BIN)/trigon train trigon --out runs/trigon --resume
+	$(BIN)/trigon train trigon --resume
 
 test: $(VENV)/installed-dev
 	$(BIN)/pytest -n 2 --dist loadfile -m "$(MARKS)" $(PYTEST_ARGS)

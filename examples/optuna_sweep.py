@@ -6,7 +6,7 @@ import optuna
 
 import trigon_train
 
-SMALL = {"stages.0.steps": 20_000, "validation.deals": 50_000, "validation.times": 1}
+SMALL = {"stages.0.steps": 60_000, "validation.deals": 50_000, "validation.times": 1}
 
 
 def objective(trial: optuna.Trial) -> float:
@@ -17,7 +17,7 @@ def objective(trial: optuna.Trial) -> float:
     }
     with tempfile.TemporaryDirectory() as folder:
         # Choosing by validation deals keeps the test deals fair for the run that you publish.
-        return trigon_train.train("default", out=folder, settings=settings).validation_win_rate
+        return trigon_train.train("smoke", out=folder, settings=settings).validation_win_rate
 
 
 if __name__ == "__main__":

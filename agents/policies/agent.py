@@ -38,7 +38,7 @@ class LearnedAgent:
         positions, allowed = checked_batch(observations, masks, self._rules)
         require_legal(positions, allowed, self.mode)
         with one_thread(), torch.no_grad():
-            scores = self._network.eval()(positions, allowed).numpy()
+            scores = self._network.eval()(positions, allowed, self._rules).numpy()
         if self._network.settings.samples:
             scores[allowed] += self._generator.gumbel(size=allowed.sum())
         actions: Array = (scores >= scores.max(axis=1, keepdims=True) - _TIE).argmax(axis=1)

@@ -1,4 +1,4 @@
-"""The policy networks: three built-in kinds, and a user's own module."""
+"""The policy networks: four built-in kinds, and a user's own module."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,18 +10,18 @@ from torch import Tensor, nn
 
 from trigon_agents.baselines.advice import HEURISTIC, advised_actions
 from trigon_agents.baselines.shortlist import shortlisted_masks
+from trigon_agents.policies.card_networks import CardActor, cards_and_table
 from trigon_agents.policies.move_features import MOVE_FEATURES, move_features, moves_ahead
 from trigon_agents.policies.policy_file import NetworkSettings
 from trigon_agents.policies.suit_features import SUIT_FEATURES, suit_features
-from trigon_agents.policies.tensors import for_module
+from trigon_agents.policies.tensors import MASKED, for_module
 from trigon_agents.users_code import IMPORT_PATH, call_factory, imported
 from trigon_env.checks import brief
 from trigon_env.engine.card_sets import CARDS, RANKS, SUITS
-from trigon_env.engine.state import DRAW, Array
-from trigon_env.observations.planes import PLANES, SHAPE, THE_RULES, planes_of
+from trigon_env.engine.state import DRAW, SHARED_ACTIONS, Array
+from trigon_env.notation import shared_actions
+from trigon_env.observations.planes import PLANES, SHAPE, SHAPE_WITH_RULES, THE_RULES, planes_of
 from trigon_env.rules import Rules
-
-MASKED = -1e8
 
 # `module:factory`, or the factory itself.
 NamedModule: TypeAlias = str | Callable[..., nn.Module]
@@ -78,6 +78,8 @@ class PolicyNetwork(nn.Module):
         self.scorer: nn.Module
         if named is not None:
             self.scorer = _OwnScorer(rules, named, settings.keywords)
+        elif settings.kind == "cards":
+            self.scorer = CardActor(SHAPE_WITH_RULES[0], SHARED_ACTIONS, settings.width)
         elif settings.kind == "suits":
             self.scorer = _BySuit(rules, settings.width, settings.sees_advice)
         elif settings.kind == "moves":
@@ -85,7 +87,8 @@ class PolicyNetwork(nn.Module):
         else:
             self.scorer = _ByMoveAhead(settings.width, sees_rules=bool(mixes))
 
-    def forward(self, positions: Array, masks: Array) -> Tensor:
+    def forward(self, positions: Array, masks: Array, game: Rules | None = None) -> Tensor:
+        """`game` is the one of its mixes whose own action numbers the masks have."""
         if self.settings.useful_moves_only:
             masks = shortlisted_masks(positions, masks)
         if self.settings.kind == "moves_ahead":
@@ -93,10 +96,20 @@ class PolicyNetwork(nn.Module):
             return logits
         # A lone action has probability 1 whatever its score, and most in full mode are lone.
         rows = np.flatnonzero(masks.sum(axis=1) > 1)
-        scores = torch.zeros(masks.shape).index_put(
-            (torch.from_numpy(rows),), self.scorer(positions[rows], masks[rows]).cpu()
-        )
+        if self.settings.kind == "cards":
+            of_rows = self._in_shared_actions(positions[rows], masks[rows], game or self.rules)
+        else:
+            of_rows = self.scorer(positions[rows], masks[rows])
+        scores = torch.zeros(masks.shape).index_put((torch.from_numpy(rows),), of_rows.cpu())
         return torch.where(torch.from_numpy(masks), scores, MASKED)
+
+    def _in_shared_actions(self, positions: Array, masks: Array, game: Rules) -> Tensor:
+        """`CardPolicy`'s actor takes the planes and the actions that the tasks have."""
+        shared, allowed = shared_actions(game), np.zeros((len(masks), SHARED_ACTIONS), bool)
+        allowed[:, shared] = masks
+        seen = cards_and_table(for_module(self, planes_of(positions, with_rules=True)))
+        logits: Tensor = self.scorer(*seen, for_module(self, allowed))
+        return logits.cpu()[:, torch.tensor(shared)]
 
 
 class SuitTower(nn.Module):

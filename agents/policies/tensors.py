@@ -10,6 +10,8 @@ from trigon_env.engine.state import Array
 
 Weights = Mapping[str, Tensor]
 
+MASKED = -1e8  # The logit of an action that is not allowed.
+
 
 def for_module(module: nn.Module, array: Array) -> Tensor:
     """The array as a tensor on the module's device."""

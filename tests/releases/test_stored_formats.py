@@ -11,9 +11,9 @@ from tests.train.commands import output_of
 from trigon_agents import evaluate, load
 from trigon_agents.evaluation.summary import as_text
 from trigon_env import rules
-from trigon_train.training.config_file import chosen_settings
 from trigon_train.training.run_folder import RunFolder
 from trigon_train.training.settings import Settings
+from trigon_train.training.stored_settings import fingerprint
 
 FINISHED, UNFINISHED = SAMPLES / "run-v1", SAMPLES / "run-v1-unfinished"
 
@@ -82,7 +82,8 @@ def test_a_run_of_version_2_plays_and_goes_on(tmp_path):
     assert (agent.mode, settings.device) == ("useful", "auto")
     best = max(point.wins for point in before)
     assert validation_wins(agent, settings.rules, settings.validation.deals) == best
-    output_of("train", "--out", folder.path, "--resume", "--workers", 1)
+    named = "--set=network.module=tests.train.networks:Net"
+    output_of("train", "--out", folder.path, "--resume", named, "--workers", 1)
     assert folder.curve()[:-1] == before
     assert folder.curve()[-1].steps == 512
 
@@ -105,14 +106,8 @@ def test_a_fingerprint_outlasts_a_new_named_game(monkeypatch):
     before = Settings(game="klondike,draw=2", stages=stages)
     monkeypatch.setattr(rules, "GAMES", {**rules.GAMES, "draw_two": before.rules})
     after = Settings(game="klondike,draw=2", stages=stages, device="auto")
-    assert (after.game, after.fingerprint) == ("draw_two", before.fingerprint)
-    assert RunFolder(UNFINISHED).record().settings.fingerprint == "94944971da4e18bd"
-
-
-def test_the_command_of_an_old_run_resumes_it_though_its_shipped_config_has_changed(tmp_path):
-    folder = RunFolder(shutil.copytree(UNFINISHED, tmp_path / "run"))
-    folder.record_file.write_text(folder.record_file.read_text().replace("sample.toml", "default"))
-    assert chosen_settings("default", {}, folder) == ("default", folder.record().settings)
+    assert (after.game, fingerprint(after)) == ("draw_two", fingerprint(before))
+    assert fingerprint(RunFolder(UNFINISHED).record().settings) == "94944971da4e18bd"
 
 
 @pytest.mark.slow

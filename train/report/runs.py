@@ -13,6 +13,7 @@ from trigon_agents.evaluation.entrants import Entrant
 from trigon_agents.loading import LABEL, is_built_in, split_name
 from trigon_train.report.names import printable
 from trigon_train.training.run_folder import CurvePoint, RunFolder, RunRecord
+from trigon_train.training.stored_settings import fingerprint
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,7 @@ def seeds_by_config(runs: Sequence[ReportedRun]) -> dict[str, list[ReportedRun]]
     groups: dict[tuple[str, int], list[ReportedRun]] = defaultdict(list)
     met: Counter[tuple[str, int]] = Counter()
     for run in runs:
-        config, seed = run.record.settings.fingerprint, run.record.seed
+        config, seed = fingerprint(run.record.settings), run.record.seed
         groups[config, met[config, seed]].append(run)  # A copy of a run is no further seed.
         met[config, seed] += 1
     in_folder = Counter(Path(run.name).parent for run in runs)

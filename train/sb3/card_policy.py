@@ -8,11 +8,11 @@ from sb3_contrib.common.maskable.distributions import MaskableDistribution
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
+from trigon_agents.policies.card_networks import CardActor, CardCritic, cards_and_table
 from trigon_agents.policies.network import sample
 from trigon_env.checks import whole_number
 from trigon_env.engine.card_sets import CARDS
 from trigon_env.observations.planes import SHAPE, SHAPE_WITH_RULES
-from trigon_train.sb3.card_networks import CardActor, CardCritic, cards_and_table
 from trigon_train.sb3.scoring_policy import ScoringPolicy
 
 

@@ -169,7 +169,7 @@ class Benchmark:
         ]
 
     def train(self) -> Table:
-        config = "smoke" if self._quick else "default"
+        config = "smoke" if self._quick else "trigon"
         # A run's own 100,000 deals give its share only to about half a point.
         deals = int(2_000_000 * self._scale)
         runs = [costs.first_run(version, config, deals) for version in self._versions]
@@ -182,7 +182,7 @@ class Benchmark:
 
     def ppo(self) -> Table:
         share = costs.environment_share(self._rounds)
-        return [["`trigon train full`", "Time"], ["Environment and adapter", f"{share:.1%}"]]
+        return [["`trigon train trigon`", "Time"], ["Environment and adapter", f"{share:.1%}"]]
 
     def evaluate(self) -> Table:
         return costs.own_loop_rows(self._scale, min(self._rounds, 3))

@@ -98,13 +98,13 @@ def command_cost(*arguments: str) -> Cost:
 
 
 def environment_share(rounds: int) -> float:
-    """The share of PPO's time in full mode that the environment and the adapter take."""
+    """The share of PPO's time in `trigon train` that the environment and the adapter take."""
     from trigon_agents.policies.network import PolicyNetwork, one_thread
-    from trigon_train.training.methods.ppo import Ppo
+    from trigon_train.training.methods.ppo import PpoOnFeatures
 
-    settings = read_config("full")
+    settings = read_config("trigon")
     stage = next(stage for stage in settings.stages if stage.method == "ppo")
-    ppo = Ppo(stage, PolicyNetwork(settings.rules, settings.network), settings.mode)
+    ppo = PpoOnFeatures(stage, PolicyNetwork(settings.rules, settings.network), settings.mode)
     ppo.games.reset(seed=0)
     spent: list[float] = []
 

@@ -1,9 +1,8 @@
-"""Everything that a run needs to go on, and what follows from it: its policy, curve and chart."""
+"""Everything that a run needs to go on."""
 
 import json
 import sys
 import zlib
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,14 +13,11 @@ import torch
 from pydantic import BaseModel, ValidationError
 from safetensors import SafetensorError, safe_open
 
-from trigon_agents.policies.agent import read_weights, save_policy
-from trigon_agents.policies.policy_file import METADATA_KEY, PolicyInfo, read_info
+from trigon_agents.expert.luck import PLACES
+from trigon_agents.policies.policy_file import METADATA_KEY
 from trigon_agents.policies.tensors import Weights, checksum, copied_to_cpu, part_of, prefixed
-from trigon_agents.stored import NewerFormatError
-from trigon_env.checks import counted
 from trigon_env.files.atomic import atomic_file
 from trigon_train.training.run_folder import CurvePoint, RunFolder, set_aside
-from trigon_train.training.settings import Settings
 
 FORMAT_VERSION = 2
 
@@ -39,7 +35,6 @@ _GAME_FIELDS_V1: dict[str, tuple[Any, int]] = {
     "paid": ("i1", 409),
 }
 _GAME_SIZE_V1 = 416
-_PNG_START, _PNG_END = b"\x89PNG", b"IEND\xaeB`\x82"
 _DAMAGE = (SafetensorError, ValidationError, json.JSONDecodeError, RecursionError, RuntimeError)
 
 
@@ -88,82 +83,14 @@ def latest_checkpoint(folder: RunFolder) -> Checkpoint | None:
             print(f"{faults[0]}; going on from the one before it", file=sys.stderr)
             set_aside(last)
         path.replace(last)  # The run may finish without saving another.
-        return checkpoint
+        # Version 1 saved one before the first validation, when there was nothing to go on from.
+        return checkpoint if checkpoint.progress.curve else None
     if faults:
         raise ValueError(
             f"{', and '.join(faults)}. The run's policy is untouched; to train again from the "
             "start, choose another folder"
         )
     return None
-
-
-def write_policy(settings: Settings, folder: RunFolder, weights: Weights) -> None:
-    info = PolicyInfo(
-        game=settings.rules.name,
-        mixes=[rules.name for rules in dict.fromkeys(settings.mixes)],
-        task=settings.task,
-        mode=settings.mode,
-        network=settings.network,
-        config=settings.fingerprint,
-        seed=settings.seed,
-    )
-    save_policy(folder.policy_file, weights, info)
-
-
-def write_chart(settings: Settings, folder: RunFolder) -> None:
-    from trigon_train.training.curve_chart import seeds_chart  # Matplotlib is slow to load.
-
-    game = (
-        counted(len(set(settings.mixes)), "mix", "mixes")
-        if isinstance(settings.game, list)
-        else settings.game
-    )
-    methods = " then ".join(stage.method for stage in settings.stages)
-    label = f"{game}: {methods} in {settings.mode} mode, seed {settings.seed}"
-    chart = seeds_chart({label: [folder.curve()]}, 7, folder.baselines())
-    with atomic_file(folder.chart_file) as file:
-        chart.savefig(file, format="png", dpi=120)
-
-
-def faults_in(folder: RunFolder) -> dict[Path, str]:
-    """What is wrong with each of the three files that is missing or damaged."""
-    checks: dict[Path, Callable[[Path], object]] = {
-        folder.policy_file: lambda path: read_weights(path, read_info(path)),
-        folder.curve_file: lambda _: folder.curve(),
-        folder.chart_file: _check_chart,
-    }
-    faults = {}
-    for path, check in checks.items():
-        try:
-            if not path.exists():
-                raise ValueError(f"{path} is missing")
-            check(path)
-        except NewerFormatError:
-            raise
-        except ValueError as fault:
-            faults[path] = str(fault)
-    return faults
-
-
-def restore_products(settings: Settings, folder: RunFolder, checkpoint: Checkpoint) -> None:
-    """They may be damaged, or older than the checkpoint if the run stopped just after it."""
-    if not checkpoint.best:  # Version 1 saved a checkpoint before the first validation.
-        return
-    faults, finished = faults_in(folder), folder.evaluation_file.exists()
-    for path, fault in faults.items():
-        if finished or path.exists():
-            print(f"{fault}; restoring it from the checkpoint", file=sys.stderr)
-    if folder.policy_file in faults and folder.policy_file.exists():
-        set_aside(folder.policy_file)
-    if folder.policy_file in faults or not finished:
-        write_policy(settings, folder, checkpoint.best)
-    folder.write_curve(checkpoint.progress.curve, checkpoint.progress.baselines)
-
-
-def _check_chart(path: Path) -> None:
-    content = path.read_bytes()
-    if not (content.startswith(_PNG_START) and content.endswith(_PNG_END)):
-        raise ValueError(f"{path} is damaged")
 
 
 def _sum(progress: str, tensors: Weights) -> int:
@@ -182,6 +109,10 @@ def _read(path: Path) -> Checkpoint:
         raise RuntimeError("it does not match its checksum")
     if described["format"] < 2:
         tensors = _from_version_1(tensors)
+    if "network/table" in tensors:  # The value method at first kept neither of these.
+        table = tensors["network/table"]
+        tensors.setdefault("method/luck", table.new_zeros(PLACES, table.shape[1]))
+        tensors.setdefault("method/remainders", torch.zeros_like(table))
     return Checkpoint(progress, *(part_of(tensors, part) for part in _PARTS))
 
 

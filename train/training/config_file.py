@@ -2,8 +2,9 @@
 
 import copy
 import os
+import shlex
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from importlib import resources
 from pathlib import Path
@@ -23,6 +24,7 @@ from trigon_train.training.settings import Settings, Stage
 
 Changes: TypeAlias = Mapping[str, Any]  # By dotted keys, such as `stages.0.steps`.
 
+DEFAULT_CONFIG = "trigon"
 MAX_BYTES = 100_000
 
 _NO_CHANGES: Changes = MappingProxyType({})
@@ -36,40 +38,55 @@ _METHODS = {
 }
 
 
+def default_folder(config: str | None) -> Path:
+    return Path("runs", Path(config or DEFAULT_CONFIG).stem)
+
+
 def chosen_settings(
     config: str | None, changes: Changes, resumed: RunFolder | None
 ) -> tuple[str, Settings]:
     """The config's name too. With no config, a resumed run keeps its own."""
-    record = resumed.record() if resumed and resumed.record_file.exists() else None
-    # A shipped config may have changed since version 1, but that run's command must still work.
-    predates = record and (record.format, record.config) == (1, config) and _is_shipped(config)
-    if record and (config is None or predates):
-        source = str(resumed and resumed.record_file)
-        return record.config, _settings_from(record.settings.model_dump(), source, changes)
-    name = "default" if config is None else config
+    name = DEFAULT_CONFIG if config is None else config
+    if not (resumed and resumed.record_file.exists()):
+        return name, read_config(name, changes)
+    record = resumed.record()
+    # Another release's config of that name may differ, or be gone.
+    is_outdated = name == record.config and not (record.is_of_this_release or _is_users(name))
+    if config is None or is_outdated:
+        settings = _settings_from(record.settings.model_dump(), str(resumed.record_file), changes)
+        _require_named_again(settings, changes, resumed)
+        return record.config, settings
     settings = read_config(name, changes)
-    if record and "seed" not in settings.model_fields_set:
+    if "seed" not in settings.model_fields_set:
         settings = settings.model_copy(update={"seed": record.seed})
+    if record.settings.validation.on_held_out_mixes:
+        settings = settings.validated_on_held_out_mixes()
     return name, settings
 
 
 def read_config(name: str, changes: Changes = _NO_CHANGES) -> Settings:
     """The settings in a file or a shipped config. A task's id means the config `task` on it."""
+    task = None
     if name.startswith("Patience/") and not Path(name).is_file():
-        return read_config("task", {"game": one_of("task", name, TASKS), **changes})
-    text = read_text(_config_path(name), MAX_BYTES)
+        task = one_of("task", name, TASKS)
+    text = read_text(_SHIPPED["task"] if task else _config_path(name), MAX_BYTES)
     try:
         fields = _with_whole_numbers(_parse(text))
     except RecursionError:
         raise ValueError(f"{name} is nested too deeply for a config") from None
     except ValueError as error:
         raise ValueError(f"{name} is not valid TOML: {error}") from None
-    return _settings_from(fields, name, changes)
+    settings = _settings_from(fields | ({"game": task} if task else {}), name, changes)
+    if task and settings.task != task:
+        raise ValueError(f"{task} has its own game: to set another, name the config task")
+    if settings.validation.on_held_out_mixes:
+        raise ValueError(f"{name}: a new run cannot be validated on the mixes that test it")
+    return settings
 
 
 def parse_change(text: str) -> tuple[str, Any]:
     """`key=value`, where the value is as in TOML, though text needs no quotes."""
-    key, equals, value = text.partition("=")
+    key, equals, value = (part.strip() for part in text.partition("="))
     if not equals:
         raise ValueError(f"write a setting as key=value, such as seed=3, not {brief(text)}")
     for spelling in (value, value.lower()):  # As in True.
@@ -78,7 +95,7 @@ def parse_change(text: str) -> tuple[str, Any]:
                 return key, parsed["value"]
     with suppress(ValueError):
         return key, float(value)  # As in .5
-    return key, value.strip()
+    return key, value
 
 
 def _config_path(name: str) -> Path:
@@ -92,8 +109,32 @@ def _config_path(name: str) -> Path:
         raise ValueError(f"there is no file {name}, and it is an {error}") from None
 
 
-def _is_shipped(name: str | None) -> bool:
-    return name is not None and _config_path(name).resolve().parent == _CONFIGS.resolve()
+def _is_users(config: str) -> bool:
+    """Whether it is the user's own file, or was. Shipped configs have bare names or task ids."""
+    path = Path(config)
+    if path.exists() and not path.is_dir():
+        return path.resolve().parent != _CONFIGS.resolve()
+    return path.suffix == ".toml" and path.parent != Path("configs")
+
+
+def _require_named_again(settings: Settings, changes: Changes, resumed: RunFolder) -> None:
+    """Anyone may have written the record, so its word alone runs no code."""
+    named = set(_texts_in(_plain(changes)))
+    for key, name in settings.users_code.items():
+        if name not in named:
+            raise ValueError(
+                f"{resumed.record_file} names the code {brief(name)}, and resuming imports nothing "
+                "unasked. If you trust it, name it again: give the run's config file, or add "
+                f"--set {shlex.quote(f'{key}={name}')} (in Python, settings={ {key: name} })"
+            )
+
+
+def _texts_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for entry in value.values() if isinstance(value, dict) else value:
+            yield from _texts_in(entry)
 
 
 def _parse(text: str) -> dict[str, Any]:
@@ -191,7 +232,7 @@ def _fault(error: ErrorDetails, dotted: bool) -> str:
             return f"{place}: {unknown}"
     if error["type"] == "missing":
         return f"{place} is missing"
-    if error["type"] == "list_type":
+    if error["type"] == "list_type" and parts == ["stages"]:
         return f"begin each stage with [[{place}]], in double brackets"
     if error["type"].startswith(("union_tag", "model_")) and not isinstance(error["input"], dict):
         return f"{place} must be a table of settings, not {brief(error['input'])}"

@@ -17,8 +17,9 @@ from trigon_agents.stored import NewerFormatError, first_fault
 from trigon_env.files.atomic import PARTIAL_SUFFIX, write_atomically
 from trigon_env.files.text_files import read_text
 from trigon_train.training.settings import Fraction, Settings
+from trigon_train.training.stored_settings import present_settings
 
-RECORD_VERSION, CURVE_VERSION = 3, 1
+RECORD_VERSION, CURVE_VERSION = 4, 1
 MAX_BYTES = 10_000_000
 
 Content = TypeVar("Content")
@@ -37,6 +38,11 @@ class RunRecord(BaseModel):
     @property
     def seed(self) -> int:
         return self.settings.seed
+
+    @property
+    def is_of_this_release(self) -> bool:
+        release = self.versions.get("trigon-env")
+        return (self.format, release) == (RECORD_VERSION, version("trigon-env"))
 
 
 class CurvePoint(BaseModel):
@@ -76,7 +82,7 @@ class RunFolder:
         self.logs = self.path / "tensorboard"
 
     def holds_a_run(self) -> bool:
-        files = (self.record_file, self.policy_file, self.evaluation_file)
+        files = (self.record_file, self.policy_file, self.curve_file, self.evaluation_file)
         return any(file.exists() for file in files) or bool(self.checkpoint_files())
 
     def runs_by_seed(self) -> dict[int, "RunFolder"]:
@@ -95,18 +101,14 @@ class RunFolder:
     def record(self) -> RunRecord:
         if not self.record_file.exists():
             raise ValueError(f"{self.path} is not a run folder: it has no {self.record_file.name}")
-        return _read(self.record_file, RECORD_VERSION, RunRecord.model_validate)
+        return _read(self.record_file, RECORD_VERSION, _migrated_record)
 
     def curve(self) -> list[CurvePoint]:
-        if not self.curve_file.exists():
-            return []
-        return _read(self.curve_file, CURVE_VERSION, _Curve.model_validate).points
+        return curve.points if (curve := self._stored_curve()) else []
 
     def baselines(self) -> dict[str, float]:
-        """Other players' win rates on the curve's deals, by label. Older runs have none."""
-        if not self.curve_file.exists():
-            return {}
-        return _read(self.curve_file, CURVE_VERSION, _Curve.model_validate).baselines
+        """Other players' win rates on the curve's deals, by label, if the run has them."""
+        return curve.baselines if (curve := self._stored_curve()) else {}
 
     def evaluation(self) -> Evaluation | None:
         """The final result, which only a finished run has."""
@@ -145,9 +147,22 @@ class RunFolder:
         finally:
             lock.release()
 
+    def _stored_curve(self) -> _Curve | None:
+        if not self.curve_file.exists():
+            return None
+        return _read(self.curve_file, CURVE_VERSION, _Curve.model_validate)
+
 
 def set_aside(damaged: Path) -> None:
     damaged.replace(damaged.with_suffix(".damaged"))
+
+
+def _migrated_record(fields: dict[str, Any]) -> RunRecord:
+    settings = present_settings(fields.get("settings"))
+    record = RunRecord.model_validate(fields | {"settings": settings})
+    if record.format < 4 and record.settings.task == "Patience/Mixes-v0":
+        record.settings = record.settings.validated_on_held_out_mixes()
+    return record
 
 
 def _write(path: Path, fields: Any) -> None:

@@ -1,25 +1,26 @@
 """What a training config may say. docs/training.md describes each setting."""
 
-import hashlib
-import json
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from trigon_agents.policies.policy_file import Mode, NetworkSettings
-from trigon_env.checks import counted, one_of
+from trigon_env.checks import brief, counted, one_of
 from trigon_env.envs.tasks import HELD_OUT_MIXES, MIXES, TASK_KEYWORDS, TRAINING_MIXES
 from trigon_env.rules import Rules, get_rules
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Deals = Annotated[int, Field(ge=1, le=10**7)]
 
-_LARGEST_ROUND = 1 << 20
-# Stored fingerprints name a mix by the nearest of these, so no game may ever join them.
-_FINGERPRINT_GAMES = (
-    *("trigon", "trigon_left", "klondike", "klondike_draw3"),
-    *("saratoga", "thumb_and_pouch", "chinaman"),
-)
+_LARGEST_ROUND, _MOST_ENVS = 1 << 20, 65_536
+_TAKE_LISTS = [("value", "value"), ("ppo", "cards"), ("ppo", "moves_ahead")]
+_LOOKS_AHEAD = "its network looks one move ahead, through hand-made features"
+_AIDS_OF_NETWORKS = {
+    "suits": "its network sees hand-made features",
+    "moves": _LOOKS_AHEAD,
+    "moves_ahead": _LOOKS_AHEAD,
+    "value": "its network sees hand-made features",
+}
 _AGENTS_PART = {
     "full": "the agent makes every move",
     "onward": "the agent makes every move that has an alternative",
@@ -36,7 +37,7 @@ class _Stage(_Table):
     steps: int = Field(ge=1, le=10**12)
     mode: Mode | None = None  # The run's, unless a curriculum sets it.
     winnable_only: bool = False
-    envs: int = Field(default=1024, ge=1, le=65_536)
+    envs: int = Field(default=1024, ge=1, le=_MOST_ENVS)
     steps_per_env: int = Field(default=8, ge=2, le=4096)
     batch_size: int = Field(default=1024, ge=2, le=65_536)
     epochs: int = Field(default=1, ge=1, le=100)
@@ -116,7 +117,7 @@ class PlayoutsStage(_SupervisedStage):
 
 class ValueStage(_Stage):
     method: Literal["value"]
-    envs: int = Field(default=512, ge=1, le=65_536)
+    envs: int = Field(default=512, ge=1, le=_MOST_ENVS)
     steps_per_env: int = Field(default=32, ge=2, le=4096)
     learning_rate: float = Field(default=3e-3, gt=0, le=1)
     td_lambda: Fraction = 0.6
@@ -142,6 +143,7 @@ Stage = Annotated[
 class Validation(_Table):
     deals: Deals = 100_000
     times: int = Field(default=20, ge=1, le=10_000)
+    on_held_out_mixes: bool = False  # Only in stored runs, which go on as they began.
 
 
 class FinalEvaluation(_Table):
@@ -172,13 +174,21 @@ class Settings(_Table):
 
     @property
     def validation_games(self) -> list[Rules]:
-        if self._one_game == MIXES:
-            return list(HELD_OUT_MIXES)
+        if self.validation.on_held_out_mixes:
+            return self.test_games
+        return self.training_games
+
+    @property
+    def test_games(self) -> list[Rules]:
+        return list(HELD_OUT_MIXES) if self._one_game == MIXES else self.training_games
+
+    @property
+    def training_games(self) -> list[Rules]:
         return list(dict.fromkeys(self.mixes)) or [get_rules(self._one_game)]
 
     @property
     def rules(self) -> Rules:
-        """The game of the final comparison."""
+        """Its game, or the first of them."""
         return self.validation_games[0]
 
     @property
@@ -190,33 +200,66 @@ class Settings(_Table):
         return sum(stage.rounds * stage.steps_per_round for stage in self.stages)
 
     @property
-    def fingerprint(self) -> str:
-        """Equal for runs that differ only in their seed, device and final evaluation."""
-        games = [rules.name_among(_FINGERPRINT_GAMES) for rules in self.mixes or [self.rules]]
-        named = self.model_copy(update={"game": self.task or (games if self.mixes else games[0])})
-        fields = named.model_dump(exclude={"seed", "device", "evaluation"}, exclude_defaults=True)
-        return hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()[:16]
+    def teachers(self) -> list[str]:
+        taught = [stage for stage in self.stages if stage.method in ("imitation", "playouts")]
+        return list(dict.fromkeys(getattr(stage, "teacher", "heuristic") for stage in taught))
+
+    @property
+    def aids(self) -> list[str]:
+        """Whatever helps it but a teacher, and the observations, masks and rewards of its game."""
+        network, task = self.network, TASK_KEYWORDS.get(self.task or "", {})
+        rewards = {stage.reward for stage in self.stages if stage.method == "ppo"}
+        has_aid = {
+            _AIDS_OF_NETWORKS.get(network.kind): not network.module,
+            "its critic sees hand-made features": network.module and rewards,
+            "heuristic's move is one of its inputs": network.sees_advice,
+            "it chooses from heuristic's shortlist": network.useful_moves_only,
+            **dict.fromkeys((aid for stage in self.stages for aid in stage.aids()), True),
+            f"it starts from the network {self.start_from}": self.start_from,
+            "it trains on another reward than the task's": task and rewards - {task["reward"]},
+            "it trains in another mode than the task's": task
+            and any(stage.mode not in (None, self.mode) for stage in self.stages),
+            "its policy is chosen on the held-out mixes": self.validation.on_held_out_mixes,
+        }
+        return [aid for aid, applies in has_aid.items() if aid and applies]
+
+    @property
+    def users_code(self) -> dict[str, str]:
+        """The settings that make a run import or unpickle something, by their dotted keys."""
+        names = {"network.module": self.network.module or ""} | {
+            f"stages.{number}.teacher": stage.teacher
+            for number, stage in enumerate(self.stages)
+            if stage.method == "imitation"
+        }
+        # As in module:factory, sb3:FILE and RUN,network=module:factory.
+        return {key: name for key, name in names.items() if ":" in name}
+
+    def validated_on_held_out_mixes(self) -> Self:
+        validation = self.validation.model_copy(update={"on_held_out_mixes": True})
+        return self.model_copy(update={"validation": validation})
 
     def description(self) -> list[str]:
-        """Sentences that name the method, the mode, and any teacher or aid."""
-        lines, teachers, aids = [], [], []
+        """Sentences that name the games, the method, the mode, and any teacher or aid."""
+        lines = [f"Game: {self._games_in_words()}."]
         for number, stage in enumerate(self.stages, 1):
             label = "Method" if len(self.stages) == 1 else f"Stage {number}"
             mode = f" in {stage.mode} mode" if stage.mode not in (None, self.mode) else ""
             steps = counted(stage.rounds * stage.steps_per_round, "step")
             lines.append(f"{label}: {stage.summary()}; {steps}{mode}.")
-            aids += stage.aids()
-            if stage.method in ("imitation", "playouts"):
-                teachers.append(getattr(stage, "teacher", "heuristic"))
-        aids += ["heuristic's move is one of its inputs"] * self.network.sees_advice
-        aids += [f"it starts from the network {self.start_from}"] * bool(self.start_from)
-        aids += ["it chooses from heuristic's shortlist"] * self.network.useful_moves_only
         return [
             *lines,
             f"Mode: {self.mode}, in which {_AGENTS_PART[self.mode]}.",
-            f"Teacher: {', '.join(dict.fromkeys(teachers)) or 'none'}.",
-            f"Aids: {'; '.join(dict.fromkeys(aids)) or 'none'}.",
+            f"Teacher: {', '.join(self.teachers) or 'none'}.",
+            f"Aids: {'; '.join(self.aids) or 'none'}.",
         ]
+
+    def _games_in_words(self) -> str:
+        mixes = counted(len(self.training_games), "mix", "mixes")
+        if self._one_game == MIXES:
+            held_out = len(self.test_games)
+            return f"{self.task}, trained on {mixes} and tested on the {held_out} held out"
+        game = f"a list of {mixes}" if isinstance(self.game, list) else self.game
+        return f"{game}, trained on training deals and tested on test deals"
 
     @model_validator(mode="before")
     @classmethod
@@ -235,6 +278,16 @@ class Settings(_Table):
                 for stage in fields["stages"]
             ]
         return fields
+
+    @field_validator("game", mode="before")
+    @classmethod
+    def _each_as_often_as_its_weight(cls, game: Any) -> Any:
+        if not isinstance(game, list):
+            return game
+        entries = [_weighted(each) for each in game]
+        if sum(weight for _, weight in entries) > _MOST_ENVS:
+            raise ValueError(f"the weights must add up to {_MOST_ENVS:,} at most")
+        return [name for name, weight in entries for _ in range(weight)]
 
     @field_validator("game")
     @classmethod
@@ -255,10 +308,13 @@ class Settings(_Table):
     def _fault_of_list(self, stage: Stage) -> str | None:
         if not self.mixes:
             return None
-        if (stage.method, self.network.kind) not in [("value", "value"), ("ppo", "moves_ahead")]:
-            return "a list of games needs the method value, or ppo with network.kind 'moves_ahead'"
+        if (stage.method, self.network.kind) not in _TAKE_LISTS:
+            return (
+                "a list of games needs the method value, or ppo with network.kind 'cards' or "
+                "'moves_ahead'"
+            )
         if stage.envs < len(self.mixes):
-            return "envs must be at least one for each game listed"
+            return f"envs must be at least one for each game listed, by weight: {len(self.mixes)}"
         for key in ("winnable_only", "solver_shaping", "critic_sees_all"):
             if getattr(stage, key, False):
                 return f"{key} needs one game, not a list of them"
@@ -269,6 +325,9 @@ class Settings(_Table):
         for key in ("winnable_only", "solver_shaping"):
             if getattr(stage, key, False) and not self.rules.trigon_like:
                 return f"{key} needs a Trigon-like game, and {self.game} is none"
+        for key in ("solver_shaping", "critic_sees_all"):
+            if getattr(stage, key, False) and self.network.kind == "cards":
+                return f"{key} is not for network.kind 'cards'"
         if mode in every_move and stage.method in ("playouts", "value"):
             return f"the method {stage.method} needs mode 'decisions' or 'useful'"
         if (stage.method == "value") != (self.network.kind == "value"):
@@ -278,3 +337,16 @@ class Settings(_Table):
         if self.network.useful_moves_only and every_move & {mode, self.mode}:
             return "network.useful_moves_only needs mode 'decisions' or 'useful' throughout"
         return None
+
+
+def _weighted(entry: Any) -> tuple[str, int]:
+    match entry:
+        case str():
+            return entry, 1
+        case {"game": str(game), "weight": int(weight), **others} if not others:
+            if type(weight) is int and weight >= 1:
+                return game, weight
+    raise ValueError(
+        'write each entry as "klondike", or with a whole weight of 1 or more, as '
+        f'{{ game = "klondike", weight = 2 }}; not {brief(entry)}'
+    )

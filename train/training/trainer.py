@@ -9,12 +9,14 @@ from trigon_agents.evaluation.progress import progress_bar
 from trigon_agents.policies.agent import agent_for, build_network, load_weights
 from trigon_agents.policies.tensors import Weights, copied_to_cpu
 from trigon_agents.policies.value_network import ValueNetwork
-from trigon_train.training.checkpoint import Checkpoint, Progress, write_chart, write_policy
+from trigon_train.training.checkpoint import Checkpoint, Progress
 from trigon_train.training.logs import Logs
 from trigon_train.training.methods import Method, method_for
 from trigon_train.training.methods.value import starting_weights
+from trigon_train.training.products import write_chart, write_policy
 from trigon_train.training.run_folder import CurvePoint, RunFolder
 from trigon_train.training.settings import Settings
+from trigon_train.training.stored_settings import fingerprint
 from trigon_train.training.validation import baseline_rates, wins_in_all_games
 
 CHECKPOINT_SECONDS = 10
@@ -42,7 +44,7 @@ def chosen_device(name: str) -> torch.device:
 class Trainer:
     def __init__(self, settings: Settings, folder: RunFolder, resumed: Checkpoint | None) -> None:
         self._settings, self._folder, self._resumed = settings, folder, resumed
-        self._progress = Progress(config=settings.fingerprint, seed=settings.seed)
+        self._progress = Progress(config=fingerprint(settings), seed=settings.seed)
         self._device = chosen_device(settings.device)
         self._seed_torch(self._seed(_WEIGHTS))
         self._network = build_network(
@@ -121,7 +123,7 @@ class Trainer:
         rates = {"win_rate": wins / deals} | baselines
         self._logs.add(steps, {f"validation/{label}": rate for label, rate in rates.items()})
         self._save(method)
-        write_policy(settings, self._folder, self._best)
+        write_policy(settings, self._folder, self._best, steps)
         self._folder.write_curve(curve, baselines)
         if steps < settings.steps and _is_long_ago(self._charted_at):
             write_chart(settings, self._folder)

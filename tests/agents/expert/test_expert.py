@@ -22,6 +22,7 @@ from trigon_env.envs.tasks import HELD_OUT_MIXES, TRAINING_MIXES
 from trigon_env.rules import get_rules
 from trigon_train.studies.expert import estimates_and_wins
 from trigon_train.training.config_file import read_config
+from trigon_train.training.stored_settings import fingerprint
 
 VALIDATION = SPLITS["validation"].start
 WEIGHTS = Path(trigon_agents.expert.__file__).parent
@@ -45,7 +46,7 @@ def test_each_network_is_made_by_a_shipped_config_and_all_are_small():
     for name, path in NETWORKS.items():
         config = name if name in ("saratoga", "thumb_and_pouch", "klondike") else f"expert-{name}"
         info = read_info(path)
-        assert (info.config, info.seed) == (read_config(config).fingerprint, 0)
+        assert (info.config, info.seed) == (fingerprint(read_config(config)), 0)
         assert name in (BASE, GENERAL) or network_for(get_rules(info.game)) == name
     assert sum(path.stat().st_size for path in NETWORKS.values()) < 25_000_000
 

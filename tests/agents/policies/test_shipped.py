@@ -8,6 +8,7 @@ import trigon_agents.policies
 from trigon_agents import evaluate, load
 from trigon_agents.policies.policy_file import read_info
 from trigon_train.training.config_file import read_config
+from trigon_train.training.stored_settings import fingerprint
 
 pytestmark = pytest.mark.slow
 
@@ -19,7 +20,7 @@ def test_it_is_small_and_made_by_the_config_of_its_name(name):
     path = Path(trigon_agents.policies.__file__).with_name(f"{name}.safetensors")
     info = read_info(path)
     assert path.stat().st_size < 2_000_000
-    assert (info.config, info.seed) == (read_config(name).fingerprint, 0)
+    assert (info.config, info.seed) == (fingerprint(read_config(name)), 0)
 
 
 @pytest.mark.parametrize(("name", "mode"), MODES.items())

@@ -7,11 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from trigon_env import GAMES, TASKS
-from trigon_env.envs.tasks import TASK_KEYWORDS
+from trigon_env import TASKS
+from trigon_env.envs.tasks import HELD_OUT_MIXES, TASK_KEYWORDS, TRAINING_MIXES
 from trigon_train import configs
 from trigon_train.training.config_file import MAX_BYTES, read_config
 from trigon_train.training.settings import ImitationStage, PlayoutsStage, PpoStage, Settings
+from trigon_train.training.stored_settings import fingerprint
 
 SHIPPED = sorted(Path(configs.__file__).parent.glob("*.toml"))
 STAGE = '[[stages]]\nmethod = "ppo"\nsteps = 100000\n'
@@ -37,10 +38,6 @@ def test_a_shipped_config_loads_by_path_and_by_name(path, tmp_path, monkeypatch)
     assert by_path == read_config(path.stem) == read_config(f"configs/{path.name}")
 
 
-def test_every_game_has_a_config():
-    assert {read_config(str(path)).rules.name for path in SHIPPED} >= set(GAMES)
-
-
 @pytest.mark.parametrize("task", TASKS)
 def test_a_tasks_id_is_a_config_with_its_mode_and_reward_and_within_its_budget(task):
     settings, keywords = read_config(task), TASK_KEYWORDS[task]
@@ -52,26 +49,48 @@ def test_a_tasks_id_is_a_config_with_its_mode_and_reward_and_within_its_budget(t
     )
     assert settings.steps <= 2_000_000
     assert settings.description()[-2:] == ["Teacher: none.", "Aids: none."]
-    assert Settings.model_validate(settings.model_dump()).fingerprint == settings.fingerprint
+    assert fingerprint(Settings.model_validate(settings.model_dump())) == fingerprint(settings)
 
 
-def test_the_task_of_mixes_is_validated_only_on_those_that_it_does_not_train_on():
+def test_the_task_of_mixes_is_validated_on_none_of_the_mixes_that_test_it():
     settings = read_config("Patience/Mixes-v0")
-    assert (len(settings.mixes), len(settings.validation_games)) == (37, 11)
-    assert not set(settings.mixes) & set(settings.validation_games)
+    assert settings.validation_games == settings.mixes == list(TRAINING_MIXES)
+    assert settings.test_games == list(HELD_OUT_MIXES)
+    assert "trained on 37 mixes and tested on the 11 held out" in settings.description()[0]
+    with pytest.raises(ValueError, match="cannot be validated on the mixes that test it"):
+        read_config("Patience/Mixes-v0", {"validation.on_held_out_mixes": True})
+
+
+@pytest.mark.parametrize(
+    ("changes", "aid"),
+    [
+        ({"network.kind": "moves_ahead"}, "looks one move ahead, through hand-made features"),
+        ({"network.kind": "moves"}, "looks one move ahead, through hand-made features"),
+        ({"network.kind": "suits"}, "network sees hand-made features"),
+        ({"network": {"kind": "suits", "module": "a:B"}}, "critic sees hand-made features"),
+        ({"stages.0.winnable_only": True}, "only on deals that the solver can win"),
+        ({"stages.0.reward": "foundation"}, "another reward than the task's"),
+        ({"stages.0.mode": "useful"}, "another mode than the task's"),
+    ],
+)
+def test_whatever_goes_beyond_a_tasks_own_observations_and_rewards_is_an_aid(changes, aid):
+    (named,) = read_config("Patience/Trigon-v0", changes).aids
+    assert aid in named
+
+
+def test_a_weight_repeats_a_game(read):
+    rest = f'mode = "useful"\n[network]\nkind = "cards"\n{STAGE}'
+    weighted = read(f'game = [{{ game = "klondike", weight = 2 }}, "trigon"]\n{rest}')
+    assert weighted == read(f'game = ["klondike", "klondike", "trigon"]\n{rest}')
 
 
 @pytest.mark.parametrize(
     ("config", "words"),
     [
-        ("default", ["playouts", "Mode: decisions", "Teacher: heuristic.", "charged for leaving"]),
-        ("pretrained", ["heuristic's move is one of its inputs"]),
-        ("pretrained-full", ["imitation of heuristic", "Mode: full", "Aids: none."]),
-        (
-            "full-curriculum",
-            ["Stage 1: PPO", "in decisions mode", "shape the reward", "hidden cards"],
-        ),
-        ("klondike", ["Method: value", "Mode: useful", "Teacher: none."]),
+        ("trigon", ["Mode: onward", "Teacher: none.", "one move ahead", "the solver can win"]),
+        ("pretrained", ["Teacher: heuristic.", "one of its inputs", "charged for leaving"]),
+        ("pretrained-full", ["imitation of heuristic", "Mode: full"]),
+        ("klondike", ["Method: value", "Mode: useful", "Teacher: none.", "tries moves ahead"]),
     ],
 )
 def test_settings_name_their_method_mode_teacher_and_aids(config, words):
@@ -100,7 +119,7 @@ def test_an_unknown_config_is_named():
 )
 def test_a_file_as_people_save_it_reads_as_a_clean_one(read, saved):
     assert read(saved) == read(CLEAN)
-    assert read(saved).fingerprint == read(CLEAN).fingerprint
+    assert fingerprint(read(saved)) == fingerprint(read(CLEAN))
 
 
 def test_a_teachers_path_stays_as_written(read):
@@ -110,8 +129,8 @@ def test_a_teachers_path_stays_as_written(read):
 
 
 def test_the_fingerprint_leaves_out_the_seed_alone(read):
-    assert read(f"seed = 4\n{CLEAN}").fingerprint == read(CLEAN).fingerprint
-    assert read(f"{CLEAN}epochs = 2").fingerprint != read(CLEAN).fingerprint
+    assert fingerprint(read(f"seed = 4\n{CLEAN}")) == fingerprint(read(CLEAN))
+    assert fingerprint(read(f"{CLEAN}epochs = 2")) != fingerprint(read(CLEAN))
 
 
 @pytest.mark.parametrize(
@@ -129,7 +148,13 @@ def test_the_fingerprint_leaves_out_the_seed_alone(read):
         (STAGE.replace('"ppo"', "“ppo”"), "is not valid TOML: Invalid value (at line 2"),
         (f'game = "Patience/Vegas"\n{STAGE}', "did you mean 'Patience/Vegas-v0'"),
         (f'game = "Patience/Vegas-v0"\nmode = "full"\n{STAGE}', "is played in useful mode"),
-        (f'game = "Patience/Mixes-v0"\n{STAGE}', "ppo with network.kind 'moves_ahead'"),
+        (f'game = "Patience/Mixes-v0"\n{STAGE}', "network.kind 'cards' or 'moves_ahead'"),
+        *(
+            (f"game = [{{ game = 'trigon', {rest} }}]\n{STAGE}", "game: write each entry as")
+            for rest in ("weight = 0", "weight = 0.5", "weight = true", "wieght = 2")
+        ),
+        (f"game = [{{ game = 'trigon', weight = 1e15 }}]\n{STAGE}", "must add up to 65,536"),
+        (f"{STAGE}critic_sees_all = true\n[network]\nkind = 'cards'", "not for network.kind"),
         (STAGE.replace("ppo", "playouts") + 'mode = "onward"', "playouts needs mode 'decisions'"),
         (STAGE.replace("[[stages]]", "[stages]"), "[[stages]], in double brackets"),
         ("stages = [1979-05-27]", "stages[1] must be a table"),

@@ -62,10 +62,11 @@ def test_the_callers_cuda_generator_is_left_as_it_was(train, tmp_path, monkeypat
         ((IMITATION, PLAYOUTS, PPO | {"critic_sees_all": True}), {"sees_advice": True}),
         ((PLAYOUTS,), {"kind": "moves"}),
         ((PPO,), {"kind": "moves_ahead"}),
+        ((IMITATION, PPO), {"kind": "cards"}),
         ((PLAYOUTS,), {"width": 64, "module": "tests.train.networks:linear"}),
         pytest.param((VALUE,), {"kind": "value", "width": 32}, marks=pytest.mark.ci_only),
     ],
-    ids=["suits", "moves", "ahead", "own", "value"],
+    ids=["suits", "moves", "ahead", "cards", "own", "value"],
 )
 def test_each_method_trains_on_another_device_and_goes_on_from_the_cpu(
     train, tmp_path, monkeypatch, stages, network
@@ -89,7 +90,7 @@ def test_each_method_trains_on_another_device_and_goes_on_from_the_cpu(
     here = shutil.copytree(tmp_path / "there", tmp_path / "here")
     for name in ("checkpoint.safetensors", "evaluation.json"):
         (here / name).unlink()
-    train("--out", here, "--resume", "--set", "device=cpu")
+    train(config, "--out", here, "--resume", "--set", "device=cpu")
     for name, weights in weights_of(tmp_path / "there").items():
         ends = [np.frombuffer(each, np.float32) for each in (weights, weights_of(here)[name])]
         np.testing.assert_allclose(*ends, atol=3e-3 + FIXED_STEP)

@@ -2,18 +2,22 @@
 
 import json
 from functools import partial
+from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
+import trigon_train
 from tests.env.playing import random_actions
 from tests.train.commands import error_of, output_of, result_of
 from tests.train.tiny import IMITATION, PLAYOUTS, PPO, policy_of, tiny_config, weights_of
 from trigon_agents import evaluate, load
-from trigon_agents.evaluation import outcomes
 from trigon_agents.policies.policy_file import read_info
 from trigon_env import GAMES, Positions
 from trigon_env.envs.options import SPLITS
+from trigon_env.notation import shared_actions
+from trigon_train.training.config_file import read_config
 from trigon_train.training.run_folder import RunFolder
 from trigon_train.training.validation import validation_wins
 
@@ -27,8 +31,12 @@ QUICK_END = ("--set", "evaluation.deals=1")  # The solver is slow outside Trigon
 @pytest.fixture
 def short_games(monkeypatch):
     """An untrained policy draws until it is cut off, which need not take a thousand steps."""
-    limited = partial(outcomes.TrigonVectorEnv, max_episode_steps=30)
-    monkeypatch.setattr(outcomes, "TrigonVectorEnv", limited)
+    monkeypatch.setattr("trigon_agents.answers.STEP_LIMIT", 30)
+
+
+@pytest.mark.usefixtures("short_games")
+def test_short_games_are_too_short_to_win_in_full_mode():
+    assert evaluate("random", deals=20, workers=1)["agents"][0]["cut_off_games"] >= 15
 
 
 def test_a_short_run_learns_and_keeps_its_best_policy(smoke_run):
@@ -81,9 +89,52 @@ def test_a_task_trains_by_its_id(train, tmp_path, task):
     train(task, "--out", "run", *QUICK_END, *(f"--set={change}" for change in small))
     info = read_info(RunFolder("run").policy_file)
     assert (info.task, info.mode, len(info.mixes)) == (task, "useful", 37 * ("Mixes" in task))
+    assert (info.steps, info.aids) == (1024, [])
     game = "trigon" if info.mixes else "klondike_draw3,passes=3,returns=true"
     played = evaluate("run", game, deals=20, solver_budget=0, workers=1)["agents"][0]
     assert played["illegal_games"] == 0
+
+
+@pytest.mark.parametrize("task", ["Patience/Trigon-v0", "Patience/Vegas-v0", "Patience/Mixes-v0"])
+def test_a_tasks_policy_plays_as_the_card_policy_that_was_trained(train, task):
+    from trigon_agents.policies.agent import agent_for, build_network
+    from trigon_train.training.methods import method_for
+
+    settings = read_config(task, {"stages.0.envs": 40, "stages.0.batch_size": 320})
+    network = build_network(settings.rules, settings.network, mixes=settings.mixes)
+    ppo = method_for(settings.stages[0], network, settings.mode)
+    ppo.start(0)
+    ppo.train_round(0.01, 0)
+    games, masks = ppo.games.in_play, ppo.games.action_masks()
+    assert ppo.games.single_observation_space == gym.make(task).observation_space
+    theirs = ppo.model.predict(games.shown(), action_masks=masks, deterministic=True)[0]
+    for row, mix in enumerate(games.mix_numbers):
+        rules = games.options.mixes[mix]
+        agent, shared = agent_for(network, settings.mode, game=rules), shared_actions(rules)
+        (own,) = agent.act(games.observations()[[row]], masks[[row]][:, shared])
+        assert shared[own] == theirs[row]
+
+
+def test_the_config_and_the_folder_have_defaults(train, tmp_path):
+    small = ["stages.0.steps=64", "stages.0.envs=1", "validation.deals=5", "evaluation.deals=1"]
+    assert "Aids: its network looks one move" in train(*(f"--set={change}" for change in small))
+    assert RunFolder("runs/trigon").record().config == "trigon"
+    assert "runs/trigon already holds a run" in error_of("train")
+    assert "steps was 64 and is now 3000000" in error_of("train", "trigon", "--resume")
+    assert trigon_train.train(tiny_config(tmp_path), workers=1).path == Path("runs/tiny")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--seed", 1, "--set", "seed=2"], "seed is given twice"),
+        (["--set", "mode=full", "--set", "mode = useful"], "mode is given twice"),
+        (["Patience/Vegas-v0", "--set", "game=Patience/Klondike-v0"], "has its own game"),
+    ],
+)
+def test_an_option_that_would_be_ignored_is_refused(train, tmp_path, arguments, cause):
+    assert cause in error_of("train", *arguments)
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_ppo_on_a_list_sees_and_plays_each_game_by_its_own_rules(train):
@@ -123,8 +174,9 @@ def test_the_folder_keeps_what_the_run_was_and_its_result(smoke_run):
         (IMITATION | {"envs": 1, "steps_per_env": 2, "steps": 80}, {"mode": "full"}),
         (PLAYOUTS, {"game": "thumb_and_pouch", "network": {"kind": "moves"}}),
         (PPO, {"mode": "onward", "network": AHEAD}),
+        (PPO, {"mode": "onward", "network": {"kind": "cards"}}),
     ],
-    ids=["ppo", "hindsight", "imitation", "rounds with no choice", "playouts", "onward"],
+    ids=["ppo", "hindsight", "imitation", "rounds with no choice", "playouts", "onward", "cards"],
 )
 @pytest.mark.usefixtures("short_games")
 def test_each_method_gives_the_same_policy_again(train, tmp_path, stage, settings):

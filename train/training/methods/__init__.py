@@ -35,9 +35,10 @@ def method_for(stage: Stage, network: nn.Module, mode: str) -> Method:
         return ValueLearning(stage, network)
     assert isinstance(network, PolicyNetwork)
     if stage.method == "ppo":
-        from trigon_train.training.methods.ppo import Ppo
+        from trigon_train.training.methods.ppo import PpoOnFeatures, PpoOnPlanes
 
-        return Ppo(stage, network, mode)
+        ppo = PpoOnPlanes if network.settings.kind == "cards" else PpoOnFeatures
+        return ppo(stage, network, mode)
     from trigon_train.training.methods.supervised import Imitation, Playouts
 
     if stage.method == "imitation":

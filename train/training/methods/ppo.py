@@ -1,6 +1,7 @@
 """MaskablePPO from sb3-contrib, one round at a time, with a policy network and a critic."""
 
 import warnings
+from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from gymnasium import spaces
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.type_aliases import Schedule
-from stable_baselines3.common.vec_env import VecEnvWrapper
+from stable_baselines3.common.vec_env import VecEnv, VecEnvWrapper
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvStepReturn
 from torch import Tensor, nn
 
@@ -27,6 +28,7 @@ from trigon_env.engine.card_sets import RANKS, SUITS
 from trigon_env.engine.state import OBSERVATION_SIZE, POSITION, SHARED_ACTIONS, Array
 from trigon_env.notation import shared_actions
 from trigon_env.observations.compact import positions_from
+from trigon_train.sb3.card_policy import CardPolicy
 from trigon_train.sb3.scoring_policy import ScoringPolicy
 from trigon_train.sb3.vec_env import TrigonVecEnv
 from trigon_train.training.methods.hindsight import IN_UNSEEN_STOCK, Hindsight
@@ -36,27 +38,21 @@ from trigon_train.training.settings import PpoStage
 _CRITIC_WIDTH = 32
 
 
-class Ppo(OnGames):
-    def __init__(self, stage: PpoStage, network: PolicyNetwork, mode: str) -> None:
-        self._stage, device = stage, next(network.parameters()).device
-        self.adapter = TrigonVecEnv(
-            stage.envs,
-            network.mixes or network.rules,
-            mode=mode,
-            actions="shared" if network.mixes else "own",
-            reward=stage.reward,
-            winnable_only=stage.winnable_only,
-        )
-        self.games = self.adapter.games
-        self._wrapper: Hindsight | _InOwnActions | None = None
-        if network.mixes:
-            self._wrapper = _InOwnActions(self.adapter)
-        elif stage.solver_shaping or stage.critic_sees_all:
-            self._wrapper = Hindsight(self.adapter, stage.solver_shaping, stage.gamma)
+class Ppo(OnGames, ABC):
+    def __init__(
+        self,
+        stage: PpoStage,
+        policy: type[ScoringPolicy],
+        envs: VecEnv,
+        device: torch.device | str,
+        **keywords: Any,
+    ) -> None:
+        """`keywords` are the policy's, and `device` is where SB3 puts each batch."""
+        self._stage = stage
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             self._ppo = MaskablePPO(
-                ActorCritic,
-                self._wrapper or self.adapter,
+                policy,
+                envs,
                 n_steps=stage.steps_per_env,
                 batch_size=min(stage.batch_size, stage.steps_per_round),
                 n_epochs=stage.epochs,
@@ -64,21 +60,20 @@ class Ppo(OnGames):
                 gae_lambda=stage.gae_lambda,
                 clip_range=stage.clip_range,
                 ent_coef=stage.entropy,
-                policy_kwargs={"network": network, "critic_sees_all": stage.critic_sees_all},
-                device="cpu",
+                policy_kwargs=keywords,
+                device=device,
             )
         self._ppo.set_logger(Logger(None, []))
-        # SB3's buffers stay on the CPU, where the features are made. Only the weights move.
-        self.model = self._ppo.policy.to(device)
-        self.optimiser = torch.optim.Adam(self.model.parameters(), eps=1e-5, fused=True)
-        self._ppo.policy.optimizer = self.optimiser
+
+    @abstractmethod
+    def observations(self) -> Array:
+        """Of the games in play, as the policy takes them."""
 
     def train_round(self, learning_rate: float, seed: int) -> dict[str, float]:
         ppo = self._ppo
         ppo.lr_schedule = lambda _: learning_rate
         # The games may have been dealt or restored behind SB3's back.
-        wrapper = self._wrapper
-        ppo._last_obs = wrapper.current() if wrapper else self.games.in_play.observations()
+        ppo._last_obs = self.observations()
         ppo._last_episode_starts = np.zeros(self._stage.envs, np.bool_)
         np.random.seed(seed)  # SB3 shuffles its batches with NumPy's global generator.
         # One iteration never reaches this interval, so SB3 keeps its figures for us.
@@ -86,6 +81,58 @@ class Ppo(OnGames):
         logged = ppo.logger.name_to_value
         names = ("loss", "value_loss", "entropy_loss", "approx_kl", "explained_variance")
         return {f"train/{name}": float(logged[f"train/{name}"]) for name in names}
+
+    def _optimise_on(self, device: torch.device) -> None:
+        self.model = self._ppo.policy.to(device)
+        self.optimiser = torch.optim.Adam(self.model.parameters(), eps=1e-5, fused=True)
+        self._ppo.policy.optimizer = self.optimiser
+
+
+class PpoOnPlanes(Ppo):
+    """`CardPolicy` on the observations and actions of the tasks, with the network as its actor."""
+
+    def __init__(self, stage: PpoStage, network: PolicyNetwork, mode: str) -> None:
+        device = next(network.parameters()).device
+        envs = _envs(stage, network, mode, actions="shared", observation="planes_and_rules")
+        self.games = envs.games
+        super().__init__(stage, CardPolicy, envs, device, width=network.settings.width)
+        self._ppo.policy.actor = network.scorer
+        self._optimise_on(device)
+
+    def observations(self) -> Array:
+        return self.games.in_play.shown()
+
+
+class PpoOnFeatures(Ppo):
+    """For the networks that take positions, and make their own inputs from them."""
+
+    def __init__(self, stage: PpoStage, network: PolicyNetwork, mode: str) -> None:
+        self.adapter = _envs(stage, network, mode, actions="shared" if network.mixes else "own")
+        self.games = self.adapter.games
+        self._wrapper: Hindsight | _InOwnActions | None = None
+        if network.mixes:
+            self._wrapper = _InOwnActions(self.adapter)
+        elif stage.solver_shaping or stage.critic_sees_all:
+            self._wrapper = Hindsight(self.adapter, stage.solver_shaping, stage.gamma)
+        # SB3's buffers stay on the CPU, where the features are made. Only the weights move.
+        device = next(network.parameters()).device
+        envs, sees_all = self._wrapper or self.adapter, stage.critic_sees_all
+        super().__init__(stage, ActorCritic, envs, "cpu", network=network, critic_sees_all=sees_all)
+        self._optimise_on(device)
+
+    def observations(self) -> Array:
+        return self._wrapper.current() if self._wrapper else self.games.in_play.observations()
+
+
+def _envs(stage: PpoStage, network: PolicyNetwork, mode: str, **shown: str) -> TrigonVecEnv:
+    return TrigonVecEnv(
+        stage.envs,
+        network.mixes or network.rules,
+        mode=mode,
+        reward=stage.reward,
+        winnable_only=stage.winnable_only,
+        **shown,
+    )
 
 
 class ActorCritic(ScoringPolicy):

@@ -12,7 +12,8 @@ from trigon_agents.answers import answer_of, ask, new_games
 from trigon_agents.baselines.advice import HEURISTIC, advised_actions, play_out
 from trigon_agents.loading import load
 from trigon_agents.other_modes import InOtherMode
-from trigon_agents.policies.network import MASKED, PolicyNetwork, sample
+from trigon_agents.policies.network import PolicyNetwork, sample
+from trigon_agents.policies.tensors import MASKED
 from trigon_agents.protocol import Agent
 from trigon_env.engine.knowledge import reshuffle
 from trigon_env.engine.state import DRAW, POSITION, POSITION_SIZE, Array

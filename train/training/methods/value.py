@@ -105,9 +105,8 @@ class ValueLearning:
         restore_optimiser(self._optimiser, state)
         if self._muon:
             restore_optimiser(self._muon, part_of(state, "muon"))
-        if "luck" in state:  # Older checkpoints have neither.
-            self._luck.detach().copy_(state["luck"])
-            self._remainders.copy_(state["remainders"])
+        self._luck.detach().copy_(state["luck"])
+        self._remainders.copy_(state["remainders"])
         seen, mixes = state["games/seen"].numpy(), self._mixes
         for first, rules in enumerate(mixes):
             self._games[first :: len(mixes)] = positions_from(seen[first :: len(mixes)], rules)

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import one_hot, pad
 
-from trigon_agents.policies.network import MASKED
+from trigon_agents.policies.tensors import MASKED
 from trigon_env.engine.card_sets import CARDS, RANKS, SUITS
 from trigon_env.observations.planes import COLUMN_NUMBER, COUNTS
 
