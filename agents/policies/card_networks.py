@@ -104,7 +104,8 @@ class CardCritic(nn.Module):
 
     def forward(self, cards: Tensor, table: Tensor) -> Tensor:
         # One matrix takes three ranks of all suits to the units of the middle four cards.
-        weights = self.near[_KINSHIP].permute(0, 2, 3, 1, 4).reshape(SUITS * _CRITIC_UNITS, -1)
+        by_kinship = self.near[_KINSHIP.to(self.near.device)]
+        weights = by_kinship.permute(0, 2, 3, 1, 4).reshape(SUITS * _CRITIC_UNITS, -1)
         windows = cards.flatten(1).unfold(1, _NEAR_RANKS * SUITS * _FEATURES, SUITS * _FEATURES)
         units = windows.contiguous() @ (_GAIN * weights.T)
         units = units + _GAIN * self.rank.repeat(1, SUITS, 1).flatten(1)
