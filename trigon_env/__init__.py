@@ -1,11 +1,9 @@
 """Gymnasium environments and an exact solver for Trigon solitaire and the Klondike family."""
 
-import gymnasium
-
-from trigon_env.envs.options import STEP_LIMIT
 from trigon_env.envs.positions import Positions
+from trigon_env.envs.registration import register_ids
 from trigon_env.envs.single import TrigonEnv
-from trigon_env.envs.tasks import TASK_KEYWORDS, TASKS
+from trigon_env.envs.tasks import TASKS
 from trigon_env.envs.vector import TrigonVectorEnv
 from trigon_env.envs.wrappers import MaskInObservation
 from trigon_env.formats.boards import board_text
@@ -15,7 +13,7 @@ from trigon_env.formats.pysol import pysol_layout
 from trigon_env.formats.records import GameRecord
 from trigon_env.observations.compact import ObservationViews, observation_views
 from trigon_env.observations.planes import planes
-from trigon_env.rules import GAMES, Rules, environment_id
+from trigon_env.rules import GAMES, Rules
 from trigon_env.solving import Solution, solve
 from trigon_env.text.wrapper import AsText
 
@@ -43,18 +41,4 @@ __all__ = [
     "solve",
 ]
 
-for _game in GAMES:
-    gymnasium.register(
-        environment_id(_game),
-        entry_point="trigon_env:TrigonEnv",
-        vector_entry_point="trigon_env:TrigonVectorEnv",
-        max_episode_steps=STEP_LIMIT,
-        kwargs={"game": _game},
-    )
-for _task, _keywords in TASK_KEYWORDS.items():
-    gymnasium.register(
-        _task,
-        entry_point="trigon_env:TrigonEnv",
-        vector_entry_point="trigon_env.envs.vector:without_step_limit",
-        kwargs=dict(_keywords),
-    )
+register_ids()

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from gymnasium.wrappers import TransformObservation
+from gymnasium.wrappers.vector import DictInfoToList
 
 from trigon_env import GAMES, MaskInObservation
 from trigon_env.rules import environment_id
@@ -147,3 +148,61 @@ def test_a_copy_of_a_vector_environment_goes_on_as_the_original_does(clone):
     envs = MaskInObservation(gym.make_vec("Patience/Mixes-v0", 2), "rllib")
     actions = envs.reset(seed=2)[0]["action_mask"].argmax(axis=1)
     np.testing.assert_equal(clone(envs).step(actions), envs.step(actions))
+
+
+def draw_last(masks):
+    masks = masks.astype(np.bool_)
+    masks[..., 0] &= ~masks[..., 1:].any(axis=-1)
+    return masks
+
+
+class DrawLast(gym.Wrapper):
+    def action_masks(self):
+        return draw_last(self.unwrapped.action_masks())
+
+
+class AllDrawLast(gym.vector.VectorWrapper):
+    def action_masks(self):
+        return draw_last(self.unwrapped.action_masks())
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: gym.Wrapper(DrawLast(gym.make("Klondike-v0"))),
+        lambda: DictInfoToList(AllDrawLast(gym.make_vec("Klondike-v0", 2))),
+        lambda: gym.make_vec("Klondike-v0", 2, "sync", wrappers=[DrawLast]),
+        lambda: gym.make_vec("Klondike-v0", 2, "async", wrappers=[DrawLast]),
+    ],
+)
+def test_the_mask_is_that_of_the_outermost_action_masks(make):
+    env, withheld = MaskInObservation(make(), "tianshou"), 0
+    seen, info = env.reset(seed=0)
+    for _ in range(10):
+        rows = isinstance(info, list)
+        own = np.array([each["action_mask"] for each in info]) if rows else info["action_mask"]
+        np.testing.assert_array_equal(seen["mask"], draw_last(own))
+        withheld += np.sum(seen["mask"] != own)
+        seen, *_, info = env.step(seen["mask"].argmax(axis=-1))
+    env.close()
+    assert withheld
+
+
+@pytest.mark.parametrize("autoreset", ["NextStep", "SameStep", "Disabled"])
+@pytest.mark.parametrize("list_is_outermost", [True, False])
+def test_a_list_of_infos_is_as_from_single_environments(list_is_outermost, autoreset):
+    task, wrap = "Patience/Trigon-v0", lambda env: MaskInObservation(env, "torchrl")
+    ours = gym.make_vec(task, 3, autoreset_mode=autoreset, mode="useful")
+    ours = DictInfoToList(wrap(ours)) if list_is_outermost else wrap(DictInfoToList(ours))
+    resets = {"autoreset_mode": autoreset}
+    each = DictInfoToList(gym.make_vec(task, 3, "sync", resets, [wrap], mode="useful"))
+    outcome, ended = ours.reset(seed=[0, 1, 2]), 0
+    np.testing.assert_equal(outcome, each.reset(seed=[0, 1, 2]))
+    for _ in range(12):
+        actions = outcome[0]["action_mask"].argmax(axis=1)
+        np.testing.assert_equal(outcome := ours.step(actions), each.step(actions))
+        ended += (over := outcome[2]).sum()
+        if autoreset == "Disabled" and over.any():
+            outcome = ours.reset(options={"reset_mask": over})
+            np.testing.assert_equal(outcome, each.reset(options={"reset_mask": over}))
+    assert ended >= 3

@@ -11,9 +11,11 @@ from torch import Tensor
 from trigon_agents.policies.card_networks import CardActor, CardCritic, cards_and_table
 from trigon_agents.policies.network import sample
 from trigon_env.checks import whole_number
-from trigon_env.engine.card_sets import CARDS
-from trigon_env.observations.planes import SHAPE, SHAPE_WITH_RULES
+from trigon_env.engine.card_sets import CARDS, RANKS
+from trigon_env.observations.planes import SHAPE, SHAPE_WITH_RULES, SHARES_OF_BYTES
 from trigon_train.sb3.scoring_policy import ScoringPolicy
+
+_SHARES_OF_BYTES = torch.from_numpy(SHARES_OF_BYTES)
 
 
 class CardPolicy(ScoringPolicy):
@@ -31,13 +33,19 @@ class CardPolicy(ScoringPolicy):
         optimizer_class: type[torch.optim.Optimizer] = torch.optim.Adam,
         optimizer_kwargs: dict[str, Any] | None = None,
     ) -> None:
-        if observation_space.shape not in (SHAPE, SHAPE_WITH_RULES):
+        self._reads_bytes = observation_space.dtype == "uint8"
+        # SB3 takes bytes for an image whose last dimension is its channels, and moves that first.
+        shape = observation_space.shape or ()
+        self._is_transposed = shape[:1] == (RANKS,)
+        shape = (*shape[1:], RANKS) if self._is_transposed else shape
+        if shape not in (SHAPE, SHAPE_WITH_RULES):
             raise ValueError(
                 f"CardPolicy needs planes of the shape {SHAPE} or {SHAPE_WITH_RULES}, not "
                 f'{observation_space.shape}: use a task, or observation="planes"'
             )
         if not isinstance(action_space, spaces.Discrete) or action_space.n % CARDS != 1:
             raise ValueError(f"CardPolicy needs the actions of trigon-env, not {action_space}")
+        self._planes = shape[0]
         self._width, self._actions = whole_number("width", width, 1, 4096), int(action_space.n)
         super().__init__(
             observation_space,
@@ -48,9 +56,8 @@ class CardPolicy(ScoringPolicy):
         )
 
     def _build(self, lr_schedule: Schedule) -> None:
-        planes, *_ = self.observation_space.shape or SHAPE
-        self.actor = CardActor(planes, self._actions, self._width)
-        self.critic = CardCritic(planes, self._width)
+        self.actor = CardActor(self._planes, self._actions, self._width)
+        self.critic = CardCritic(self._planes, self._width)
         keywords = {"lr": lr_schedule(1), **self.optimizer_kwargs}
         self.optimizer = self.optimizer_class(self.parameters(), **keywords)
 
@@ -65,22 +72,29 @@ class CardPolicy(ScoringPolicy):
         }
 
     def values_and_logits(self, observations: Tensor, masks: Any) -> tuple[Tensor, Tensor]:
-        seen = cards_and_table(observations)
+        seen = self._seen(observations)
         return self.critic(*seen), self.actor(*seen, self._allowed(observations, masks))
 
     def predict_values(self, obs: Any) -> Tensor:
-        values: Tensor = self.critic(*cards_and_table(obs))
+        values: Tensor = self.critic(*self._seen(obs))
         return values
 
     def get_distribution(self, obs: Any, action_masks: Any = None) -> MaskableDistribution:
-        logits = self.actor(*cards_and_table(obs), self._allowed(obs, action_masks))
+        logits = self.actor(*self._seen(obs), self._allowed(obs, action_masks))
         return self.action_dist.proba_distribution(logits)
 
     def _predict(
         self, observation: Any, deterministic: bool = False, action_masks: Any = None
     ) -> Tensor:
-        logits = self.actor(*cards_and_table(observation), self._allowed(observation, action_masks))
+        logits = self.actor(*self._seen(observation), self._allowed(observation, action_masks))
         return logits.argmax(dim=1) if deterministic else sample(logits)
+
+    def _seen(self, planes: Tensor) -> tuple[Tensor, Tensor]:
+        if self._is_transposed and planes.size(1) == RANKS:
+            planes = planes.permute(0, 2, 3, 1)
+        if self._reads_bytes:
+            planes = _SHARES_OF_BYTES.to(planes.device)[planes.long()]
+        return cards_and_table(planes)
 
     def _allowed(self, observations: Tensor, masks: Any) -> Tensor:
         shape, device = (observations.size(0), self._actions), observations.device

@@ -1,6 +1,5 @@
 """Where each game's next deal comes from: its random stream, over a split or a list of deals."""
 
-import warnings
 from typing import Any
 
 import numpy as np
@@ -33,7 +32,7 @@ class Dealer:
         listed = None if deals is None else listed_deals(deals)
         split = SPLITS[options.split]
         if listed is not None:
-            _warn_of_deals_outside(options.split, listed)
+            _refuse_deals_outside(options.split, listed)
             listed = self._winnable(listed) if options.winnable_only else listed
         self.listed = listed
         episodes["winnable_only"] = options.winnable_only and listed is None
@@ -64,17 +63,16 @@ class Dealer:
         return np.concatenate(kept)
 
 
-def _warn_of_deals_outside(split: str, deals: Array) -> None:
+def _refuse_deals_outside(split: str, deals: Array) -> None:
     numbers = SPLITS[split]
     outside = deals[(deals < numbers[0]) | (deals > numbers[-1])]
     if len(outside):
         first = int(outside[0])
         homes = [name for name, theirs in SPLITS.items() if first in theirs]
         advice = f"is a {homes[0]} deal: give split={homes[0]!r} if that is meant" if homes else ""
-        warnings.warn(
-            f"the list of deals has {len(outside):,} outside the {split} split, which runs from "
-            f"{numbers[0]:,} to {numbers[-1]:,}. Deal {first:,} {advice or 'is in no split'}",
-            stacklevel=4,
+        raise ValueError(
+            f"the list of deals has {len(outside):,} outside split={split!r}, which runs from "
+            f"{numbers[0]:,} to {numbers[-1]:,}. Deal {first:,} {advice or 'is in no split'}"
         )
 
 

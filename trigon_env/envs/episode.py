@@ -64,6 +64,8 @@ class Episode(Protocol):
     first_deal: Large  # Of the split, whose size is a power of two.
     deal_bits: Large
     step_limit: Large
+    masked_steps: Annotated[int, np.int32]  # The masked actions since the last legal one.
+    masked_limit: Annotated[int, np.int32]  # Or 0 for none.
     phase: Small
     paid: Small  # Banked cards that have been rewarded.
     mode: Small
@@ -137,7 +139,7 @@ def _begin(episode: Episode, resumed: bool) -> None:
     else:
         offer_legal_moves(episode.position, FULL, episode.menu)
         goes_on = not (resumed and is_over(episode.position))
-    episode.phase = PLAYING
+    episode.phase, episode.masked_steps = PLAYING, 0
     if not goes_on:
         episode.phase = DECIDED
         offer_only(episode.menu, DRAW)
@@ -191,6 +193,17 @@ def make_move(episode: Episode, move: int) -> float:
 
 
 @kernel(inline=True)
+def take_action(episode: Episode, action: int, action_count: int) -> tuple[int, float, bool]:
+    """Returns the `legal_move`, the reward, and whether masked actions have reached their limit."""
+    move = legal_move(episode, action, action_count)
+    if move == NO_MOVE:
+        episode.masked_steps += episode.masked_steps < episode.masked_limit
+        return move, 0.0, 0 < episode.masked_limit <= episode.masked_steps
+    episode.masked_steps = 0
+    return move, make_move(episode, move), False
+
+
+@kernel(inline=True)
 def is_success(episode: Episode) -> bool:
     return episode.phase == TERMINATED and episode.position.banked == ALL_CARDS
 
@@ -218,10 +231,9 @@ def show_one(episodes: Array, observation: Array, mask: Array) -> tuple[int, int
 @kernel(entry=True)
 def step_one(
     episodes: Array, action: int, observation: Array, mask: Array
-) -> tuple[int, float, bool, int]:
-    """Returns the `legal_move`, the reward, whether the game ended, and the cards banked."""
+) -> tuple[int, float, bool, bool, int]:
+    """Returns the `legal_move`, the reward, terminated, truncated and the cards banked."""
     episode = episodes[0]
-    move = legal_move(episode, action, len(mask))
-    reward = 0.0 if move == NO_MOVE else make_move(episode, move)
+    move, reward, cut_off = take_action(episode, action, len(mask))
     show(episode, observation, mask)
-    return move, reward, episode.phase == TERMINATED, count_bits(episode.position.banked)
+    return move, reward, episode.phase == TERMINATED, cut_off, count_bits(episode.position.banked)

@@ -63,10 +63,12 @@ class GamesInPlay:
     def planes(self, with_rules: bool = False) -> Array:
         return planes_of(self.true_positions, with_rules)
 
-    def shown(self, kind: str | None = None) -> Array:
-        """Observations of this kind, or of the environment's."""
+    def shown(self, kind: str | None = None, dtype: str | None = None) -> Array:
+        """Observations of this kind and type, or of the environment's."""
         kind = kind or self.options.observation
-        return self.observations() if kind == "compact" else self.planes(kind != "planes")
+        if kind == "compact":
+            return self.observations()
+        return planes_of(self.true_positions, kind != "planes", dtype or self.options.dtype)
 
     def masks(self) -> Array:
         masks = np.empty((len(self), self.options.action_count), np.int8)
@@ -125,6 +127,7 @@ class GamesInPlay:
             episodes["position"][name] = arrays[name]
         for name in _EPISODE_FIELDS:
             episodes[name] = arrays[name]
+        episodes["masked_steps"] = 0
         _restore_menus(episodes)
         self.episodes[:] = episodes
 

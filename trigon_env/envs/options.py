@@ -8,12 +8,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from gymnasium import spaces
 
-from trigon_env.checks import one_of, true_or_false
+from trigon_env.checks import one_of, true_or_false, whole_number
 from trigon_env.engine.state import Array
 from trigon_env.envs.episode import EPISODE
 from trigon_env.envs.tasks import HELD_OUT_MIXES, TASK_KEYWORDS, TRAINING_MIXES
 from trigon_env.observations.compact import observation_space
-from trigon_env.observations.planes import planes_space
+from trigon_env.observations.planes import checked_dtype, planes_space
 from trigon_env.render import RENDER_MODES
 from trigon_env.rules import (
     EVERY_MOVE,
@@ -35,6 +35,14 @@ SPLITS = {
     "test": range(2**40),
 }
 STEP_LIMIT = 1000
+MASKED_LIMIT = 50
+
+
+class DefaultLimit(int):
+    """An id's step limit, as against the same number from a user."""
+
+
+DEFAULT_STEP_LIMIT = DefaultLimit(STEP_LIMIT)
 
 
 @dataclass(frozen=True)
@@ -48,10 +56,16 @@ class Options:
     illegal: str = "ignore"
     render_mode: str | None = None
     actions: str = "own"
+    dtype: str | None = None
+    max_masked_steps: int | None = None
 
     def __post_init__(self) -> None:
         one_of("mode", self.mode, MODES)
         one_of("observation", self.observation, OBSERVATIONS)
+        if self.dtype is not None:
+            object.__setattr__(self, "dtype", checked_dtype(self.dtype, self.observation))
+        if self.max_masked_steps is not None:
+            checked_limit("max_masked_steps", self.max_masked_steps, 2**31 - 1)
         one_of("reward", self.reward, ("foundation", "win"))
         one_of("split", self.split, SPLITS)
         one_of("value for illegal", self.illegal, ("ignore", "raise"))
@@ -73,6 +87,11 @@ class Options:
     @property
     def has_list(self) -> bool:
         return isinstance(self.game, tuple)
+
+    @property
+    def ends_by_itself(self) -> bool:
+        """Whether every game ends, as long as its actions are legal."""
+        return self.mode in ("useful", "onward")
 
     @cached_property
     def mixes(self) -> tuple[Rules, ...]:
@@ -103,26 +122,39 @@ class Options:
     def observation_space(self) -> spaces.Box:
         if self.observation == "compact":
             return observation_space(self.mixes, counts_idle_passes=self.mode == "onward")
-        return planes_space(with_rules=self.observation == "planes_and_rules")
+        return planes_space(self.observation == "planes_and_rules", self.dtype)
 
     def blank_episodes(self, count: int) -> Array:
         blank = np.zeros(1, EPISODE)
         blank["position"] = self.blank_positions[0]
         blank["mode"] = MODES.index(self.mode)
         blank["pays_for_win"] = self.reward == "win"
+        usual_limit = MASKED_LIMIT if self.ends_by_itself else 0
+        if self.illegal == "ignore":
+            blank["masked_limit"] = max(self.max_masked_steps or usual_limit, 0)
         return blank.repeat(count)
+
+
+def checked_limit(name: str, limit: Any, highest: int) -> int | None:
+    """None for no limit, which Gymnasium writes as -1."""
+    if limit is None or (isinstance(limit, int | np.integer) and limit == -1):
+        return None
+    return whole_number(name, limit, 1, highest)
 
 
 def options_for(game: Games, **keywords: Any) -> Options:
     """A keyword that is None has the task's value if `game` is a task's id, else its default."""
     given = {name: value for name, value in keywords.items() if value is not None}
-    tasks = filter(None, map(task_named, game if isinstance(game, list | tuple) else [game]))
     implied: dict[str, Any] = {}
-    for task in tasks:
-        for name, value in TASK_KEYWORDS[task].items():
+    for task in tasks_among(game):
+        for name, value in (TASK_KEYWORDS[task] | {"max_masked_steps": MASKED_LIMIT}).items():
             if name not in ("game", *given) and implied.setdefault(name, value) != value:
                 raise ValueError(f"the tasks in the list differ in {name}: give that keyword")
     return Options(games_from(game, given.get("split", "train")), **implied, **given)
+
+
+def tasks_among(game: Games) -> list[str]:
+    return [*filter(None, map(task_named, game if isinstance(game, list | tuple) else [game]))]
 
 
 def games_from(game: Games, split: str) -> Rules | tuple[Rules, ...]:

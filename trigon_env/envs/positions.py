@@ -5,13 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from trigon_env.checks import brief, counted, one_of, whole_number
 from trigon_env.engine.card_sets import CARDS
 from trigon_env.engine.knowledge import turn_back
 from trigon_env.engine.modes import environments_move, play_in_mode
 from trigon_env.engine.state import BANKED, DRAW, NO_MOVE, POSITION, POSITION_SIZE, Array
-from trigon_env.envs.arguments import checked_actions, is_list, shuffle_stream
+from trigon_env.envs.arguments import checked_actions, shuffle_stream
 from trigon_env.envs.episode import (
     PLAYING,
     TRUNCATED,
@@ -19,13 +20,19 @@ from trigon_env.envs.episode import (
     make_move,
 )
 from trigon_env.envs.in_play import GamesInPlay
-from trigon_env.envs.options import OBSERVATIONS, Games, options_for
+from trigon_env.envs.options import OBSERVATIONS, Games, options_for, tasks_among
 from trigon_env.envs.tasks import ALL_MIXES, TRAINING_MIXES
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import copy_bytes, on_stack
 from trigon_env.notation import action_name
-from trigon_env.observations.planes import mixes_shown, observation_kind, positions_shown
-from trigon_env.rules import Rules, task_named
+from trigon_env.observations.planes import (
+    are_bytes,
+    checked_dtype,
+    mixes_shown,
+    observation_kind,
+    positions_shown,
+)
+from trigon_env.rules import Rules
 from trigon_env.solver.verdicts import (
     DEFAULT_BUDGET,
     LOST,
@@ -62,10 +69,13 @@ class Positions:
         A task's id brings its mode, actions and reward. Otherwise the mode is "decisions".
         """
         observations, stream = np.asarray(observations), shuffle_stream(seed)
-        if mode is None and not any(map(task_named, game if is_list(game) else [game])):
+        if mode is None and not tasks_among(game):
             mode = "decisions"
         kind = observation_kind(observations)
-        options = options_for(game, mode=mode, observation=kind, actions=actions, reward=reward)
+        dtype = "uint8" if kind != "compact" and are_bytes(observations) else None
+        options = options_for(
+            game, mode=mode, observation=kind, dtype=dtype, actions=actions, reward=reward
+        )
         if options.mixes is TRAINING_MIXES:  # The observations may be of any split.
             options = replace(options, game=ALL_MIXES)
         if len(options.mixes) == 1:
@@ -131,10 +141,11 @@ class Positions:
     def __copy__(self) -> "Positions":
         return self[:]
 
-    def observations(self, observation: str | None = None) -> Array:
-        """Of any kind that an environment shows; by default, the one that the source showed."""
+    def observations(self, observation: str | None = None, dtype: DTypeLike | None = None) -> Array:
+        """Of any kind and type that an environment shows; by default, as the source showed."""
         kind = self.in_play.options.observation if observation is None else observation
-        return self.in_play.shown(one_of("observation", kind, OBSERVATIONS))
+        one_of("observation", kind, OBSERVATIONS)
+        return self.in_play.shown(kind, None if dtype is None else checked_dtype(dtype, kind))
 
     def masks(self) -> Array:
         return self.in_play.masks()
@@ -175,12 +186,14 @@ class Positions:
         _step(children.in_play, actions)
         return children, rows, actions
 
-    def afterstates(self, observation: str | None = None) -> tuple[Array, Array, Array]:
+    def afterstates(
+        self, observation: str | None = None, dtype: DTypeLike | None = None
+    ) -> tuple[Array, Array, Array]:
         """As `expand`, but only what each child shows just before its first new card turns up."""
         children, rows, actions = self._copies_with_actions()
         count = self.in_play.options.action_count
         step_until_a_card_turns(children.in_play.episodes, actions, count)
-        return children.observations(observation), rows, actions
+        return children.observations(observation, dtype), rows, actions
 
     def solve(self, budget: int = DEFAULT_BUDGET) -> Array:
         """For a player who sees every card: 1 won, 0 lost, -1 unknown within `budget` a row."""

@@ -42,6 +42,15 @@ def no_actions() -> "array[int]":
     return array("H")
 
 
+class _WithCounts(bytes):
+    """An episode's counts are no part of its position, but a look-ahead must not change them."""
+
+    counts: tuple[int, int]
+
+    def __reduce__(self) -> tuple[type[bytes], tuple[bytes]]:
+        return bytes, (bytes(self),)
+
+
 class Saver:
     """Writes and reads the positions of one environment."""
 
@@ -52,9 +61,12 @@ class Saver:
 
     def save(self, episodes: Array, mix: int, actions: "array[int] | None") -> bytes:
         name = self._names[mix]
-        fields = _FIELDS.pack(*_fields_of(episodes), actions is not None, len(name))
+        deal, phase, paid, counts = _fields_of(episodes)
+        fields = _FIELDS.pack(deal, phase, paid, actions is not None, len(name))
         body = b"".join((fields, episodes.tobytes()[:_CARDS_SIZE], name, actions or b""))
-        return _HEAD.pack(_MAGIC, FORMAT_VERSION, zlib.crc32(body)) + body
+        saved = _WithCounts(_HEAD.pack(_MAGIC, FORMAT_VERSION, zlib.crc32(body)) + body)
+        saved.counts = counts
+        return saved
 
     def restore(self, saved: bytes, episodes: Array) -> "array[int] | None":
         """Returns the actions so far, if they are known. A refusal leaves the episode as it was."""
@@ -64,7 +76,7 @@ class Saver:
         mix = self._mix_named(saved[_NAME_START:moves_start])
         fault, moves = _PARTS_DISAGREE, np.frombuffer(bytes(saved), np.uint8)
         if (len(saved) - moves_start) % 2 == 0:
-            fields = mix, deal, phase, paid, has_moves
+            fields = mix, deal, phase, paid, has_moves, *getattr(saved, "counts", (0, 0))
             fault = _take_up(episodes, self._scratch, moves, moves_start, *fields)
         if fault != SOUND:
             cause = FAULTS.get(fault, "its parts do not agree")
@@ -99,9 +111,10 @@ def _check_head(saved: bytes) -> None:
 
 
 @kernel(entry=True)
-def _fields_of(episodes: Array) -> tuple[int, int, int]:
+def _fields_of(episodes: Array) -> tuple[int, int, int, tuple[int, int]]:
     episode = episodes[0]
-    return episode.deal, PLAYING if episode.phase == TRUNCATED else episode.phase, episode.paid
+    phase = PLAYING if episode.phase == TRUNCATED else episode.phase
+    return episode.deal, phase, episode.paid, (episode.position.moves_made, episode.masked_steps)
 
 
 @kernel(entry=True)
@@ -115,6 +128,8 @@ def _take_up(
     phase: int,
     paid: int,
     has_moves: bool,
+    moves_made: int,
+    masked_steps: int,
 ) -> int:
     position = scratch[mix]
     fault = rebuild(position, saved[_CARDS_START:])
@@ -131,6 +146,7 @@ def _take_up(
     episode = episodes[0]
     copy_bytes(episode.position, position, POSITION_SIZE)
     episode.mix, episode.deal, episode.phase, episode.paid = mix, deal, phase, paid
+    episode.position.moves_made, episode.masked_steps = moves_made, masked_steps
     restore_menu(episode)
     return SOUND
 

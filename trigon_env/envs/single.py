@@ -9,6 +9,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from gymnasium.error import ResetNeeded
+from numpy.typing import DTypeLike
 
 from trigon_env import notation
 from trigon_env.checks import whole_number
@@ -61,6 +62,7 @@ class TrigonEnv(gym.Env[Array, Any]):
         *,
         mode: str | None = None,
         observation: str | None = None,
+        dtype: DTypeLike | None = None,
         actions: str | None = None,
         reward: str | None = None,
         split: str = "train",
@@ -68,6 +70,7 @@ class TrigonEnv(gym.Env[Array, Any]):
         winnable_only: bool = False,
         illegal: str = "ignore",
         render_mode: str | None = None,
+        max_masked_steps: int | None = None,
     ) -> None:
         self.render_mode = render_mode
         self.metadata = deepcopy(self.metadata)
@@ -75,12 +78,14 @@ class TrigonEnv(gym.Env[Array, Any]):
             game,
             mode=mode,
             observation=observation,
+            dtype=dtype,
             actions=actions,
             reward=reward,
             split=split,
             winnable_only=winnable_only,
             illegal=illegal,
             render_mode=render_mode,
+            max_masked_steps=max_masked_steps,
         )
         self.mode = options.mode
         self.mixes = options.mixes
@@ -99,6 +104,10 @@ class TrigonEnv(gym.Env[Array, Any]):
         self._deal, self._mix = GIVEN_DECK, 0
         # The game's own numbers of the moves so far; None for a game taken up in the middle.
         self._actions: array[int] | None = None
+
+    @property
+    def has_game(self) -> bool:
+        return self._playing or self.in_play.episodes["phase"].item() != NOT_STARTED
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
         options = own_options(options, self._has_list)
@@ -132,7 +141,7 @@ class TrigonEnv(gym.Env[Array, Any]):
         observation = np.empty(OBSERVATION_SIZE, np.uint8)
         mask = np.empty(self._action_count, np.int8)
         episodes = self.in_play.episodes
-        move, reward, terminated, banked = step_one(episodes, action, observation, mask)
+        move, reward, terminated, truncated, banked = step_one(episodes, action, observation, mask)
         if illegal := move == NO_MOVE:
             if self._options.illegal == "raise":
                 raise ValueError(f"{self.action_name(action)} is not legal in this position")
@@ -153,7 +162,7 @@ class TrigonEnv(gym.Env[Array, Any]):
         }
         if self._has_list:
             info["game"] = self._mix
-        return observation, reward, terminated, False, info
+        return observation, reward, terminated, truncated, info
 
     def action_masks(self) -> Array:
         return self._show()[1]["action_mask"].view(np.bool_)  # type: ignore[no-any-return]
@@ -268,5 +277,5 @@ class TrigonEnv(gym.Env[Array, Any]):
         return self.in_play.shown()[0] if self._shows_planes else observation, info
 
     def _require_game(self) -> None:
-        if not self._playing and self.in_play.episodes["phase"][0] == NOT_STARTED:
+        if not self.has_game:
             raise ResetNeeded("there is no game yet: call reset first")

@@ -9,11 +9,14 @@ from typing import Any, Literal, NoReturn
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
+from numpy.typing import DTypeLike
 
 from trigon_env.checks import one_of, whole_number
+from trigon_env.engine.card_sets import CARDS, RANKS, SUITS
 from trigon_env.engine.state import Array
 from trigon_env.envs import vector_kernels as kernels
 from trigon_env.envs.arguments import (
@@ -32,10 +35,13 @@ from trigon_env.envs.episode import GIVEN_DECK, TERMINATED
 from trigon_env.envs.in_play import GamesInPlay
 from trigon_env.envs.options import (
     STEP_LIMIT,
+    DefaultLimit,
     Games,
+    checked_limit,
     default_metadata,
     options_for,
     streams_for,
+    tasks_among,
 )
 from trigon_env.envs.positions import Positions, batch_of, copy_of
 from trigon_env.envs.threads import SharedWork
@@ -58,6 +64,7 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
     """Many games stepped by one kernel. Results do not depend on `threads`."""
 
     metadata = default_metadata() | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+    _spec: EnvSpec | None = None
 
     def __init__(
         self,
@@ -66,6 +73,7 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         *,
         mode: str | None = None,
         observation: str | None = None,
+        dtype: DTypeLike | None = None,
         actions: str | None = None,
         reward: str | None = None,
         split: str = "train",
@@ -73,6 +81,7 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         winnable_only: bool = False,
         illegal: str = "ignore",
         render_mode: str | None = None,
+        max_masked_steps: int | None = None,
         threads: int = 1,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         max_episode_steps: int | Literal["auto"] | None = "auto",
@@ -83,12 +92,14 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
             game,
             mode=mode,
             observation=observation,
+            dtype=dtype,
             actions=actions,
             reward=reward,
             split=split,
             winnable_only=winnable_only,
             illegal=illegal,
             render_mode=render_mode,
+            max_masked_steps=max_masked_steps,
         )
         self.mode = options.mode
         self.mixes = options.mixes
@@ -103,18 +114,17 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         self._refusals = kernels.REFUSE_MASKED if illegal == "raise" else 0
         if autoreset_mode == AutoresetMode.DISABLED:
             self._refusals |= kernels.REFUSE_ENDED
-        if isinstance(max_episode_steps, str) and max_episode_steps == "auto":
-            max_episode_steps = None if self.mode == "onward" else STEP_LIMIT
-        if max_episode_steps is None or (type(max_episode_steps), max_episode_steps) == (int, -1):
-            max_episode_steps = _NO_LIMIT
-        step_limit = whole_number("max_episode_steps", max_episode_steps, 1, _NO_LIMIT)
+        if isinstance(max_episode_steps, DefaultLimit) or str(max_episode_steps) == "auto":
+            has_none = options.ends_by_itself or tasks_among(game)
+            max_episode_steps = None if has_none else STEP_LIMIT
+        self._step_limit = checked_limit("max_episode_steps", max_episode_steps, _NO_LIMIT)
 
         self._action_count = options.action_count
         self._shows_planes, self._has_list = options.observation != "compact", options.has_list
         self.single_observation_space = options.observation_space()
         self.single_action_space = spaces.Discrete(self._action_count)
         self.in_play = GamesInPlay(options, options.blank_episodes(self.num_envs))
-        self.in_play.episodes["step_limit"] = step_limit
+        self.in_play.episodes["step_limit"] = self._step_limit or _NO_LIMIT
         self.dealer = Dealer(self.in_play, deals)
         self._dealing_for: np.random.Generator | None = None  # The `np_random` of the streams.
         self._listed_seeds: tuple[int, ...] | None = None
@@ -124,6 +134,17 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
     @property
     def rules(self) -> Rules:
         return self._options.rules
+
+    @property
+    def spec(self) -> EnvSpec | None:
+        return self._spec
+
+    @spec.setter
+    def spec(self, spec: EnvSpec | None) -> None:
+        """That from `gym.make_vec` has the id's step limit, whether or not it holds."""
+        if spec is not None and isinstance(spec.kwargs.get("max_episode_steps"), DefaultLimit):
+            spec.max_episode_steps = spec.kwargs["max_episode_steps"] = self._step_limit
+        self._spec = spec
 
     # The bounds of these two take more memory than the games do, and few programs read them.
     @cached_property
@@ -176,12 +197,16 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         episodes = self.in_play.episodes
         games = len(episodes)
         checked, rewards = checked_actions(actions, games), np.empty(games)
-        outputs, finals = kernels.new_outputs(games, self._action_count), None
+        planes = finals = None
+        if self._shows_planes:
+            space = self.single_observation_space
+            planes = np.empty((games, space.shape[0], CARDS), space.dtype)
+        outputs = kernels.new_outputs(games, self._action_count, planes is None)
         if self._keeps_finals:
             _, masks, numbers, _ = finals = kernels.new_outputs(games, self._action_count)
             masks.fill(0)
             numbers.fill(0)
-        arguments = episodes, checked, self.dealer.ready(), rewards, outputs, finals
+        arguments = episodes, checked, self.dealer.ready(), rewards, outputs, finals, planes
         if self._threads == 1 or games <= kernels.GAMES_IN_CHUNK:
             refused = kernels.step_alone(*arguments, self._refusals)
         else:
@@ -203,8 +228,8 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
             info |= self._final_info(finals, terminated | truncated)
         if self.render_mode == "human":
             self.render()
-        if self._shows_planes:
-            observations = self.in_play.shown()
+        if planes is not None:
+            observations = planes.reshape(games, -1, SUITS, RANKS)
         return observations, rewards, terminated, truncated, info
 
     def action_masks(self) -> Array:
@@ -296,7 +321,7 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         if self._shows_planes:
             positions = self._options.blank_positions.take(numbers[kernels.MIX].take(rows))
             rebuild_all(positions, last)
-            last = planes_of(positions, self._options.observation == "planes_and_rules")
+            last = planes_of(positions, self._options.observation != "planes", self._options.dtype)
         observations = np.empty(len(ended), object)
         observations[rows] = np.fromiter(last, object, len(rows))
         return {

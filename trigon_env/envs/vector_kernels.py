@@ -5,6 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from trigon_env.engine.menus import write_mask
 from trigon_env.engine.state import NO_MOVE, OBSERVATION_SIZE, Array
 from trigon_env.envs.episode import (
     MIX_OF_DEAL,
@@ -15,12 +16,12 @@ from trigon_env.envs.episode import (
     Episode,
     is_success,
     legal_move,
-    make_move,
-    show,
     start,
+    take_action,
 )
 from trigon_env.jit.compiler import kernel
-from trigon_env.jit.intrinsics import count_bits, fetch_add
+from trigon_env.jit.intrinsics import copy_bytes, count_bits, fetch_add
+from trigon_env.observations.planes import write_planes
 
 REFUSE_MASKED, REFUSE_ENDED = 1, 2
 KEEP = -3  # In place of a deal number: leave this game as it is.
@@ -38,9 +39,9 @@ SUCCESS, ILLEGAL, ENDED, CUT_OFF, PRESENT = range(5)
 _UINT8, _INT8, _INT64 = map(np.dtype, (np.uint8, np.int8, np.int64))
 
 
-def new_outputs(games: int, actions: int) -> Outputs:
+def new_outputs(games: int, actions: int, compact: bool = True) -> Outputs:
     return (
-        np.empty((games, OBSERVATION_SIZE), _UINT8),
+        np.empty((games if compact else 0, OBSERVATION_SIZE), _UINT8),
         np.empty((games, actions), _INT8),
         np.empty((3, games), _INT64),
         _blank_flags(games).copy(),
@@ -57,7 +58,9 @@ def _blank_flags(games: int) -> Array:
 @kernel(inline=True)
 def _report(episode: Episode, row: int, outputs: Outputs) -> None:
     observations, masks, numbers, _ = outputs
-    show(episode, observations[row], masks[row])
+    if len(observations):
+        copy_bytes(observations[row], episode.position, OBSERVATION_SIZE)
+    write_mask(episode.menu, episode.position.rules, masks[row])
     numbers[DEAL, row], numbers[MIX, row] = episode.deal, episode.mix
     numbers[BANKED, row] = count_bits(episode.position.banked)
 
@@ -105,13 +108,11 @@ def _step_game(
         start(episode, NEXT_IN_STREAM, MIX_OF_DEAL, mixes)
         return 0.0
     _, masks, _, flags = outputs
-    reward, move = 0.0, legal_move(episode, action, masks.shape[1])
-    if move != NO_MOVE:
-        reward = make_move(episode, move)
-    else:
+    move, reward, cut_off = take_action(episode, action, masks.shape[1])
+    if move == NO_MOVE:
         flags[ILLEGAL, row] = True
     episode.steps += 1
-    ended, cut_off = episode.phase == TERMINATED, episode.steps >= episode.step_limit
+    ended, cut_off = episode.phase == TERMINATED, cut_off or episode.steps >= episode.step_limit
     if ended or cut_off:
         flags[ENDED, row], flags[CUT_OFF, row] = ended, cut_off
         won = is_success(episode)
@@ -137,13 +138,32 @@ def _step_rows(
     outputs: Outputs,
     finals: Outputs | None,
     first: int,
-    count: int,
+    end: int,
 ) -> None:
     """With `finals`, a game that ends shows its end there and starts again at once."""
     # Told that no row is negative, the compiler drops its tests for counting from the end.
-    for row in range(max(first, 0), min(first + count, len(episodes))):
+    for row in range(max(first, 0), end):
         rewards[row] = _step_game(episodes[row], row, actions[row], mixes, outputs, finals)
         _report(episodes[row], row, outputs)
+
+
+@kernel(inline=True)
+def _step_chunk(
+    episodes: Array,
+    actions: Array,
+    mixes: Array,
+    rewards: Array,
+    outputs: Outputs,
+    finals: Outputs | None,
+    planes: Array | None,
+    first: int,
+) -> None:
+    """A chunk's records are still in the cache when its planes are written."""
+    end = min(first + GAMES_IN_CHUNK, len(episodes))
+    _step_rows(episodes, actions, mixes, rewards, outputs, finals, first, end)
+    if planes is not None:
+        for row in range(max(first, 0), end):
+            write_planes(episodes[row].position, planes[row])
 
 
 @kernel(entry=True)
@@ -154,12 +174,14 @@ def step_alone(
     rewards: Array,
     outputs: Outputs,
     finals: Outputs | None,
+    planes: Array | None,
     refusals: int,
 ) -> int:
     """Step every game and return -1, or step none and return the row of a refused action."""
     refused = first_bad_action(episodes, actions, outputs[1].shape[1], refusals)
     if refused < 0:
-        _step_rows(episodes, actions, mixes, rewards, outputs, finals, 0, len(episodes))
+        for first in range(0, len(episodes), GAMES_IN_CHUNK):
+            _step_chunk(episodes, actions, mixes, rewards, outputs, finals, planes, first)
     return refused
 
 
@@ -171,6 +193,7 @@ def step_games(
     rewards: Array,
     outputs: Outputs,
     finals: Outputs | None,
+    planes: Array | None,
     claims: Array,
     first_chunk: int,
 ) -> None:
@@ -182,8 +205,8 @@ def step_games(
     for turn in range(chunks):
         chunk = (first_chunk + turn) % chunks
         if fetch_add(claims, chunk, 1) == 0:
-            first, count = chunk * GAMES_IN_CHUNK, GAMES_IN_CHUNK
-            _step_rows(episodes, actions, mixes, rewards, outputs, finals, first, count)
+            first = chunk * GAMES_IN_CHUNK
+            _step_chunk(episodes, actions, mixes, rewards, outputs, finals, planes, first)
             fetch_add(claims, chunks, 1)
 
 

@@ -91,9 +91,10 @@ def _spread_bits(typing_context: Any, target: Any, start: Any, bits: Any, count:
         first = builder.gep(first_item(context, builder, target, arguments[0]), [arguments[1]])
         item, lanes = context.get_value_type(target.dtype), _REGISTER_BITS // target.dtype.bitwidth
         vector, last = ir.VectorType(item, lanes), count.literal_value - lanes
+        one = 255 if target.dtype == types.uint8 else 1
         for offset in [*range(0, last, lanes), last]:
             flags = _bits_as_flags(builder, arguments[2], offset, lanes)
-            values = builder.select(flags, vector([1] * lanes), vector([0] * lanes))
+            values = builder.select(flags, vector([one] * lanes), vector([0] * lanes))
             into = builder.gep(first, [_INT64(offset)])
             builder.store(values, builder.bitcast(into, vector.as_pointer()), align=1)
 
@@ -134,6 +135,7 @@ not_negative: Callable[[int], int] = intrinsic(_not_negative)
 # (target, source, count): each is a record or a contiguous array.
 copy_bytes: Callable[[Any, Any, int], None] = intrinsic(_copy_bytes)
 # (target, start, bits, count): writes the low `count` bits, a constant from 32 up, as 0s and 1s.
+# In uint8, as in an image, a 1 is written as 255.
 spread_bits: Callable[[Any, int, int, int], None] = intrinsic(prefer_literal=True)(_spread_bits)
 # (numbers, chosen, count): a bit for each of `count` bytes, a multiple of 4, whose place is chosen.
 collect_bits: Callable[[Any, int, int], int] = intrinsic(prefer_literal=True)(_collect_bits)

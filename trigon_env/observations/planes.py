@@ -6,7 +6,11 @@ from typing import Any
 
 import numpy as np
 from gymnasium import spaces
+from numba import types
+from numba.extending import overload
+from numpy.typing import DTypeLike
 
+from trigon_env.checks import one_of
 from trigon_env.engine.card_sets import (
     CARDS,
     NO_CARD,
@@ -34,7 +38,7 @@ from trigon_env.engine.state import (
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import copy_bytes, not_negative, spread_bits
 from trigon_env.observations.compact import observation_views, positions_from
-from trigon_env.rules import Rules, blank_positions, get_rules
+from trigon_env.rules import Rules, blank_positions, get_rules, task_named
 
 PLANES = 15
 (
@@ -62,34 +66,71 @@ SHAPE_WITH_RULES = (PLANES + 1, SUITS, RANKS)
 _STOCK_SIZE, _UNSEEN_STOCK, _WASTE_SIZE, _REDEALS = range(COLUMNS, COLUMNS + 4)
 _MOST_BURIED = COLUMNS - 1
 _MOST_ABOVE = MAX_HEIGHT - 1
-_PLACES = (np.arange(1, STOCK + 1) / STOCK).astype(np.float32)
-_BYTES_OF_SUIT = RANKS * _PLACES.itemsize
-_NUMBERS = np.arange(1, COLUMNS + 1, dtype=np.float32) / np.float32(COLUMNS)
-_ABOVE = (np.arange(MAX_HEIGHT) * (1 / _MOST_ABOVE)).astype(np.float32)
-_BURIED = (np.arange(MAX_HEIGHT + 1) * (1 / _MOST_BURIED)).astype(np.float32)
+
+BYTE = 255  # What stands for 1 in planes of uint8.
+_ROUNDING = 0.51 / BYTE
+_LARGEST_WHOLE = 100  # The most passes.
+# Every value of a plane is a share: _SHARES[whole, part].
+_PARTS = np.arange(_LARGEST_WHOLE + 1)
+_SHARES = np.minimum(_PARTS / np.maximum(_PARTS, 1)[:, None], 1).astype(np.float32)
+_BYTE_SHARES = np.rint(BYTE * _SHARES).astype(np.uint8)
 
 
-def planes(observations: Any, game: str | Rules = "trigon", *, with_rules: bool = False) -> Array:
+def _shares_of_bytes() -> Array:
+    """Where several round to one byte, that of the planes' usual wholes, or else the simplest."""
+    shares = np.arange(BYTE + 1, dtype=np.float32) / np.float32(BYTE)
+    for whole in (*_PARTS[:0:-1], STOCK, _MOST_ABOVE, COLUMNS):
+        shares[_BYTE_SHARES[whole]] = _SHARES[whole]
+    return shares
+
+
+SHARES_OF_BYTES = _shares_of_bytes()  # Indexed by planes of uint8, it gives those of float32.
+
+
+def planes(
+    observations: Any,
+    game: str | Rules = "trigon",
+    *,
+    with_rules: bool | None = None,
+    dtype: DTypeLike | None = None,
+) -> Array:
     """Compact observations, after any batch dimensions, as `observation="planes"` shows them.
 
-    `with_rules` gives those of "planes_and_rules".
+    `with_rules` gives those of "planes_and_rules", and is the default for a task's id.
     """
     observations = np.asarray(observations)
     observation_views(observations)  # Checks the width.
     positions = positions_from(observations.reshape(-1, OBSERVATION_SIZE), get_rules(game))
-    values = planes_of(positions, with_rules)
+    if with_rules is None:
+        with_rules = task_named(game) is not None
+    values = planes_of(positions, with_rules, None if dtype is None else checked_dtype(dtype))
     return values.reshape(observations.shape[:-1] + values.shape[1:])
 
 
-def planes_space(with_rules: bool = False) -> spaces.Box:
-    return spaces.Box(0, 1, SHAPE_WITH_RULES if with_rules else SHAPE, np.float32)
+def checked_dtype(dtype: Any, observation: str = "planes") -> str:
+    """The name of a type that this kind of observation can have."""
+    if isinstance(dtype, type | np.dtype):
+        dtype = np.dtype(dtype).name
+    if one_of("dtype", dtype, ("float32", "uint8")) != "uint8" and observation == "compact":
+        raise ValueError(f"compact observations are uint8: dtype={dtype!r} needs planes")
+    return str(dtype)
 
 
-def planes_of(positions: Array, with_rules: bool = False) -> Array:
+def planes_space(with_rules: bool = False, dtype: str | None = None) -> spaces.Box:
     shape = SHAPE_WITH_RULES if with_rules else SHAPE
-    values = np.empty((len(positions), shape[0], CARDS), np.float32)
+    return spaces.Box(0, BYTE, shape, np.uint8) if dtype == "uint8" else spaces.Box(0, 1, shape)
+
+
+def planes_of(positions: Array, with_rules: bool = False, dtype: str | None = None) -> Array:
+    shape = SHAPE_WITH_RULES if with_rules else SHAPE
+    values = np.empty((len(positions), shape[0], CARDS), dtype or np.float32)
     _write_all(positions, values)
     return values.reshape(-1, *shape)
+
+
+def are_bytes(given: Array) -> bool:
+    """Whether planes are those of uint8, though perhaps cast. Every position's have a 1."""
+    return given.dtype == np.uint8 or (given.dtype.kind in "iuf" and given.max(initial=0) == BYTE)
 
 
 def observation_kind(observations: Array) -> str:
@@ -112,14 +153,16 @@ def mixes_shown(observations: Array, mixes: Sequence[Rules]) -> Array:
             f"these are {len(mixes)} games, and {kind!r} observations do not say which a row is "
             "of: give 'planes_and_rules', or name the one game"
         )
-    _check_planes(observations)
-    stated = observations[:, None, THE_RULES, 0]
-    matches = (abs(stated - _rows_of_rules(tuple(mixes))) <= 1e-3).all(axis=2)
+    stated = _as_floats(observations)[:, None, THE_RULES, 0]
+    distinct = tuple(dict.fromkeys(mixes))
+    matches = (abs(stated - _rows_of_rules(distinct)) <= _ROUNDING).all(axis=2)
+    if (matches.sum(axis=1) > 1).any():
+        raise ValueError("planes cannot tell apart games whose many passes are so nearly the same")
     if not (is_known := matches.any(axis=1)).all():
         raise ValueError(
             f"the rules of observation {is_known.argmin()} are of none of the {len(mixes)} games"
         )
-    return matches.argmax(axis=1)  # type: ignore[no-any-return]
+    return np.take([mixes.index(rules) for rules in distinct], matches.argmax(axis=1))
 
 
 @lru_cache(64)
@@ -129,10 +172,10 @@ def _rows_of_rules(mixes: tuple[Rules, ...]) -> Array:
 
 def positions_from_planes(given: Array, rules: Rules) -> Array:
     """As `positions_from`, for a batch of planes, with or without the rules."""
-    _check_planes(given)
+    given = _as_floats(given)
     positions = positions_from(_compact(given[:, :PLANES].reshape(-1, PLANES, CARDS), rules), rules)
     expected = planes_of(positions, given.shape[1:] == SHAPE_WITH_RULES)
-    differs = (abs(expected - given) > 1e-3).any(axis=(1, 2, 3))
+    differs = (abs(expected - given) > _ROUNDING).any(axis=(1, 2, 3))
     if differs.any():
         raise ValueError(
             f"no {rules.name} position gives observation {differs.argmax()}: its planes disagree"
@@ -140,13 +183,15 @@ def positions_from_planes(given: Array, rules: Rules) -> Array:
     return positions
 
 
-def _check_planes(given: Array) -> None:
+def _as_floats(given: Array) -> Array:
     if given.shape[1:] not in (SHAPE, SHAPE_WITH_RULES):
         raise ValueError(f"observations need one row a game, not the shape {given.shape}")
     if given.dtype.kind not in "iuf":
         raise TypeError(f"planes must be numbers, not {given.dtype}")
-    if not ((given >= 0) & (given <= 1)).all():
-        raise ValueError("planes must hold values from 0 to 1")
+    highest = BYTE if are_bytes(given) else 1
+    if not ((given >= 0) & (given <= highest)).all():
+        raise ValueError(f"planes must hold values from 0 to {highest}")
+    return given if highest == 1 else given.astype(np.float32) / BYTE
 
 
 def _compact(values: Array, rules: Rules) -> Array:
@@ -182,34 +227,55 @@ def _compact(values: Array, rules: Rules) -> Array:
     return observations
 
 
+def _share(out: Array, part: int, whole: int) -> Any:
+    """For kernels: `part / whole` in the type of `out`."""
+    raise NotImplementedError
+
+
+@overload(_share, jit_options={"forceinline": True})  # type: ignore[untyped-decorator]
+def _share_for(out: Any, part: Any, whole: Any) -> Any:
+    shares = _BYTE_SHARES if out.dtype == types.uint8 else _SHARES
+
+    def share(out: Any, part: Any, whole: Any) -> Any:
+        return shares[not_negative(whole), not_negative(part)]
+
+    return share
+
+
 @kernel(entry=True)
 def _write_all(positions: Array, values: Array) -> None:
     for row in range(len(positions)):
-        position, out = positions[row], values[row]
-        for plane in (STOCK_PLACE, BURIED_BENEATH, COLUMN_NUMBER, CARDS_ABOVE, COUNTS):
-            _write_set(out, plane, 0)
-        _write_counts(position, out)
-        _write_columns(position, out)
-        _write_stock(position, out)
-        not_in_columns = position.known_stock | position.banked
-        face_up = ~not_in_columns if position.rules.face_up else position.runs
-        _write_set(out, UNTURNED, ~(face_up | not_in_columns))
-        _write_set(out, BANKED_CARD, position.banked)
-        _write_set(out, COLUMN_CARD, face_up)
-        _write_set(out, TOP, position.tops | waste_top(position))
-        _write_set(out, HEAD_OVER_CARDS, position.heads & ~position.bottoms)
-        _write_set(out, HEAD_OF_COLUMN, position.bottoms)
-        _write_set(out, NEXT_TO_BANK, next_to_bank(position.banked))
-        _repeat_first_row(out, COUNTS)
-        if len(out) > THE_RULES:
-            _write_rules(position.rules, out[THE_RULES])
-            _repeat_first_row(out, THE_RULES)
+        write_planes(positions[row], values[row])
+
+
+@kernel()
+def write_planes(position: Position, out: Array) -> None:
+    """`out` is float32 or uint8, with a row of 52 for each plane, and perhaps for the rules."""
+    for plane in (STOCK_PLACE, BURIED_BENEATH, COLUMN_NUMBER, CARDS_ABOVE, COUNTS):
+        _write_set(out, plane, 0)
+    _write_counts(position, out)
+    if len(out) > THE_RULES:
+        _write_rules(position.rules, out)
+    _write_columns(position, out)
+    _write_stock(position, out)
+    not_in_columns = position.known_stock | position.banked
+    face_up = ~not_in_columns if position.rules.face_up else position.runs
+    _write_set(out, UNTURNED, ~(face_up | not_in_columns))
+    _write_set(out, BANKED_CARD, position.banked)
+    _write_set(out, COLUMN_CARD, face_up)
+    _write_set(out, TOP, position.tops | waste_top(position))
+    _write_set(out, HEAD_OVER_CARDS, position.heads & ~position.bottoms)
+    _write_set(out, HEAD_OF_COLUMN, position.bottoms)
+    _write_set(out, NEXT_TO_BANK, next_to_bank(position.banked))
+    _repeat_first_row(out, COUNTS)
+    if len(out) > THE_RULES:
+        _repeat_first_row(out, THE_RULES)
 
 
 @kernel(inline=True)
 def _repeat_first_row(out: Array, plane: int) -> None:
     for suit in range(1, SUITS):
-        copy_bytes(out[plane, suit * RANKS :], out[plane], _BYTES_OF_SUIT)
+        copy_bytes(out[plane, suit * RANKS :], out[plane], RANKS * out.itemsize)
 
 
 @kernel(inline=True)
@@ -220,7 +286,7 @@ def _write_set(out: Array, plane: int, cards: int) -> None:
 @kernel(inline=True)
 def _write_stock(position: Position, out: Array) -> None:
     for index in range(position.stock_size - position.unseen_stock):
-        out[STOCK_PLACE, not_negative(position.stock[index])] = _PLACES[index]
+        out[STOCK_PLACE, not_negative(position.stock[index])] = _share(out, index + 1, STOCK)
     this_pass = stock_cards_at(position, places_left_in_pass(position))
     _write_set(out, STOCK_CARD, position.known_stock)
     _write_set(out, REACHABLE_THIS_PASS, this_pass)
@@ -235,9 +301,9 @@ def _write_columns(position: Position, out: Array) -> None:
         above = position.heights[column] - index
         while above > 0:
             card, above = not_negative(position.columns[column, not_negative(index)]), above - 1
-            out[COLUMN_NUMBER, card] = _NUMBERS[column]
-            out[CARDS_ABOVE, card] = _ABOVE[above]
-            out[BURIED_BENEATH, card] = _BURIED[not_negative(buried)]
+            out[COLUMN_NUMBER, card] = _share(out, column + 1, COLUMNS)
+            out[CARDS_ABOVE, card] = _share(out, above, _MOST_ABOVE)
+            out[BURIED_BENEATH, card] = _share(out, buried, _MOST_BURIED)
             buried += not_in_runs >> card & 1
             index += 1
 
@@ -245,22 +311,25 @@ def _write_columns(position: Position, out: Array) -> None:
 @kernel(inline=True)
 def _write_counts(position: Position, out: Array) -> None:
     for column in range(COLUMNS):
-        out[COUNTS, column] = _BURIED[position.face_down[column]]
-    out[COUNTS, _STOCK_SIZE] = position.stock_size * (1 / STOCK)
-    out[COUNTS, _UNSEEN_STOCK] = position.unseen_stock * (1 / STOCK)
-    out[COUNTS, _WASTE_SIZE] = position.waste_size * (1 / STOCK)
+        out[COUNTS, column] = _share(out, position.face_down[column], _MOST_BURIED)
+    out[COUNTS, _STOCK_SIZE] = _share(out, position.stock_size, STOCK)
+    out[COUNTS, _UNSEEN_STOCK] = _share(out, position.unseen_stock, STOCK)
+    out[COUNTS, _WASTE_SIZE] = _share(out, position.waste_size, STOCK)
     passes = position.rules.passes
-    out[COUNTS, _REDEALS] = position.redeals / (max(passes - 1, 1) if passes else IDLE_PASSES)
+    out[COUNTS, _REDEALS] = _share(out, position.redeals, passes - 1 if passes else IDLE_PASSES)
 
 
 @kernel(inline=True)
-def _write_rules(rules: PackedRules, row: Array) -> None:
+def _write_rules(rules: PackedRules, out: Array) -> None:
     """One fact a rank. Each has an order, so that a mix between two others lies between them."""
-    row[0] = rules.first_suit_change == 0  # A card builds on its own suit,
-    row[1] = rules.parents >= 2  # on the other colour,
-    row[2] = rules.parents >= 3  # and on the other suit of its own colour.
-    row[3] = rules.any_card_in_space
-    row[4], row[5], row[6] = rules.draw >= 2, rules.draw >= 3, rules.draw * (1 / STOCK)
-    row[7], row[8] = rules.passes == UNLIMITED, 1 / rules.passes if rules.passes else 0.0
-    row[9], row[10] = rules.face_up, rules.all_known
-    row[11], row[12] = rules.fill_from_right, rules.returns
+    row, yes = out[THE_RULES], _share(out, 1, 1)
+    row[0] = yes * (rules.first_suit_change == 0)  # A card builds on its own suit,
+    row[1] = yes * (rules.parents >= 2)  # on the other colour,
+    row[2] = yes * (rules.parents >= 3)  # and on the other suit of its own colour.
+    row[3] = yes * rules.any_card_in_space
+    row[4], row[5] = yes * (rules.draw >= 2), yes * (rules.draw >= 3)
+    row[6] = _share(out, rules.draw, STOCK)
+    row[7] = yes * (rules.passes == UNLIMITED)
+    row[8] = _share(out, int(rules.passes != UNLIMITED), rules.passes)
+    row[9], row[10] = yes * rules.face_up, yes * rules.all_known
+    row[11], row[12] = yes * rules.fill_from_right, yes * rules.returns

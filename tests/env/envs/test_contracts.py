@@ -70,7 +70,7 @@ def test_the_render_mode_and_metadata_are_each_environments_own_to_change():
 @pytest.mark.parametrize("make", [gym.make, gym.make_vec])
 @pytest.mark.parametrize("game", ["klondike,draw=2", Rules(draw=2), Rules(build="any", passes=2)])
 def test_a_spec_survives_json(make, game):
-    env = make("Trigon-v0", game=game, observation="planes", deals=[4, 5])
+    env = make("Trigon-v0", game=game, observation="planes", deals=[4, 5], split="test")
     again = make(EnvSpec.from_json(env.spec.to_json()))
     assert again.unwrapped.rules == env.unwrapped.rules
     assert same(again.reset(seed=0), env.reset(seed=0))
@@ -127,7 +127,7 @@ def test_torchrl_steps_ours_as_it_does_gymnasiums(autoreset_mode):
     from tensordict.nn import TensorDictModule
     from torchrl.envs import GymWrapper
 
-    keywords = {"max_episode_steps": 3, "deals": [5]}
+    keywords = {"max_episode_steps": 3, "deals": [5], "split": "test"}
     ours = gym.make_vec("Trigon-v0", 2, autoreset_mode=autoreset_mode, **keywords)
     makers = [lambda: gym.make("Trigon-v0", **keywords)] * 2
     rollouts = []

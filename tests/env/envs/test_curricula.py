@@ -77,25 +77,25 @@ def test_wrong_positions_are_named_and_change_nothing(options, cause):
 
 @pytest.mark.parametrize("autoreset_mode", ["NextStep", "SameStep"])
 def test_every_deal_comes_from_the_list_as_in_single_environments(autoreset_mode):
-    keywords = {"deals": [7, 2**63 - 1, 0], "mode": "decisions"}
+    keywords = {"deals": [7, 2**40 - 1, 0], "split": "test", "mode": "decisions"}
     ours = gym.make_vec("Trigon-v0", 3, autoreset_mode=autoreset_mode, **keywords)
     singles = gym.make_vec("Trigon-v0", 3, "sync", {"autoreset_mode": autoreset_mode}, **keywords)
     assert same(ours.reset(seed=[0, 1, 2]), singles.reset(seed=[0, 1, 2]))
     assert all(same(*pair) for pair in play_together([ours, singles], ours.action_masks(), 30))
-    assert all(set(deals) == {7, 2**63 - 1, 0} for deals in zip(*deals_met(ours), strict=True))
+    assert all(set(deals) == {7, 2**40 - 1, 0} for deals in zip(*deals_met(ours), strict=True))
 
 
 def test_the_list_can_change_and_be_lifted():
-    envs = TrigonVectorEnv(4, mode="decisions", deals=range(3))
+    envs = TrigonVectorEnv(4, mode="decisions", deals=range(3), split="test")
     envs.set_deals(np.array([9], np.uint8))
     assert np.unique(deals_met(envs)).tolist() == [9]
     envs.set_deals(None)
-    assert deals_met(envs) == deals_met(TrigonVectorEnv(4, mode="decisions"))
+    assert deals_met(envs) == deals_met(TrigonVectorEnv(4, mode="decisions", split="test"))
 
 
 def test_winnable_only_leaves_the_winnable_deals_of_the_list():
     winnable = [deal for deal in range(20) if solve(deal_layout(deal)).verdict == "won"]
-    envs = TrigonVectorEnv(16, mode="decisions", deals=range(20), winnable_only=True)
+    envs = TrigonVectorEnv(16, mode="decisions", deals=range(20), split="test", winnable_only=True)
     assert np.unique(deals_met(envs)).tolist() == winnable
     with pytest.raises(ValueError, match="every listed one is lost"):
         envs.set_deals(sorted(set(range(20)) - set(winnable)))

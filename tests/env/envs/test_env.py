@@ -80,7 +80,7 @@ def test_a_win_pays_one_and_only_its_last_step_is_a_success(reward):
 
 @pytest.mark.parametrize("mode", MODES)
 def test_a_masked_action_changes_and_pays_nothing(mode):
-    env = TrigonEnv("klondike", mode=mode)
+    env = TrigonEnv("klondike", mode=mode, max_masked_steps=-1)
     observation, info = env.reset(seed=0)
     before = env.save_position()
     for action in np.flatnonzero(info["action_mask"] == 0):
@@ -148,7 +148,7 @@ def test_a_step_after_the_end_is_refused(mode):
     [
         ({"game": "spider"}, "unknown game 'spider'"),
         ({"mode": "decision"}, "did you mean 'decisions'"),
-        ({"reward": None}, "unknown reward None; choose from foundation, win"),
+        ({"reward": 1}, "unknown reward 1; choose from foundation, win"),
         ({"split": "val"}, "unknown split"),
         ({"illegal": ["raise"]}, "unknown value for illegal"),
         ({"render_mode": "text"}, "unknown render_mode"),

@@ -2,7 +2,6 @@
 
 import pickle
 import random
-import warnings
 
 import gymnasium as gym
 import numpy as np
@@ -166,8 +165,6 @@ def test_a_task_needs_no_keyword_and_has_the_common_spaces(task):
     assert env.action_space == envs.single_action_space == gym.spaces.Discrete(313)
     assert env.spec.max_episode_steps is None
     check_env(gym.make(EnvSpec.from_json(env.spec.to_json())).unwrapped, skip_render_check=True)
-    masked = envs.reset(seed=0)[1]["action_mask"].argmin(axis=1)
-    assert not any(envs.step(masked)[3].any() for _ in range(1001))
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -179,7 +176,7 @@ def test_a_task_is_a_game_with_its_own_keywords(task):
     assert TrigonEnv(task, mode="full").mode == "full"
     compact = given.in_play.observations()
     if len(given.mixes) == 1:
-        assert same(planes(compact, task, with_rules=True), given.in_play.shown())
+        assert same(planes(compact, task), given.in_play.shown())
     else:
         with pytest.raises(ValueError, match="Mixes-v0 is several games"):
             planes(compact, task)
@@ -195,14 +192,14 @@ def test_mixes_is_scored_on_rules_that_it_never_trains_on():
 
 
 @pytest.mark.parametrize("kind", [TrigonEnv, TrigonVectorEnv])
-def test_a_list_of_deals_outside_the_split_gets_a_warning(kind):
-    with pytest.warns(UserWarning, match="200 outside the train split.*Deal 0 is a test deal"):
-        env = kind(deals=range(200))
-    with pytest.warns(UserWarning, match="1 outside the train split.*is in no split"):
-        env.set_deals([2**62, 2**50])
-    with warnings.catch_warnings(action="error"):
-        kind(deals=range(200), split="test")
-        env.set_deals([SPLITS["train"][0], SPLITS["train"][-1]])
+def test_a_list_of_deals_outside_the_split_is_refused(kind):
+    with pytest.raises(ValueError, match=r"200 outside split='train'.*Deal 0 is a test deal"):
+        kind(deals=range(200))
+    env = kind(deals=[7], split="test")
+    with pytest.raises(ValueError, match=r"1 outside split='test'.*is in no split"):
+        env.set_deals([8, 2**50])
+    assert env.reset()[1]["deal"] == 7
+    kind().set_deals([SPLITS["train"][0], SPLITS["train"][-1]])
 
 
 def test_an_attribute_set_through_one_game_stays_with_it():

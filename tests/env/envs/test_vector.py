@@ -103,13 +103,6 @@ def test_a_partial_reset_leaves_the_other_games_and_their_deals_to_come():
     assert same(env.reset()[1]["deal"] == twin.reset()[1]["deal"], ~rows)
 
 
-@pytest.mark.parametrize(("limit", "cut_off"), [({}, [999]), ({"max_episode_steps": -1}, [])])
-def test_the_step_limit_is_1000_unless_it_is_lifted(limit, cut_off):
-    env = gym.make_vec("Trigon-v0", 1, **limit)
-    masked = env.reset(seed=0)[1]["action_mask"].argmin(axis=1)
-    assert [step for step in range(1001) if env.step(masked)[3][0]] == cut_off
-
-
 def test_arrays_belong_to_the_caller():
     env, twin = (started(mode="decisions", autoreset_mode="SameStep") for _ in range(2))
     steps = list(play_together([env, twin], env.action_masks(), 20))

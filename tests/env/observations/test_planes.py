@@ -1,14 +1,16 @@
 """The planes: what each holds, that they hold all that is known, and that they hold no more."""
 
+from itertools import product
+
 import gymnasium as gym
 import numpy as np
 import pytest
 
 from tests.env.plain_game import PACK
 from tests.env.playing import MODES, SPREAD, observation_of, play_together, position, same
-from trigon_env import TrigonEnv, TrigonVectorEnv, planes
+from trigon_env import TASKS, Positions, TrigonEnv, TrigonVectorEnv, planes
 from trigon_env.observations.compact import positions_from
-from trigon_env.observations.planes import SHAPE, planes_of, positions_from_planes
+from trigon_env.observations.planes import SHAPE, SHARES_OF_BYTES, planes_of, positions_from_planes
 
 
 def test_each_plane_holds_what_the_docs_say():
@@ -96,3 +98,40 @@ def test_damaged_planes_are_refused():
         damaged.flat[index] = 0 if damaged.flat[index] else generator.choice([0.5, 1, -1, np.nan])
         with pytest.raises(ValueError, match=r"no klondike position|from 0 to 1"):
             positions_from_planes(damaged, env.rules)
+
+
+@pytest.mark.parametrize("game", [*TASKS, "klondike,draw=5,passes=4,visibility=known"])
+def test_bytes_are_the_planes_rounded_and_lose_nothing(game):
+    keywords = {"mode": "useful", "observation": "planes_and_rules", "autoreset_mode": "SameStep"}
+    envs = [TrigonVectorEnv(6, game, dtype=dtype, **keywords) for dtype in ("float32", np.uint8)]
+    steps = [[env.reset(seed=0) for env in envs]]
+    steps += play_together(envs, envs[0].action_masks(), 80)
+    shown = [[step[kind][0] for step in steps] for kind in (0, 1)]
+    for kind, step in product((0, 1), steps):
+        shown[kind] += [end[None] for end in step[kind][-1].get("final_obs", []) if end is not None]
+    floats, as_bytes = map(np.concatenate, shown)
+    assert len(floats) > 6 * len(steps)
+    assert same(as_bytes, np.round(255 * floats).astype(np.uint8)) and as_bytes.dtype == np.uint8
+    assert same(SHARES_OF_BYTES[as_bytes], floats)
+    assert envs[1].single_observation_space == gym.spaces.Box(0, 255, (16, 4, 13), np.uint8)
+    for given in (as_bytes, as_bytes.astype(np.float32)):
+        batch = Positions.from_observations(given, game, "useful")
+        assert same(batch.observations(), as_bytes)
+        assert same(batch.observations(dtype="float32"), floats)
+    assert same(batch.afterstates()[0], np.round(255 * batch.afterstates(dtype="float32")[0]))
+
+
+def test_one_game_shows_and_takes_up_bytes():
+    env, compact = TrigonEnv("klondike", observation="planes", dtype="uint8"), TrigonEnv("klondike")
+    env.reset(seed=0), compact.reset(seed=0)
+    shown = env.step(0)[0]
+    assert shown in env.observation_space
+    assert same(shown, planes(compact.step(0)[0], "klondike", dtype="uint8"))
+    assert same(env.restore_observation(shown)[0], shown)
+
+
+def test_a_dtype_that_cannot_be_given_is_refused():
+    with pytest.raises(ValueError, match="choose from float32, uint8"):
+        gym.make(TASKS[0], dtype=np.float16)
+    with pytest.raises(ValueError, match="compact observations are uint8"):
+        gym.make("Trigon-v0", dtype="float32")

@@ -66,6 +66,23 @@ def test_exchanging_the_colours_exchanges_its_choices():
     assert logits[masks != 0].std() > 0.01
 
 
+@pytest.mark.filterwarnings("ignore:Treating image space")
+def test_it_reads_bytes_as_it_reads_floats(tmp_path):
+    as_bytes = new_model("klondike", env={"dtype": "uint8"}).learn(64)
+    as_bytes.save(tmp_path / "model.zip")
+    floats = new_model("klondike").policy
+    floats.load_state_dict(as_bytes.policy.state_dict())
+    observations, masks = met_in_play("klondike", "useful")
+
+    def scores(policy, dtype):
+        seen = policy.obs_to_tensor(planes(observations, "klondike", dtype=dtype))[0]
+        return [each.detach().numpy() for each in policy.values_and_logits(seen, masks)]
+
+    for model in (as_bytes, type(as_bytes).load(tmp_path / "model.zip")):
+        for ours, theirs in zip(scores(model.policy, "uint8"), scores(floats, None), strict=True):
+            np.testing.assert_allclose(ours, theirs, atol=1e-6)
+
+
 def test_it_comes_back_from_sb3s_files(tmp_path):
     model = new_model("klondike", policy_kwargs={"width": 24}).learn(64)
     observations, masks = met_in_play("klondike", "useful")
