@@ -75,6 +75,18 @@ def test_the_command_of_a_stored_run_finds_its_settings_without_its_config(confi
         assert (name, fingerprint(settings)) == (config, FINGERPRINTS[config])
 
 
+def test_a_users_config_resumes_with_the_defaults_that_its_run_began_with(tmp_path):
+    """PPO in full mode now samples unless it is told not to."""
+    folder, config = RunFolder(tmp_path), tmp_path / "mine.toml"
+    text = RunFolder(RUNS / "full-begun").record_file.read_text()
+    folder.record_file.write_text(text.replace('"samples": true', '"samples": false'))
+    config.write_text('mode = "full"\n[[stages]]\nmethod = "ppo"\nsteps = 8e6')
+    assert read_config(str(config)).network.samples
+    assert chosen_settings(str(config), {}, folder)[1] == folder.record().settings
+    config.write_text(config.read_text() + "\nepochs = 2")
+    assert chosen_settings(str(config), {}, folder)[1].stages[0].epochs == 2
+
+
 def test_weights_give_the_list_that_was_written_out():
     written_out = RunFolder(RUNS / "expert-general-begun").record().settings
     assert read_config("expert-general") == written_out

@@ -50,35 +50,21 @@ def chosen_settings(
     if not (resumed and resumed.record_file.exists()):
         return name, read_config(name, changes)
     record = resumed.record()
-    # Another release's config of that name may differ, or be gone.
-    is_outdated = name == record.config and not (record.is_of_this_release or _is_users(name))
-    if config is None or is_outdated:
-        settings = _settings_from(record.settings.model_dump(), str(resumed.record_file), changes)
-        _require_named_again(settings, changes, resumed)
-        return record.config, settings
-    settings = read_config(name, changes)
-    if "seed" not in settings.model_fields_set:
-        settings = settings.model_copy(update={"seed": record.seed})
-    if record.settings.validation.on_held_out_mixes:
-        settings = settings.validated_on_held_out_mixes()
+    stored = record.settings.model_dump()
+    # Another release had its own defaults, and its own shipped configs.
+    if config is None or (name == record.config and not (record.is_current or _is_users(name))):
+        name, source, given = record.config, str(resumed.record_file), {}
+    else:
+        source, given = name, _fields_of(name, changes)
+        stored = {"seed": record.seed} if record.is_current else stored
+    settings = _settings_from(_filled_from(stored, given), source, changes)
+    _require_named_again(settings, [given, changes], resumed)
     return name, settings
 
 
 def read_config(name: str, changes: Changes = _NO_CHANGES) -> Settings:
     """The settings in a file or a shipped config. A task's id means the config `task` on it."""
-    task = None
-    if name.startswith("Patience/") and not Path(name).is_file():
-        task = one_of("task", name, TASKS)
-    text = read_text(_SHIPPED["task"] if task else _config_path(name), MAX_BYTES)
-    try:
-        fields = _with_whole_numbers(_parse(text))
-    except RecursionError:
-        raise ValueError(f"{name} is nested too deeply for a config") from None
-    except ValueError as error:
-        raise ValueError(f"{name} is not valid TOML: {error}") from None
-    settings = _settings_from(fields | ({"game": task} if task else {}), name, changes)
-    if task and settings.task != task:
-        raise ValueError(f"{task} has its own game: to set another, name the config task")
+    settings = _settings_from(_fields_of(name, changes), name, changes)
     if settings.validation.on_held_out_mixes:
         raise ValueError(f"{name}: a new run cannot be validated on the mixes that test it")
     return settings
@@ -96,6 +82,31 @@ def parse_change(text: str) -> tuple[str, Any]:
     with suppress(ValueError):
         return key, float(value)  # As in .5
     return key, value
+
+
+def _fields_of(name: str, changes: Changes) -> dict[str, Any]:
+    if name.startswith("Patience/") and not Path(name).is_file():
+        if changes.get("game", one_of("task", name, TASKS)) != name:
+            raise ValueError(f"{name} has its own game: to set another, name the config task")
+        return _fields_of(str(_SHIPPED["task"]), changes) | {"game": name}
+    text = read_text(_config_path(name), MAX_BYTES)
+    try:
+        fields: dict[str, Any] = _with_whole_numbers(_parse(text))
+    except RecursionError:
+        raise ValueError(f"{name} is nested too deeply for a config") from None
+    except ValueError as error:
+        raise ValueError(f"{name} is not valid TOML: {error}") from None
+    return fields
+
+
+def _filled_from(stored: Any, given: Any) -> Any:
+    """`given`, with the stored value of each key that it leaves out."""
+    if isinstance(stored, list) and isinstance(given, list) and len(stored) == len(given):
+        return list(map(_filled_from, stored, given))
+    are_tables = isinstance(stored, dict) and isinstance(given, dict)
+    if are_tables and stored.get("method") == given.get("method"):
+        return stored | {key: _filled_from(stored.get(key), value) for key, value in given.items()}
+    return given
 
 
 def _config_path(name: str) -> Path:
@@ -117,9 +128,9 @@ def _is_users(config: str) -> bool:
     return path.suffix == ".toml" and path.parent != Path("configs")
 
 
-def _require_named_again(settings: Settings, changes: Changes, resumed: RunFolder) -> None:
+def _require_named_again(settings: Settings, given: list[Changes], resumed: RunFolder) -> None:
     """Anyone may have written the record, so its word alone runs no code."""
-    named = set(_texts_in(_plain(changes)))
+    named = set(_texts_in(_plain(given)))
     for key, name in settings.users_code.items():
         if name not in named:
             raise ValueError(

@@ -40,7 +40,8 @@ class RunRecord(BaseModel):
         return self.settings.seed
 
     @property
-    def is_of_this_release(self) -> bool:
+    def is_current(self) -> bool:
+        """Whether this release wrote it."""
         release = self.versions.get("trigon-env")
         return (self.format, release) == (RECORD_VERSION, version("trigon-env"))
 
@@ -161,7 +162,8 @@ def _migrated_record(fields: dict[str, Any]) -> RunRecord:
     settings = present_settings(fields.get("settings"))
     record = RunRecord.model_validate(fields | {"settings": settings})
     if record.format < 4 and record.settings.task == "Patience/Mixes-v0":
-        record.settings = record.settings.validated_on_held_out_mixes()
+        validation = record.settings.validation.model_copy(update={"on_held_out_mixes": True})
+        record.settings = record.settings.model_copy(update={"validation": validation})
     return record
 
 

@@ -207,21 +207,21 @@ class Settings(_Table):
     @property
     def aids(self) -> list[str]:
         """Whatever helps it but a teacher, and the observations, masks and rewards of its game."""
-        network, task = self.network, TASK_KEYWORDS.get(self.task or "", {})
+        network, task = self.network, TASK_KEYWORDS.get(self.task or "")
         rewards = {stage.reward for stage in self.stages if stage.method == "ppo"}
-        has_aid = {
-            _AIDS_OF_NETWORKS.get(network.kind): not network.module,
-            "its critic sees hand-made features": network.module and rewards,
-            "heuristic's move is one of its inputs": network.sees_advice,
-            "it chooses from heuristic's shortlist": network.useful_moves_only,
-            **dict.fromkeys((aid for stage in self.stages for aid in stage.aids()), True),
-            f"it starts from the network {self.start_from}": self.start_from,
-            "it trains on another reward than the task's": task and rewards - {task["reward"]},
-            "it trains in another mode than the task's": task
-            and any(stage.mode not in (None, self.mode) for stage in self.stages),
-            "its policy is chosen on the held-out mixes": self.validation.on_held_out_mixes,
-        }
-        return [aid for aid, applies in has_aid.items() if aid and applies]
+        modes = {stage.mode or self.mode for stage in self.stages}
+        possible = [
+            (_AIDS_OF_NETWORKS.get(network.kind), not network.module),
+            ("its critic sees hand-made features", network.module and rewards),
+            ("heuristic's move is one of its inputs", network.sees_advice),
+            ("it chooses from heuristic's shortlist", network.useful_moves_only),
+            *((aid, True) for stage in self.stages for aid in stage.aids()),
+            (f"it starts from the network {self.start_from}", self.start_from),
+            ("it trains on another reward than the task's", task and rewards - {task["reward"]}),
+            ("it trains in another mode than the task's", task and modes - {task["mode"]}),
+            ("its policy is chosen on the held-out mixes", self.validation.on_held_out_mixes),
+        ]
+        return list(dict.fromkeys(aid for aid, applies in possible if aid and applies))
 
     @property
     def users_code(self) -> dict[str, str]:
@@ -233,10 +233,6 @@ class Settings(_Table):
         }
         # As in module:factory, sb3:FILE and RUN,network=module:factory.
         return {key: name for key, name in names.items() if ":" in name}
-
-    def validated_on_held_out_mixes(self) -> Self:
-        validation = self.validation.model_copy(update={"on_held_out_mixes": True})
-        return self.model_copy(update={"validation": validation})
 
     def description(self) -> list[str]:
         """Sentences that name the games, the method, the mode, and any teacher or aid."""
@@ -277,6 +273,16 @@ class Settings(_Table):
                 else stage
                 for stage in fields["stages"]
             ]
+        return fields
+
+    @model_validator(mode="before")
+    @classmethod
+    def _samples_after_ppo_in_full_mode(cls, fields: Any) -> Any:
+        """There its likeliest action may be `draw` for ever."""
+        match fields:
+            case {"mode": "full", "stages": [*_, {"method": "ppo"}]}:
+                if isinstance(network := fields.get("network", {}), dict):
+                    return fields | {"network": {"samples": True} | network}
         return fields
 
     @field_validator("game", mode="before")
