@@ -15,6 +15,7 @@ from trigon_env.observations.compact import ObservationViews, observation_views
 from trigon_env.observations.planes import planes
 from trigon_env.rules import GAMES, Rules
 from trigon_env.solving import Solution, solve
+from trigon_env.text.answers import read_move
 from trigon_env.text.wrapper import AsText
 
 __all__ = [
@@ -38,6 +39,7 @@ __all__ = [
     "pysol_layout",
     "read_board",
     "read_deals",
+    "read_move",
     "solve",
 ]
 

@@ -1,80 +1,102 @@
 """Any function from prompts to replies, such as a language model, as an agent."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from trigon_agents.answers import FORFEIT
 from trigon_agents.protocol import Agent, checked_masks
-from trigon_env.checks import brief, counted, one_of
+from trigon_env.checks import brief, counted, one_of, true_or_false
 from trigon_env.engine.state import Array
 from trigon_env.envs.options import MODES
 from trigon_env.rules import Rules, get_rules
-from trigon_env.text.wrapper import Question
+from trigon_env.text.dialogue import MOST_REFUSALS, Dialogue
+from trigon_env.text.prompts import Question
 
-Reply = Callable[[list[str]], Iterable[str]]
-
-_ATTEMPTS = 3
+Reply = Callable[[list[Any]], Iterable[str | None]]
 
 
-def from_text(reply: Reply, game: str | Rules = "trigon", mode: str = "useful") -> Agent:
+def from_text(
+    reply: Reply, game: str | Rules = "trigon", mode: str = "useful", chat: bool = False
+) -> Agent:
     """`reply` takes a list of prompts, as `AsText` shows them, and returns a text for each.
 
-    A reply with no legal move is told why and asked again, twice at most. Then the game is lost.
+    With `chat`, each prompt is its game's list of {"role", "content"} so far. A reply with no
+    legal move is told why and asked again, twice at most. Then the game is lost.
     """
     if not callable(reply):
         raise TypeError(f"reply must be a function from prompts to replies, not {brief(reply)}")
-    return TextAgent(reply, get_rules(game), one_of("mode", mode, MODES))
+    return TextAgent(reply, get_rules(game), one_of("mode", mode, MODES), true_or_false("chat", chat))
 
 
 class TextAgent:
     may_forfeit = True
 
-    def __init__(self, reply: Reply, rules: Rules, mode: str) -> None:
-        self.mode, self.made_for, self._reply = mode, rules, reply
+    def __init__(self, reply: Reply, rules: Rules, mode: str, chat: bool) -> None:
+        self.mode, self.made_for, self._reply, self._chat = mode, rules, reply, chat
+        self._dialogues: dict[int, Dialogue] = {}
         self._exchanges: list[dict[str, Any]] = []
 
-    def act(self, observations: Array, masks: Array) -> Array:
-        """FORFEIT stands for a game in which every attempt was refused."""
+    def act(self, observations: Array, masks: Array, games: Array | None = None) -> Array:
+        """FORFEIT stands for a game in which every attempt was refused. A chat needs `games`."""
+        self._exchanges = []
         allowed = checked_masks(observations, masks, self.made_for)
         questions = [
             Question(self.made_for, self.mode, observation, mask)
             for observation, mask in zip(observations, allowed, strict=True)
         ]
-        actions, self._exchanges = np.full(len(questions), FORFEIT), []
-        refusals: list[list[str]] = [[] for _ in questions]
-        for attempt in range(1, _ATTEMPTS + 1):
+        dialogues = self._dialogues_of(games, len(questions))
+        actions = np.full(len(questions), FORFEIT)
+        for attempt in range(1, MOST_REFUSALS + 1):
             rows = np.flatnonzero(actions == FORFEIT).tolist()
-            prompts = [questions[row].prompt(refusals[row]) for row in rows]
-            for row, prompt, reply in zip(rows, prompts, self._replies(prompts), strict=True):
-                move = refused = None
-                try:
-                    move, actions[row] = questions[row].move_in(reply)
-                except ValueError as error:
-                    refusals[row].append(refused := str(error))
-                said = {"prompt": prompt, "reply": reply, "move": move, "refused": refused}
-                self._exchanges.append({"row": row, "attempt": attempt, **said})
+            prompts = [dialogues[row].ask(questions[row]) for row in rows]
+            # Noted before they are asked, so that a prompt that gets no reply is kept too.
+            unanswered = dict.fromkeys(("reply", "move", "refused"))
+            exchanges = [
+                {"row": row, "attempt": attempt, "prompt": prompt, **unanswered}
+                for row, prompt in zip(rows, prompts, strict=True)
+            ]
+            self._exchanges += exchanges
+            asked = [dialogues[row].messages() for row in rows] if self._chat else prompts
+            for reply, row, exchange in zip(self._replies(asked), rows, exchanges, strict=True):
+                heard = dialogues[row].hear(questions[row], reply)
+                exchange.update(reply=reply, move=heard.move, refused=heard.refused)
+                actions[row] = FORFEIT if heard.action is None else heard.action
         return actions
 
     def take_exchanges(self) -> list[dict[str, Any]]:
-        """Those of the last `act`, for a transcript."""
+        """Those of the last `act`, even if it raised, for a transcript."""
         taken, self._exchanges = self._exchanges, []
         return taken
 
-    def _replies(self, prompts: list[str]) -> list[str]:
-        if not prompts:
-            return []
-        answer = self._reply(prompts.copy())
+    def _dialogues_of(self, games: Array | None, count: int) -> list[Dialogue]:
+        """A game that has left the batch is forgotten."""
+        if not self._chat:
+            return [Dialogue(chat=False) for _ in range(count)]
+        numbers = [] if games is None else np.ravel(games).tolist()
+        if len(numbers) != count or len(set(numbers)) != count:
+            raise ValueError(
+                "with chat=True, act needs games=: a number for each row, of its own and the same "
+                "throughout a game"
+            )
+        going = {game: one for game, one in self._dialogues.items() if not one.is_forfeit}
+        self._dialogues = {game: going.get(game) or Dialogue(chat=True) for game in numbers}
+        return list(self._dialogues.values())
+
+    def _replies(self, prompts: list[Any]) -> Iterator[str | None]:
+        """One at a time, so that those before a generator's fault are kept."""
+        count = len(prompts)
+        answer = self._reply(prompts) if prompts else []
         if isinstance(answer, str | Mapping) or not isinstance(answer, Iterable):
             raise TypeError(f"reply must return a list, with one text a prompt: {brief(answer)}")
-        replies = list(answer)
-        if len(replies) != len(prompts):
+        given = 0
+        for given, reply in enumerate(answer, 1):
+            if not isinstance(reply, str | None):
+                raise TypeError(f"each reply must be text or None, not {brief(reply)}")
+            if given <= count:
+                yield reply
+        if given != count:
             raise ValueError(
-                f"reply returned {counted(len(replies), 'text')} "
-                f"for {counted(len(prompts), 'prompt')}"
+                f"reply returned {counted(given, 'text')} for {counted(count, 'prompt')}"
             )
-        for reply in replies:
-            if not isinstance(reply, str):
-                raise TypeError(f"each reply must be text, not {brief(reply)}")
-        return replies

@@ -40,10 +40,10 @@ def test_a_model_plays_and_is_judged(kind, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     save_model_that_knows_only_draw("tiny", kind)
     arguments = ["tiny", "--game", "thumb_and_pouch", "--deals", "3", "--batch-size", "2"]
-    monkeypatch.setattr(sys, "argv", ["", *arguments, "--max-new-tokens", "2"])
+    monkeypatch.setattr(sys, "argv", ["", *arguments, "--max-new-tokens", "1"])
     runpy.run_path(str(ROOT / "examples" / "language_model.py"), run_name="__main__")
 
     assert "tiny: won 0 of 3 games, forfeited 3; chance given up" in capsys.readouterr().out
     lines = [json.loads(line) for line in (tmp_path / "transcript.jsonl").read_text().splitlines()]
-    assert {line["reply"] for line in lines} == {"draw draw"}
+    assert {line["reply"] for line in lines} == {"draw"}
     assert {line["move"] for line in lines} == {"draw", None}  # Until the stock runs out.

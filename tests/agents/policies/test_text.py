@@ -33,7 +33,7 @@ def test_it_plays_the_games_of_the_same_policy_in_numbers(game, mode):
 
     def reply(prompts):
         batches.append(len(prompts))
-        return (f"Not draw. I play {last_on_offer(prompt)}." for prompt in prompts)
+        return (f"Not draw. Move: {last_on_offer(prompt)}." for prompt in prompts)
 
     agents = {"text": from_text(reply, game, mode), "numbers": LastAction(mode)}
     rows = rows_of(evaluate(agents, deals=12, **QUICK))
@@ -53,7 +53,7 @@ def test_its_prompt_is_that_of_the_text_environment():
 def test_only_refused_replies_are_asked_again_and_each_is_told_why():
     env = TrigonEnv("klondike")
     observation, info = env.reset(options={"deal": 7})
-    answers, asked = iter([["draw", "pass", "KS>_"], ["4H>5S", "AS>F"], ["4H>JC"]]), []
+    answers, asked = iter([["draw", None, "KS>_"], ["4H>5S", "AS>F"], ["4H>JC"]]), []
     agent = from_text(lambda prompts: asked.append(prompts) or next(answers), "klondike", "full")
     actions = agent.act(np.tile(observation, (3, 1)), np.tile(info["action_mask"], (3, 1)))
     assert actions.tolist() == [0, env.parse_action("4H>5S"), -1]
@@ -79,9 +79,63 @@ def test_three_refusals_lose_the_game_and_the_transcript_has_them_all(tmp_path):
     assert sorted(line["prompt"] for line in lines) == sorted(asked)
     first, *others = (line for line in lines if line["deal"] == 2)
     assert (first["agent"], first["move"]) == ("mine", last_on_offer(first["prompt"]))
-    assert [(line["attempt"], line["reply"], line["refused"]) for line in others] == [
+    assert [(line["attempt"], line["reply"], line["refused"][:16]) for line in others] == [
         (attempt, 'Je "passe"\n♠', "it names no move") for attempt in (1, 2, 3)
     ]
+
+
+@pytest.mark.parametrize("fault", [ConnectionError, KeyboardInterrupt])
+def test_what_was_asked_before_a_fault_is_kept(fault):
+    def reply(prompts):
+        yield "draw"
+        yield from ["Hmm."] * 2 if len(prompts) == 3 else ()
+        if len(prompts) == 2:
+            raise fault
+
+    observation, info = TrigonEnv("klondike").reset(options={"deal": 7})
+    agent = from_text(reply, "klondike", "full")
+    with pytest.raises(fault):
+        agent.act(np.tile(observation, (3, 1)), np.tile(info["action_mask"], (3, 1)))
+    kept = [(each["row"], each["reply"]) for each in agent.take_exchanges()]
+    assert kept == [(0, "draw"), (1, "Hmm."), (2, "Hmm."), (1, "draw"), (2, None)]
+
+
+def test_each_chat_is_its_own_games_as_the_text_environment_has_it():
+    def answer(messages):
+        return "Hmm." if len(messages) == 3 else last_on_offer(messages[-1]["content"])
+
+    def reply(chats):
+        asked.extend(json.dumps(messages) for messages in chats)
+        replies = list(map(answer, chats))
+        chats[0].append({"role": "assistant", "content": "This changes no history."})
+        return replies
+
+    asked, expected = [], []
+    evaluate({"mine": from_text(reply, "klondike", chat=True)}, deals=3, **QUICK)
+    env = AsText(TrigonEnv("klondike", mode="useful"), chat=True)
+    for deal in range(3):
+        env.reset(options={"deal": deal})
+        over = False
+        while not over:
+            expected.append(json.dumps(env.messages))
+            over = env.step(answer(env.messages))[2]
+    assert sorted(asked) == sorted(expected)
+
+
+def test_a_chat_is_forgotten_once_its_game_has_left_the_batch():
+    observation, info = TrigonEnv("klondike").reset(options={"deal": 7})
+    lengths, batch = [], (np.tile(observation, (2, 1)), np.tile(info["action_mask"], (2, 1)))
+
+    def reply(chats):
+        lengths.append(list(map(len, chats)))
+        return ["draw"] * 2
+
+    agent = from_text(reply, "klondike", "full", chat=True)
+    for games in ([1, 2], [3, 1], [1, 2]):
+        agent.act(*batch, games=np.array(games))
+    assert lengths == [[1, 1], [1, 3], [5, 1]]
+    with pytest.raises(ValueError, match="needs games="):
+        agent.act(*batch)
 
 
 def only_draws(game):
@@ -104,7 +158,8 @@ def test_the_commands_take_it_and_stop_at_its_forfeit(tmp_path):
     [
         (lambda prompts: "draw", "must return a list, with one text a prompt"),
         (lambda prompts: ["draw"], "returned 1 text for 4 prompts"),
-        (lambda prompts: [None] * len(prompts), "each reply must be text, not None"),
+        (lambda prompts: [0] * len(prompts), "each reply must be text or None, not 0"),
+        (lambda prompts: ["draw"] * 5, "returned 5 texts for 4 prompts"),
     ],
 )
 def test_a_faulty_function_is_reported_and_loses_no_game(reply, cause):

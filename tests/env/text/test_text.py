@@ -3,13 +3,14 @@ import re
 
 import gymnasium as gym
 import pytest
+from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env
 
 from tests.env.playing import SPREAD, legal_names
-from trigon_env import AsText, TrigonEnv, board_text, observation_views
+from trigon_env import AsText, TrigonEnv, board_text, observation_views, read_move
 from trigon_env.notation import CARD_NAMES
 from trigon_env.rules import get_rules
-from trigon_env.text.wrapper import last_move_in, rules_text
+from trigon_env.text.prompts import rules_text
 
 MODES = ("full", "onward", "decisions", "useful")
 
@@ -33,9 +34,10 @@ def test_it_is_the_same_game_and_shows_nothing_unseen(number, game):
         assert all(places[card] for card in re.findall(r"\b[2-9ATJQK][CDHS]\b", prompt))
 
         move = rng.choice(info["moves"])
-        prompt, *outcome, info = env.step(f"Not draw, nor 2C>F. I play {move.lower()}.")
+        prompt, *outcome, info = env.step(f"Not draw, nor 2C>F. Move: {move.lower()}.")
         observation, *expected, _ = twin.step(twin.parse_action(move))
         assert (outcome, info["illegal"]) == (expected, False)
+        assert (info["move"], info["refused"], read_move(prompt)) == (move, None, None)
         if outcome[1]:
             assert prompt.endswith("won." if info["is_success"] else "lost.")
             break
@@ -58,28 +60,12 @@ def test_a_task_with_many_mixes_states_the_rules_of_each_deal():
 
 
 @pytest.mark.parametrize(
-    ("reply", "move"),
-    [
-        ("7H>8H", "7H>8H"),
-        ("I could draw, but 7H>F is better.", "7H>F"),
-        ("7H>8H would block it, so: Draw!", "draw"),
-        ("Answer: **10♥ → j♠**", "10H>JS"),
-        ("\\boxed{KH -> \\_}", "KH>_"),
-        ("[as > foundation]", "AS>F"),
-        ("7H>F, as the column is <2S> <2C> JC", "7H>F"),
-        ("I withdraw from the drawing", None),
-        ("", None),
-    ],
-)
-def test_the_last_move_named_counts(reply, move):
-    assert last_move_in(reply) == move
-
-
-@pytest.mark.parametrize(
     ("reply", "why"),
     [
         ("Hmm.", "it names no move"),
-        ("4H>5S, or rather KS>_", "KS>_ is not legal: there is no space"),
+        (None, 'either alone or after "Move:"'),
+        ("4H>5S keeps the draw pile intact", "it names no move"),
+        ("Move: 4H>5S\nMove: KS>_", "KS>_ is not legal: there is no space"),
         ("4H>JC", "4H does not fit on JC"),
         ("AS>F", "AS has not been turned up"),
     ],
@@ -89,6 +75,7 @@ def test_a_reply_with_no_legal_move_changes_nothing_and_is_told_why(reply, why):
     before, _ = env.reset(options={"deal": 7})
     prompt, reward, terminated, _, info = env.step(reply)
     assert why in prompt
+    assert (why in info["refused"], info["move"]) == (True, None)
     assert re.sub("Your reply was refused.*\n", "", prompt) == before
     assert (reward, terminated, info["illegal"]) == (0, False, True)
     assert env.step(reply)[3]  # The step limit counts it.
@@ -97,6 +84,47 @@ def test_a_reply_with_no_legal_move_changes_nothing_and_is_told_why(reply, why):
     strict.reset(options={"deal": 7})
     with pytest.raises(ValueError, match=why):
         strict.step(reply)
+
+
+def test_three_refusals_running_lose_the_game():
+    env = AsText(gym.make("Patience/Klondike-v0"))
+    _, info = env.reset(options={"deal": 7})
+    replies = ["", "Hmm.", info["moves"][0], None, "KS>QS"]
+    assert not any(any(env.step(reply)[2:4]) for reply in replies)
+    prompt, reward, terminated, truncated, info = env.step("Hmm.")
+    assert (reward, terminated, truncated, info["is_success"]) == (0, True, False, False)
+    assert prompt.endswith("the game is lost.")
+    with pytest.raises(ResetNeeded):
+        env.step("draw")
+    assert env.reset()[1].keys() == info.keys()
+    assert not env.step("Hmm.")[2]
+
+
+def test_a_chat_gives_the_rules_once_a_game():
+    env, plain = AsText(gym.make("Klondike-v0"), chat=True), AsText(gym.make("Klondike-v0"))
+    for _ in range(2):
+        said = [env.reset(options={"deal": 7})[0]]
+        assert said == [plain.reset(options={"deal": 7})[0]]
+        for reply in ("Hmm.", "4H>5S"):
+            said += [reply, env.step(reply)[0]]
+            assert said[-1].startswith("Talon:")
+            assert plain.step(reply)[0].endswith(said[-1])
+        assert [message["content"] for message in env.messages] == said
+    assert [message["role"] for message in env.messages] == [*["user", "assistant"] * 2, "user"]
+    assert len(plain.messages) == 1
+    assert gym.make(env.spec).spec.additional_wrappers[0].kwargs == {"chat": True}
+
+
+def test_in_other_processes_the_prompts_are_right_or_refused():
+    def vector(mode, **keywords):
+        return gym.make_vec("Klondike-v0", 2, mode, keywords, wrappers=[AsText])
+
+    with pytest.raises(ValueError, match="shared_memory=False"):
+        vector("async")
+    apart, here = vector("async", shared_memory=False), vector("sync")
+    assert apart.reset(seed=0)[0] == here.reset(seed=0)[0]
+    assert apart.step(("draw", "Hmm."))[0] == here.step(("draw", "Hmm."))[0]
+    apart.close()
 
 
 @pytest.mark.filterwarnings("ignore:.*is different from the unwrapped version")
