@@ -27,7 +27,9 @@ def from_text(
     """
     if not callable(reply):
         raise TypeError(f"reply must be a function from prompts to replies, not {brief(reply)}")
-    return TextAgent(reply, get_rules(game), one_of("mode", mode, MODES), true_or_false("chat", chat))
+    return TextAgent(
+        reply, get_rules(game), one_of("mode", mode, MODES), true_or_false("chat", chat)
+    )
 
 
 class TextAgent:

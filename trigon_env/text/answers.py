@@ -34,8 +34,9 @@ _MARKUP = [
         (r"\\([CDHS])(?:LUB|IAMOND|EART|PADE)S?(?:UIT)?\b", r"\1"),
         (r"\\TEXTUNDERSCORE\b", "_"),
         (r"\\(?:TEXT)?COLOR\{\w++\}|\\[A-Z]++|\\[,;:!()\[\]]", " "),
-        (r"""[*`$~^{}\\"“”]|['‘’](?!T\b|LL\b)""", " "),
-        (r"[⇒⇨⇾↦⟶⟹⟼⭢⮕➔➙-➾▶►▸›»]", ">"),
+        (r"[\u2018\u2019]", "'"),
+        (r"""[*`$~^{}\\"“”]|'(?!T\b|LL\b)""", " "),
+        (r"[⇒⇨⇾↦⟶⟹⟼⭢⮕➔➙-➾▶►▸»]", ">"),
         (r"[^\S\n]++", " "),
         (r"(>|TO ) ?_++(?![A-Z\d])", r"\1 SPACE"),  # Any other underscore is Markdown's.
         (r"[ _]++", " "),
@@ -66,14 +67,14 @@ _ASIDE = re.compile(
 )
 _DECORATION = r"[^\w;?]*+(?:1[.)] )?"
 _LEAD_IN = re.compile(
-    rf"{_DECORATION}(?:(?:I|I['’]LL|WILL|MY|THE|BEST|MOVE|ANSWER|IS|TO|PLAY|CHOOSE|PUT|PLACE)\s)*+"
+    rf"{_DECORATION}(?:(?:I|I'LL|WILL|MY|THE|BEST|MOVE|ANSWER|IS|TO|PLAY|CHOOSE|PUT|PLACE)\s)*+"
 )
 _ALONE = re.compile(rf"{_DECORATION}{_MOVE.pattern}[^\w?]*+")
 
 # What may follow a move.
 _SECOND_THOUGHTS = re.compile(
     r" ?\?(?! ?$)| (?:(?:IS|WOULD BE|SEEMS|LOOKS) (?:NOT|BAD|WORSE|WRONG|ILLEGAL|TEMPTING)\b"
-    rf"|(?:IS|DOES|WO|CA)N['’]T)| ?-?> ?{_CARD}\b"
+    rf"|(?:IS|DOES|WO|CA)N'T)| ?-?> ?{_CARD}\b"
 )
 _ANOTHER = re.compile(r"(?:[ ,/|&()\[\]]|NO,|(?:OR|AND|WAIT|RATHER|MAYBE|PERHAPS|ACTUALLY)\b)++")
 _NEXT_ITEM = re.compile(r".*+\n(?:-|2[.)])? ?")
@@ -144,7 +145,9 @@ def _answers_in(fields: dict[str, Any]) -> list[str]:
     for key in ("final move", "move", "final answer", "answer"):
         if key in named and not isinstance(named[key], dict):
             return [named[key] if isinstance(named[key], str) else ""]
-    return [one for value in named.values() if isinstance(value, dict) for one in _answers_in(value)]
+    return [
+        one for value in named.values() if isinstance(value, dict) for one in _answers_in(value)
+    ]
 
 
 def _plain(text: str) -> str:
@@ -162,7 +165,9 @@ def _is_settled(move: re.Match[str]) -> bool:
     is_listed = text.endswith(("\n- ", "\n1. ", "\n1) "), 0, move.start())
     gap = (_NEXT_ITEM if is_listed else _ANOTHER).match(text, move.end())
     other = gap and _MOVE.match(text, gap.end())
-    return not (other and _CLAUSE_END.match(text, other.end()) and _name_of(other) != _name_of(move))
+    return not (
+        other and _CLAUSE_END.match(text, other.end()) and _name_of(other) != _name_of(move)
+    )
 
 
 def _name_of(move: re.Match[str]) -> str:

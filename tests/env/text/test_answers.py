@@ -53,7 +53,11 @@ MEANT = {
     ],
     "draw": [
         *("Draw.", "DRAW!", "**draw**", "```draw\n```", "<draw>", "\\boxed{\\text{draw}}"),
-        *("4H>5S would be hasty.\nMove: draw", "Move: Draw a card", "Move: draw, since 4H>5S waits"),
+        *(
+            "4H>5S would be hasty.\nMove: draw",
+            "Move: Draw a card",
+            "Move: draw, since 4H>5S waits",
+        ),
     ],
     "TH>JS": ["Answer: **10♥ → j♠**", "10H>JS"],
     "KH>_": [
@@ -63,7 +67,16 @@ MEANT = {
     "AS>F": ["[as > foundation]", "Move: A♠ to its foundation", "<answer>AS>F</answer>"],
     "9C>KD": ["Move: draw\nI could do better.\nMove: 9C>KD"],
     None: [
-        *(None, "", " \n", "Hmm.", "I withdraw", "draw?", "I play 4H>5S.", "4H>5S\nIt turns a card."),
+        *(
+            None,
+            "",
+            " \n",
+            "Hmm.",
+            "I withdraw",
+            "draw?",
+            "I play 4H>5S.",
+            "4H>5S\nIt turns a card.",
+        ),
         *("I won't draw; 4H>5S is better than a draw.", "4H>5S keeps the draw pile intact"),
         *("No draw. The four goes on the five.", "Moves on offer: draw, 4H>5S", "draw\n4H>5S"),
         *("<think>I could draw", "<think>4H>5S is bad because", "<think>Move: draw</think>"),
