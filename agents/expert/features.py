@@ -123,9 +123,12 @@ _SPOTS_OF_SUIT = 16
 _SPOTS = SUITS * _SPOTS_OF_SUIT
 
 # Constants by card.
-_SUIT_OF, _RANK_OF = np.divmod(np.arange(CARDS), RANKS)
+_CARDS = np.arange(
+    CARDS, dtype=np.int64
+)  # NumPy 1 on Windows would give 32 bits, too few for a set.
+_SUIT_OF, _RANK_OF = np.divmod(_CARDS, RANKS)
 _SPOT_OF = (_SUIT_OF * _SPOTS_OF_SUIT + _RANK_OF + 1).astype(np.uint8)
-_ITSELF, _ITS_SUIT = 1 << np.arange(CARDS), ONE_SUIT << (_SUIT_OF * RANKS)
+_ITSELF, _ITS_SUIT = 1 << _CARDS, ONE_SUIT << (_SUIT_OF * RANKS)
 _LOWER_IN_SUIT = _ITS_SUIT & (_ITSELF - 1)
 _HIGHER_IN_SUIT = _ITS_SUIT & ~(_LOWER_IN_SUIT | _ITSELF)
 _NEXT_THREE_IN_SUIT = _HIGHER_IN_SUIT & (_ITSELF << 1 | _ITSELF << 2 | _ITSELF << 3)
