@@ -19,6 +19,7 @@ from trigon_env.engine.state import OBSERVATION_SIZE, POSITION_SIZE, SHARED_ACTI
 from trigon_env.envs.positions import Positions
 from trigon_env.notation import action_name, shared_actions
 from trigon_env.observations.planes import observation_kind, positions_from_planes
+from trigon_env.render.board import board_of
 from trigon_env.rules import GAMES, Rules
 
 DEFAULT_BUDGET = 64
@@ -90,9 +91,20 @@ class ExpertAgent:
         if game.over()[0]:
             return Advice([], [])
         values = self.values(game.observations(), game.masks())[0]
-        line = self._line(game)
-        # The plan looks further than a value does, and found nothing better than its first move.
-        values[line[0]] = np.nanmax(values)
+        return self._ranked(values, self._line(game))
+
+    def mean_advice(self, observations: Array) -> Advice:
+        """For a position that may be any of these, which differ only in cards out of sight."""
+        games = Positions.from_observations(observations, self._rules, "full")
+        going = games[~games.over()]
+        if not len(going):  # That is no proof while a draw could show a card that none of them has.
+            board = board_of(self._rules, observations[0])
+            can_draw = board.stock or (board.waste and board.redeals != 0)
+            return Advice([("draw", 0.0)], ["draw"]) if can_draw else Advice([], [])
+        values = self.values(going.observations(), going.masks()).sum(axis=0) / len(games)
+        return self._ranked(values, [int(np.nanargmax(values))])
+
+    def _ranked(self, values: Array, line: list[int]) -> Advice:
         legal = np.flatnonzero(~np.isnan(values)).tolist()
         legal.sort(key=lambda action: (-values[action], action != line[0]))
         return Advice(

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
@@ -12,6 +12,7 @@ from trigon_env.engine.state import COLUMNS, DEALT
 from trigon_env.files.text_files import MAX_VALUE_CHARACTERS
 from trigon_env.formats.boards import UNSEEN_MARK, Pile, WrittenBoard
 from trigon_env.notation import CARD_NAMES, SUIT_LETTERS, in_plain_capitals, parse_card
+from trigon_env.rules import Rules, get_rules
 
 SOLVITAIRE_COLUMNS = "tableau piles"
 
@@ -22,6 +23,7 @@ _LABELS = {
     "FOUNDATION": "the foundations",
     "FOUNDATIONS": "the foundations",
     "REDEALS": "Redeals",
+    "GAME": "Game",
 }
 _LINE = re.compile(r".+")
 _COMMENT = re.compile(r"(?<!#)#(?!#(?:[\s>]|$)).*")  # Any `#` but those of an unseen card.
@@ -72,7 +74,7 @@ def _grouped(all_lines: Iterator[_Line]) -> Iterator[_Lines]:
         label, colon, rest = line.partition(":")
         digits, is_labelled = _DIGITS.fullmatch(line), colon and label
         if lines and (
-            digits
+            (digits and (lines.columns or lines.labelled.keys() != {"Game"}))
             or lines.digits
             or (is_labelled and lines.columns)
             or len(lines.columns) > COLUMNS
@@ -86,7 +88,8 @@ def _grouped(all_lines: Iterator[_Line]) -> Iterator[_Lines]:
             lines.columns.append((place, rest if colon else line))
         elif (name := _LABELS.get(label.strip())) is None:
             raise ValueError(
-                f"{place}: {brief(label)} is none of Talon, Stock, Waste, Foundations and Redeals"
+                f"{place}: {brief(label)} is none of Game, Talon, Stock, Waste, Foundations "
+                "and Redeals"
             )
         elif lines.labelled.setdefault(name, (place, rest))[0] != place:
             raise ValueError(f"{place}: this board has a line for {name} already")
@@ -102,7 +105,9 @@ def _lines_of(text: str, source: str) -> Iterator[_Line]:
         if len(found[0]) > MAX_VALUE_CHARACTERS:
             raise ValueError(f"{place}: over the limit of {MAX_VALUE_CHARACTERS:,} characters")
         line = _COMMENT.sub("", in_plain_capitals(found[0]).replace(",", " "))
-        if words := line.split():
+        if line.partition(":")[0].strip() == "GAME":  # Its commas and its case count.
+            yield place, "GAME:" + _COMMENT.sub("", found[0]).partition(":")[2]
+        elif words := line.split():
             yield place, " ".join(words)
 
 
@@ -115,8 +120,9 @@ def _board_of(lines: _Lines) -> WrittenBoard:
             name, place, [word for word in _WORD.findall(text) if word not in _NO_CARDS]
         )
 
+    rules = _rules(*line("Game")) if "Game" in lines.labelled else None
     if lines.digits:
-        return _board_of_digits(lines.digits, lines.place)
+        return replace(_board_of_digits(lines.digits, lines.place), rules=rules)
     columns = [pile(f"column {n}", *each) for n, each in enumerate(lines.columns, 1)]
     if len(columns) > COLUMNS:
         raise ValueError(f"{columns[-1].place}: a board has only {COLUMNS} columns")
@@ -140,7 +146,15 @@ def _board_of(lines: _Lines) -> WrittenBoard:
         columns,
         _redeals(*line("Redeals")),
         line("Redeals")[0],
+        rules,
     )
+
+
+def _rules(place: str, text: str) -> Rules:
+    try:
+        return get_rules(text.strip())
+    except ValueError as error:
+        raise ValueError(f"{place}: {error}") from None
 
 
 def _redeals(place: str, text: str) -> int | None:

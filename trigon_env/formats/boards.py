@@ -55,6 +55,7 @@ class WrittenBoard:
     columns: Sequence[Pile]  # Bottom card first.
     redeals: int | None = None
     redeals_place: str = ""
+    rules: Rules | None = None  # Of the game that it names.
 
     def __post_init__(self) -> None:
         holders: dict[int, Pile] = {}
@@ -89,9 +90,41 @@ class WrittenBoard:
     def unseen_pile(self) -> Pile | None:
         return next((pile for pile in self._piles() if UNSEEN in pile.cards), None)
 
-    def observation(self, rules: Rules, *, forgetful: bool = False) -> Array:
-        """What the player sees. A `forgetful` one may have lost track of the stock."""
-        return _observation_of(self._settled(rules, forgetful)._as_seen(rules))
+    def observation(self, rules: Rules) -> Array:
+        """What the player sees. An observation holds every card that was ever turned."""
+        board = self._settled(rules)
+        board._check_nothing_forgotten(rules)
+        return _observation_of(board._as_seen(rules))
+
+    def possibilities(self, rules: Rules, count: int, seed: int) -> tuple[Rules, Array]:
+        """For a player who has not kept track of the stock: observations that fit, and their rules.
+
+        Cards left unnamed in the waste or among named ones are drawn by lot, `count` times.
+        """
+        if rules.passes is None and self.redeals == 0:
+            raise ValueError(
+                f"{self.redeals_place}: Redeals is 0, but {rules.name} has unlimited passes: "
+                f"name a game with a limit, such as {replace(rules, passes=3).name}"
+            )
+        board = self._settled(rules)._as_seen(rules)
+        is_talon_unknown = set(board.stock.cards) == {UNSEEN}
+        if rules.passes is None:
+            board = replace(board, redeals=0)
+        elif is_talon_unknown:  # To this player it is the first pass, of a game with fewer.
+            rules = replace(rules, passes=1 + (board.redeals or 0))
+        named = [card for pile in board._piles() for card in pile.cards]
+        unnamed, generator = np.setdiff1d(range(CARDS), named), np.random.default_rng(seed)
+
+        def filled(pile: Pile, cards: list[int]) -> Pile:
+            return pile._replace(cards=[cards.pop() if c == UNSEEN else c for c in pile.cards])
+
+        def possibility() -> Array:
+            cards = generator.permutation(unnamed).tolist()
+            stock = board.stock if is_talon_unknown else filled(board.stock, cards)
+            return _observation_of(replace(board, stock=stock, waste=filled(board.waste, cards)))
+
+        observations = np.array([possibility() for _ in range(count)])
+        return rules, observations[: 1 if (observations == observations[0]).all() else count]
 
     def position(self, rules: Rules) -> Array:
         """A batch of one for the engine, with the cards that the player has not seen."""
@@ -109,7 +142,7 @@ class WrittenBoard:
             raise pile.fault(
                 f"a card is unseen ({UNSEEN_MARK}), and only `trigon advise` can do without it"
             )
-        board = self._settled(rules, forgetful=False)
+        board = self._settled(rules)
         return board if rules.passes else replace(board, redeals=None)
 
     def text(self) -> str:
@@ -137,7 +170,7 @@ class WrittenBoard:
     def _piles(self) -> tuple[Pile, ...]:
         return self.stock, self.waste, self.foundations, *self.columns
 
-    def _settled(self, rules: Rules, forgetful: bool) -> Self:
+    def _settled(self, rules: Rules) -> Self:
         """Checked, with the face-down cards and the passes left as these rules have them."""
         if rules.visibility != "hidden" and (pile := self.unseen_pile()):
             raise pile.fault(f"a card is unseen ({UNSEEN_MARK}), but {rules.name} shows them all")
@@ -149,11 +182,13 @@ class WrittenBoard:
         for left, right in pairwise(columns):
             if rules.fill_from_right and right.cards and not left.cards:
                 raise left.fault(f"there is a space, which {rules.name} fills from the right")
-        board = replace(self, columns=columns, redeals=self._redeals_in(rules, is_deal))
-        if forgetful and UNSEEN in self.stock.cards:
-            board = board._without_stock()
-        board._check_stock(rules, forgetful)
-        return board
+        if (count := len(self.stock.cards) + len(self.waste.cards)) > STOCK:
+            raise self.stock.fault(f"with the waste, there are {count} cards; {STOCK} are dealt")
+        if UNSEEN in self.waste.cards[-1:]:
+            raise self.waste.fault(
+                "every card has been turned up, and the last, on top, needs its name"
+            )
+        return replace(self, columns=columns, redeals=self._redeals_in(rules, is_deal))
 
     def _redeals_in(self, rules: Rules, is_deal: bool) -> int:
         most = IDLE_PASSES if rules.passes is None else rules.passes - 1
@@ -167,31 +202,30 @@ class WrittenBoard:
             return self.redeals
         if rules.passes is None:
             return 0
-        if most and not is_deal and UNSEEN not in self.stock.cards:
+        if most and not is_deal:
             raise ValueError(
-                f"{self.place}: {rules.name} has {rules.passes} passes: "
-                f"give the passes left after this one, 0 to {most}, as `Redeals`"
+                f"{self.place}: {rules.name} has {rules.passes} passes: give the passes left after "
+                f"this one as `Redeals`, with a line such as `Redeals: {most}` in the first pass "
+                "or `Redeals: 0` in the last"
             )
         return most
 
-    def _check_stock(self, rules: Rules, forgetful: bool) -> None:
+    def _check_nothing_forgotten(self, rules: Rules) -> None:
+        def fault(pile: Pile, cause: str) -> ValueError:
+            return pile.fault(f"{cause}, so each needs its name, except for `trigon advise`")
+
         stock = self.stock.cards
-        if (count := len(stock) + len(self.waste.cards)) > STOCK:
-            raise self.stock.fault(f"with the waste, there are {count} cards; {STOCK} are dealt")
         if UNSEEN in self.waste.cards:
-            raise self.waste.fault("every card has been turned up, so each needs its name")
+            raise fault(self.waste, "every card has been turned up")
         if UNSEEN not in stock:
             return
         if set(stock) != {UNSEEN}:
-            raise self.stock.fault(
-                "some cards are seen and some not; a draw puts them in the waste"
-            )
+            raise fault(self.stock, "some cards are seen and some not")
         if not self._is_first_pass(rules):
-            raise self.stock.fault(
-                "every card has been seen after one pass, so each needs its name"
-            )
-        if not forgetful and (STOCK - len(stock)) % rules.draw:
-            raise self.stock.fault(f"draws of {rules.draw} cannot leave {len(stock)} cards unseen")
+            raise fault(self.stock, "every card has been seen after one pass")
+        if (STOCK - len(stock)) % rules.draw:
+            cause = f"draws of {rules.draw} cannot leave {len(stock)} cards unseen"
+            raise fault(self.stock, cause)
 
     def _is_first_pass(self, rules: Rules) -> bool:
         """Whether it may be, by the passes left."""
@@ -210,10 +244,8 @@ class WrittenBoard:
         sees_all = any(pile.face_down for pile in columns) and not self.unseen_pile()
         in_whole_draws = (STOCK - len(self.stock.cards)) % rules.draw == 0
         hides_stock = sees_all and in_whole_draws and self._is_first_pass(rules)
-        return seen._without_stock() if hides_stock else seen
-
-    def _without_stock(self) -> Self:
-        return replace(self, stock=self.stock._replace(cards=[UNSEEN] * len(self.stock.cards)))
+        hidden = self.stock._replace(cards=[UNSEEN] * len(self.stock.cards))
+        return replace(seen, stock=hidden) if hides_stock else seen
 
 
 def _check_column(column: Pile, dealt_under: int, rules: Rules) -> None:

@@ -23,7 +23,7 @@ from trigon_env.formats.board_lines import (
 from trigon_env.formats.boards import Pile, WrittenBoard
 from trigon_env.formats.layouts import deck_of, layout_of
 from trigon_env.formats.records import FORMAT, GameRecord
-from trigon_env.rules import GAMES, Rules, get_rules
+from trigon_env.rules import GAMES, TASK_GAMES, Rules, get_rules
 
 MAX_FILE_BYTES = 256 * 2**20
 
@@ -67,7 +67,9 @@ class Entry(NamedTuple):
         try:
             if rules is not None:
                 return Rules(**rules) if isinstance(rules, dict) else get_rules(rules)
-            if isinstance(game, str) and game.partition(",")[0].strip().lower() in GAMES:
+            if isinstance(game, str) and (
+                game in TASK_GAMES or game.partition(",")[0].strip().lower() in GAMES
+            ):
                 return _named_rules(game)
         except (TypeError, ValueError) as error:
             raise ValueError(f"{self.place}: its rules cannot be read: {error}") from None
@@ -81,10 +83,10 @@ class Entry(NamedTuple):
             return dataclasses.replace(record, rules=rules, moves=())
         return GameRecord(rules, layout_of(self.fresh_deck()))
 
-    def observation(self, rules: Rules, *, forgetful: bool = False) -> Array:
+    def observation(self, rules: Rules) -> Array:
         """What the player sees of it: in a record, after the moves."""
         if self.board is not None:
-            return self.board.observation(rules, forgetful=forgetful)
+            return self.board.observation(rules)
         game = self.record() or self.game(rules)
         if game.rules != rules:
             raise ValueError(f"{self.place} is a game of {game.rules.name}, not of {rules.name}")
@@ -100,8 +102,11 @@ def read_deals(path: str | Path) -> Array:
     return stacked(entry.fresh_deck() for entry in read_entries(path))
 
 
-def read_board(text: str, game: str | Rules = "trigon") -> Array:
-    """The compact observation of one board. Raises ValueError for one that cannot arise."""
+def read_board(text: str, game: str | Rules | None = None) -> Array:
+    """The compact observation of one board. Raises ValueError for one that cannot arise.
+
+    Without `game` it is of the game that the text names, or else of Trigon, as in `board_text`.
+    """
     if not isinstance(text, str):
         raise TypeError(f"a board must be text, not {brief(text)}")
     if len(text) > MAX_FILE_BYTES:
@@ -110,7 +115,7 @@ def read_board(text: str, game: str | Rules = "trigon") -> Array:
     entry, *more = islice(_entries_in(plain, "the text"), 2)
     if more:
         raise ValueError(f"{more[0].place}: a second board begins, where one is wanted")
-    return entry.observation(get_rules(game))
+    return entry.observation((entry.rules() or Rules()) if game is None else get_rules(game))
 
 
 def stacked(decks: Iterable[Array]) -> Array:
@@ -131,7 +136,7 @@ def _entries_in(text: str, source: str) -> Iterator[Entry]:
             for number, (place, value) in enumerate(values_in(text, source), 1)
         )
     else:
-        entries = (_board_entry(board, {}) for board in boards_in(text, source))
+        entries = (_board_entry(board, {"rules": board.rules}) for board in boards_in(text, source))
     if (first := next(entries, None)) is None:
         raise ValueError(f"{source} holds no deals")
     yield first

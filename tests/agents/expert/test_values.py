@@ -107,7 +107,9 @@ def test_advice_ranks_each_legal_move_and_gives_a_line_to_the_first_new_card(gam
         legal = [] if batch.over()[0] else np.flatnonzero(batch.masks()).tolist()
         assert sorted(parse_action(rules, move) for move, _ in moves) == legal
         assert moves == sorted(moves, key=lambda each: -each[1])
-        assert line[:1] == [move for move, _ in moves[:1]]
+        if moves:
+            values = expert.values(observation[None], batch.masks())[0]
+            assert all(chance == values[parse_action(rules, move)] for move, chance in moves)
         for move in line:
             assert (observation_views(batch.observations()).cards == 0).sum() == unseen
             batch.step([parse_action(rules, move)])

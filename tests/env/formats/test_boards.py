@@ -192,6 +192,9 @@ def test_a_board_that_cannot_arise_gets_its_line_and_cause(right, wrong, cause):
         (AS_SEEN, "saratoga", "line 1: .* saratoga shows them all"),
         (AS_SEEN, "klondike,fill_from_right=true", "line 5: in column 2, there is a space"),
         (UNDER_WAY, "chinaman", "line 1: chinaman has 2 passes: give .* `Redeals`"),
+        (AS_SEEN, "chinaman", "line 1: chinaman has 2 passes: .* `Redeals: 0` in the last"),
+        ("Game: klondyke\n" + AS_SEEN, GAME, "line 1: unknown game 'klondyke'"),
+        (AS_SEEN.replace("TH QS", "## QS"), GAME, "line 2: in the waste, .* `trigon advise`"),
         ("Redeals: 0\n" + AS_SEEN, "chinaman", "line 2: .* every card has been seen after one"),
         (DIGITS.replace("054", "", 1), GAME, "line 2: a deal in digits has 156, not 153"),
         (DIGITS.replace("054", "055", 1), GAME, "line 2: card 1 is 055"),
@@ -199,11 +202,25 @@ def test_a_board_that_cannot_arise_gets_its_line_and_cause(right, wrong, cause):
         ("# Nothing\n", GAME, "holds no deals"),
         ("// Mine\n" + AS_JSON, GAME, "line 2: JSON follows other text"),
     ],
-    ids=range(10),
+    ids=range(13),
 )
 def test_a_board_is_checked_against_its_game(text, game, cause):
     with pytest.raises(ValueError, match=cause):
         read_board(text, game)
+
+
+@pytest.mark.parametrize(
+    ("line", "game"),
+    [
+        ("Game: saratoga", "saratoga"),
+        ("\ufeffgame : Klondike, draw = 3, passes=3 # As in Vegas", "klondike,draw=3,passes=3"),
+        ("GAME: Patience/Chinaman-v0", "chinaman"),
+    ],
+)
+def test_a_board_may_name_its_game(line, game):
+    for text in (f"{line}\n{BOARD}", f"{BOARD}\n{line}", f"{line}\n{DIGITS}"):
+        assert read_board(text).tolist() == read_board(BOARD, game).tolist()
+        assert read_board(text).tolist() != read_board(BOARD).tolist()
 
 
 def _is_refused_or_sound(text):

@@ -9,6 +9,8 @@ from trigon_env import GameRecord, TrigonEnv, board_text, deal_layout, observati
 
 BOARDS = SAMPLES / "boards"
 AS_SEEN = (BOARDS / "as_seen.txt").read_text()
+LAST_PASS = (BOARDS / "vegas_last_pass.txt").read_text()
+VEGAS = "klondike_draw3,passes=3,returns=true"
 DRAW3 = ("--game", "klondike_draw3")
 
 
@@ -16,7 +18,7 @@ def advice(text, game="klondike_draw3"):
     return json.loads(output_of("advise", "-", "--game", game, "--json", typed=text))
 
 
-def test_the_moves_come_best_first_and_the_line_starts_with_the_best():
+def test_the_moves_come_best_first_and_then_the_line():
     answer = advice(AS_SEEN)
     best, other = answer["moves"]
     assert {best["move"], other["move"]} == {"6H>7S", "draw"}
@@ -24,7 +26,6 @@ def test_the_moves_come_best_first_and_the_line_starts_with_the_best():
     lines = output_of("advise", BOARDS / "as_seen.txt", *DRAW3).splitlines()
     assert [line.split()[0] for line in lines] == ["Move", best["move"], other["move"], "Line:"]
     assert lines[-1].split()[1:] == answer["line"]
-    assert answer["line"][0] == best["move"]
 
 
 @pytest.mark.parametrize("name", ["under_way.txt", "under_way.json"])
@@ -48,10 +49,52 @@ def test_each_line_is_legal_and_ends_as_a_card_turns(game):
         assert seen[0] == seen[-2] < seen[-1]
 
 
-def test_a_talon_that_is_partly_named_is_fine():
-    result = result_of("advise", "-", *DRAW3, typed=AS_SEEN.replace("## ##", "QD ##", 1))
-    assert result.stdout == output_of("advise", "-", *DRAW3, typed=AS_SEEN)
-    assert "its named cards are not used" in result.stderr
+def best_chance(text, game):
+    return advice(text, game)["moves"][0]["chance"]
+
+
+def test_it_asks_which_pass_it_is_and_the_last_is_one_pass():
+    assert "`Redeals: 0` in the last" in error_of("advise", "-", "--game", VEGAS, typed=LAST_PASS)
+    last = advice(LAST_PASS + "Redeals: 0", VEGAS)
+    assert last == advice(LAST_PASS, "klondike_draw3,passes=1,returns=true") | {"game": VEGAS}
+    assert last["moves"][0]["chance"] < best_chance(LAST_PASS + "Redeals: 2", VEGAS) - 0.15
+    assert "has unlimited passes" in error_of("advise", "-", *DRAW3, typed=LAST_PASS + "Redeals: 0")
+
+
+def test_the_game_is_named_by_the_option_or_the_file():
+    assert "give --game, or add a line such as `Game: " in error_of("advise", "-", typed=AS_SEEN)
+    named = "Game: klondike_draw3\n" + AS_SEEN
+    assert json.loads(output_of("advise", "-", "--json", typed=named)) == advice(AS_SEEN)
+    result = result_of("advise", "-", "--game", "Patience/Klondike-v0", typed=named)
+    assert "Chance to win klondike\n" in result.stdout
+    assert "names klondike_draw3, but --game is klondike." in result.stderr
+
+
+# One pass, and a draw turns all three cards, the last on top.
+ENDING = "Talon: {}\nWaste: {}\nFoundations: C-K D-K H-K S-9\nKS\n" + ":\n" * 6
+
+
+@pytest.mark.parametrize(
+    ("talon", "waste", "chance"),
+    [
+        ("## ## TS", "", 1.0),  # Then JS is banked, or QS goes onto KS first.
+        ("## ## JS", "", 0.0),
+        ("## ## QS", "", 1.0),
+        ("TS ## ##", "", 0.5),  # Lost if JS is on top.
+        ("", "## ## QS", 1.0),
+    ],
+)
+def test_it_uses_the_stock_cards_that_are_named(talon, waste, chance):
+    found = best_chance(ENDING.format(talon, waste), "trigon,draw=3,passes=1")
+    assert found == pytest.approx(chance, abs=0.15)
+
+
+def test_the_waste_needs_only_its_top_card():
+    answer = advice(AS_SEEN.replace("Waste: TH", "Waste: ##"))
+    assert {row["move"] for row in answer["moves"]} == {"6H>7S", "draw"}
+    assert answer["line"] == [answer["moves"][0]["move"]]
+    error = error_of("advise", "-", *DRAW3, typed=AS_SEEN.replace("TH QS", "TH ##"))
+    assert "the last, on top, needs its name" in error
 
 
 def test_a_record_gives_its_rules_and_its_last_position(tmp_path):
