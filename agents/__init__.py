@@ -7,6 +7,7 @@ from trigon_agents.policies.sb3 import from_sb3
 from trigon_agents.policies.text import from_text
 from trigon_agents.policies.users_policy import from_policy
 from trigon_agents.protocol import Agent
+from trigon_agents.puzzles import puzzles
 from trigon_agents.scores.results import published
 from trigon_agents.scores.scoring import score
 
@@ -19,5 +20,6 @@ __all__ = [
     "load",
     "playouts",
     "published",
+    "puzzles",
     "score",
 ]

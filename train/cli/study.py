@@ -14,6 +14,8 @@ from trigon_agents.evaluation.workers import Workers
 from trigon_agents.results.deals import Deals
 from trigon_agents.scores.results import FROZEN_DEALS
 from trigon_env.checks import counted
+from trigon_env.envs.options import SPLITS
+from trigon_env.envs.tasks import TASKS
 from trigon_env.files.atomic import atomic_file
 from trigon_env.rules import GAMES, get_rules
 from trigon_train.cli import options
@@ -141,6 +143,20 @@ def useful(games: tuple[str, ...], mode: str, deals: int, budget: int) -> None:
     mixes = list(map(get_rules, games or GAMES))
     losses = [mask_losses(mix, range(deals), budget, mode=mode, progress=True) for mix in mixes]
     click.echo(losses_table(losses))
+
+
+@command.command()
+@click.option(
+    "--game", "games", multiple=True, help="A game or a task; may be repeated. Default: the tasks."
+)
+@click.option("--count", type=click.IntRange(2, 10**6), default=1000, show_default=True)
+@click.option("--split", type=click.Choice(list(SPLITS)), default="validation", show_default=True)
+@click.option("--seed", type=options.SEED, default=0, help="Chooses the puzzles.")
+def puzzles(games: tuple[str, ...], count: int, split: str, seed: int) -> None:
+    """How many puzzles a CPU minute makes, and what cheap tricks earn on them."""
+    from trigon_train.studies.puzzles import puzzles_table
+
+    click.echo(puzzles_table(games or TASKS, count, split, seed))
 
 
 @command.command("soak")
