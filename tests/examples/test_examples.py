@@ -25,7 +25,7 @@ SCRIPTS = {
 }
 TESTED_APART = (
     *("maskable_ppo.py", "baselines.py", "ppo.py", "rllib_ppo.py", "optuna_sweep.py"),
-    *("own_agent.py", "tree_search.py", "winning_moves.py", "language_model.py"),
+    *("own_agent.py", "tree_search.py", "winning_moves.py", "language_model.py", "grpo.py"),
 )
 
 
