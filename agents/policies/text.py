@@ -41,7 +41,10 @@ class TextAgent:
         self._exchanges: list[dict[str, Any]] = []
 
     def act(self, observations: Array, masks: Array, games: Array | None = None) -> Array:
-        """FORFEIT stands for a game in which every attempt was refused. A chat needs `games`."""
+        """FORFEIT stands for a game in which every attempt was refused.
+
+        Without `games`, each row is a new game, as for any agent that keeps state.
+        """
         self._exchanges = []
         allowed = checked_masks(observations, masks, self.made_for)
         questions = [
@@ -74,14 +77,11 @@ class TextAgent:
 
     def _dialogues_of(self, games: Array | None, count: int) -> list[Dialogue]:
         """A game that has left the batch is forgotten."""
-        if not self._chat:
-            return [Dialogue(chat=False) for _ in range(count)]
-        numbers = [] if games is None else np.ravel(games).tolist()
+        if games is None or not self._chat:
+            return [Dialogue(self._chat) for _ in range(count)]
+        numbers = np.ravel(games).tolist()
         if len(numbers) != count or len(set(numbers)) != count:
-            raise ValueError(
-                "with chat=True, act needs games=: a number for each row, of its own and the same "
-                "throughout a game"
-            )
+            raise ValueError("games must give each row a number of its own")
         going = {game: one for game, one in self._dialogues.items() if not one.is_forfeit}
         self._dialogues = {game: going.get(game) or Dialogue(chat=True) for game in numbers}
         return list(self._dialogues.values())

@@ -9,18 +9,29 @@ from typing import Any
 from trigon_env.checks import brief
 from trigon_env.notation import CARD_NAMES, in_plain_capitals, parse_card
 
-_ENTITY = re.compile(r"&(?:amp;)?(#?\w{1,20};)")  # Some gateways escape twice.
+_ENTITY = re.compile(r"&(?:amp;)?(#?\w{1,20};|gt)")  # Some gateways escape twice.
 
-# Thinking, in the marks of each family of models. A closing mark is its opening one with a slash.
-_THOUGHT = r"(?:\w+:)?(?:think|thinking|thoughts?|reasoning|reflection|analysis|scratchpad)"
-_THINKING_MARK = re.compile(rf"[<\[◁]\s?(/?)\s?({_THOUGHT})\s?[>\]▷]", re.IGNORECASE)
-_OPENS_THINKING = re.compile(r"<\|begin_of_thought\|>|<\|channel\|?>(?:analysis|thought)")
-_CLOSES_THINKING = re.compile(r"<\|end_of_thought\|>|<channel\|>|(?:<\|channel\|>|assistant)final")
+# Thinking, in the marks of each family of models.
+_THOUGHT = r"think|thinking|thoughts?|reasoning|reflection|analysis|scratchpad"
+_THINKING_MARK = re.compile(rf"<\|? ?(/?) ?(?:\w++:)?({_THOUGHT})(?: \w++=[^<>]*+)? ?\|?>", re.I)
+_OPENS_THINKING = re.compile(
+    r"\[THINK\]|◁think▷|<\|begin_of_thought\|>|<\|channel\|?>(?:analysis|thought)"
+)
+_CLOSES_THINKING = re.compile(
+    r"\[/THINK\]|◁/think▷|<\|end_of_thought\|>|<channel\|>|(?:<\|channel\|>|assistant)final"
+)
+_FENCED_THINKING = re.compile(rf"```(?:{_THOUGHT})\b.*?(?:```|\Z)", re.DOTALL)
 
-_IN_BRACES = r"\{(?:[^{}]++|" * 5 + r"(?!)" + r")*+\}" * 5  # Nested five deep at most.
-_OBJECT = re.compile(rf'(?=\{{\s*+"){_IN_BRACES}')
-_BOXED = re.compile(rf"\\boxed\s?({_IN_BRACES}|\{{[^\n]*+)", re.IGNORECASE)
-_TAGGED = re.compile(r"<(?:answer|move)\s?>((?:[^<]++|<(?!/?(?:answer|move)\s?>))*+)", re.I)
+
+def _in_braces(content: str) -> str:
+    """Nested five deep at most."""
+    return rf"\{{(?:{content}|" * 5 + "(?!)" + r")*+\}" * 5
+
+
+_OBJECT = re.compile(r'(?=\{\s*+")' + _in_braces(r'[^{}"\\]++|"(?:[^"\\]++|\\.)*+"'))
+_BOXED = re.compile(r"\\boxed\s?(" + _in_braces("[^{}]++") + r"|\{.*+)", re.I)
+_TAG = r"(?:final_)?(?:answer|move)\s?>"
+_TAGGED = re.compile(rf"<{_TAG}((?:[^<]++|<(?!/?{_TAG}))*+)", re.I)
 
 # In this order, on text in capitals.
 _MARKUP = [
@@ -37,6 +48,8 @@ _MARKUP = [
         (r"[\u2018\u2019]", "'"),
         (r"""[*`$~^{}\\"“”]|'(?!T\b|LL\b)""", " "),
         (r"[⇒⇨⇾↦⟶⟹⟼⭢⮕➔➙-➾▶►▸»]", ">"),
+        (r"[\u2010-\u2015\u2212]", "-"),
+        ("❤", "H"),
         (r"[^\S\n]++", " "),
         (r"(>|TO ) ?_++(?![A-Z\d])", r"\1 SPACE"),  # Any other underscore is Markdown's.
         (r"[ _]++", " "),
@@ -51,9 +64,9 @@ _CARD_IN_WORDS = re.compile(
     rf"\b({'|'.join(_RANKS)}|{_RANK}) (?:OF )?(CLUB|DIAMOND|HEART|SPADE)S?\b"
 )
 _CARD = rf"(?:{_RANK}) ?[CDHS]"
-_ARROW = r" ?(?:[-–—=]*+>++|[-–—]|\b(?:TO|ON|ONTO|INTO)\b) ?(?:(?:THE|ITS|AN?) (?![CDHS]\b))?"
+_ARROW = r" ?(?:[-=]*+>++|-|\b(?:TO|ON|ONTO|INTO)\b) ?(?:(?:THE|ITS|AN?) (?![CDHS]\b))?"
 _MOVE = re.compile(
-    rf"(?:DRAW(?! PILE)|(?P<card>{_CARD}){_ARROW}"
+    rf"(?:DRAW|(?P<card>{_CARD}){_ARROW}"
     rf"(?:(?P<onto>{_CARD})|(?P<bank>F|FOUNDATIONS?)|SPACE|EMPTY(?: COLUMN| SPACE)?))\b"
 )
 
@@ -63,7 +76,7 @@ _CLAUSE_START = re.compile(
 )
 _ASIDE = re.compile(
     r"\b(?:ALTERNAT\w+|\w*OTHER|SECOND|SECOND.BEST|BACKUP|FALLBACK|PREVIOUS|LAST|FOLLOW.?UP|EACH"
-    r"|POSSIBLE|CANDIDATE|EXAMPLE|BAD|WORS[ET]|WRONG|ILLEGAL|INVALID|REJECTED|AVOID) $"
+    r"|POSSIBLE|CANDIDATE|EXAMPLE|BAD|WORS[ET]|WRONG|ILLEGAL|INVALID|REJECTED|AVOID|NOT) $"
 )
 _DECORATION = r"[^\w;?]*+(?:1[.)] )?"
 _LEAD_IN = re.compile(
@@ -75,6 +88,11 @@ _ALONE = re.compile(rf"{_DECORATION}{_MOVE.pattern}[^\w?]*+")
 _SECOND_THOUGHTS = re.compile(
     r" ?\?(?! ?$)| (?:(?:IS|WOULD BE|SEEMS|LOOKS) (?:NOT|BAD|WORSE|WRONG|ILLEGAL|TEMPTING)\b"
     rf"|(?:IS|DOES|WO|CA)N'T)| ?-?> ?{_CARD}\b"
+)
+# Unlike a card's move, "draw" is also a word: "Answer: draw wastes a turn, so 4H>5S".
+_DRAW_IN_PROSE = re.compile(
+    r" (?:PILE|(?!(?:A|AN|THE|FROM|FIRST|NOW|INSTEAD|BECAUSE|SINCE|AS|SO|TO|AND|THEN|IS BE\w+)\b)"
+    rf"[A-Z].{{0,200}}?\b{_CARD}{_ARROW})"
 )
 _ANOTHER = re.compile(r"(?:[ ,/|&()\[\]]|NO,|(?:OR|AND|WAIT|RATHER|MAYBE|PERHAPS|ACTUALLY)\b)++")
 _NEXT_ITEM = re.compile(r".*+\n(?:-|2[.)])? ?")
@@ -110,6 +128,7 @@ def read_move(reply: str | None) -> str | None:
 
 def _without_thinking(reply: str) -> str:
     marked = _CLOSES_THINKING.sub("</think>", _OPENS_THINKING.sub("<think>", reply))
+    marked = _FENCED_THINKING.sub("\n", marked)
     said: list[str] = []
     start, thought = 0, None
     for mark in _THINKING_MARK.finditer(marked):
@@ -142,7 +161,7 @@ def _labelled(text: str) -> str:
 def _answers_in(fields: dict[str, Any]) -> list[str]:
     """Its own, or those of an object within, such as a tool's arguments. Lists hold candidates."""
     named = {key.strip().lower().replace("_", " "): value for key, value in fields.items()}
-    for key in ("final move", "move", "final answer", "answer"):
+    for key in ("final move", "move", "best move", "final answer", "answer"):
         if key in named and not isinstance(named[key], dict):
             return [named[key] if isinstance(named[key], str) else ""]
     return [
@@ -161,6 +180,8 @@ def _is_settled(move: re.Match[str]) -> bool:
     """Whether it is neither taken back nor the first of a list."""
     text = move.string
     if _SECOND_THOUGHTS.match(text, move.end()):
+        return False
+    if not move["card"] and _DRAW_IN_PROSE.match(text, move.end()):
         return False
     is_listed = text.endswith(("\n- ", "\n1. ", "\n1) "), 0, move.start())
     gap = (_NEXT_ITEM if is_listed else _ANOTHER).match(text, move.end())

@@ -134,8 +134,8 @@ def test_a_chat_is_forgotten_once_its_game_has_left_the_batch():
     for games in ([1, 2], [3, 1], [1, 2]):
         agent.act(*batch, games=np.array(games))
     assert lengths == [[1, 1], [1, 3], [5, 1]]
-    with pytest.raises(ValueError, match="needs games="):
-        agent.act(*batch)
+    with pytest.raises(ValueError, match="a number of its own"):
+        agent.act(*batch, games=np.array([1, 1]))
 
 
 def only_draws(game):

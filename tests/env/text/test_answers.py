@@ -33,6 +33,8 @@ MEANT = {
         "Move: 4H>5S\nWhy this move: draw would waste a turn",
         "Move: 4H>5S\nAlternative move: draw",
         "Move: 4H>5S\nNext move: draw",
+        *("Move: 4H>5S (not Move: draw)", '{"move": "4H>5S", "why": "a } b. Move: draw"}'),
+        *("Move: 4❤ \u2212> 5♠", "[Analysis]\nIt turns a card.\nMove: 4H>5S"),
         *("Move: 4H>5S - 4H is free", "Move: 4H>5S, no draw.", "Answer: 4H>5S\n- draw: too slow"),
         "Move: 4H>5S\nCards to remove: draw",
         # Tags and JSON.
@@ -52,7 +54,15 @@ MEANT = {
         "<|channel|>analysis<|message|>Move: draw<|end|><|channel|>final<|message|>4H>5S<|return|>",
     ],
     "draw": [
-        *("Draw.", "DRAW!", "**draw**", "```draw\n```", "<draw>", "\\boxed{\\text{draw}}"),
+        *(
+            "Draw.",
+            "DRAW!",
+            "Move: draw keeps my options open",
+            "**draw**",
+            "```draw\n```",
+            "<draw>",
+            "\\boxed{\\text{draw}}",
+        ),
         *(
             "4H>5S would be hasty.\nMove: draw",
             "Move: Draw a card",
@@ -82,6 +92,7 @@ MEANT = {
         *("<think>I could draw", "<think>4H>5S is bad because", "<think>Move: draw</think>"),
         *("<think><answer>draw</answer>", "Move: draw</think>", "<THINK>\nMove: draw"),
         "<think><reasoning>x</reasoning>\nMove: draw",
+        *("```thinking\nMove: draw\n```", "<|think|>Move: draw", "Answer: draw is slow, so 4H>5S"),
         *("Move: draw\nMove: pass", "Move: draw\nMove: 4H>", "Move: draw\nFinal answer:"),
         *("Move: draw <answer></answer> draw", 'Move: draw {"move": null}', "\\boxed{} draw"),
         *("Move: 4H>5S or draw", "Move: draw, 4H>5S", "Move: draw/4H>5S", "Move: 3D>4S>5H"),
