@@ -24,7 +24,7 @@ _EXTRAS = {
     "train": {"torch", "stable_baselines3", "sb3_contrib", "tensorboard"},
     "window": {"pygame"},
     "cluster": {"dask", "distributed"},
-    "benchmark": {"pyspiel", "open_spiel"},
+    "benchmark": {"pyspiel", "open_spiel", "jax", "pgx"},
 }
 
 

@@ -1,6 +1,5 @@
 """`trigon study`."""
 
-from contextlib import nullcontext
 from dataclasses import astuple
 from pathlib import Path
 
@@ -22,10 +21,20 @@ from trigon_train.cli import options
 from trigon_train.results.wins import all_published
 from trigon_train.studies.masks import SOLVER_BUDGET, losses_table, mask_losses
 from trigon_train.studies.soak import DEFAULT_STEPS, BrokenInvariantError, soak
-from trigon_train.studies.versions import RELEASE_COMMIT, release_from_git
 
 _DEALS = click.IntRange(1, 10**7)  # Each deal's result stays in memory.
-_PARTS = ("batches", "tasks", "others", "threads", "start", "train", "ppo", "evaluate", "deals")
+_PARTS = (
+    "batches",
+    "tasks",
+    "scan",
+    "others",
+    "threads",
+    "start",
+    "train",
+    "ppo",
+    "evaluate",
+    "deals",
+)
 
 _game = click.option("--game", metavar="GAME", default="klondike_draw3", show_default=True)
 _expert_budget = click.option(
@@ -179,25 +188,21 @@ def soak_command(steps: int, seed: int) -> None:
 @command.command()
 @click.argument("parts", metavar="[PART]...", nargs=-1, type=click.Choice(_PARTS))
 @click.option(
-    "--release",
-    is_flag=True,
-    help=f"Also run the last release (commit {RELEASE_COMMIT}), which needs a git clone.",
-)
-@click.option(
     "--rounds",
     type=click.IntRange(1),
-    help="Tries of a step rate; `start` gets an eighth as many.  [default: 20]",
+    help="Tries of a step rate; `start` gets a quarter as many.  [default: 10; with --quick, 1]",
 )
 @click.option("--quick", is_flag=True, help="A hundredth of the work, to see that it runs.")
-def benchmark(parts: tuple[str, ...], release: bool, rounds: int | None, quick: bool) -> None:
+def benchmark(parts: tuple[str, ...], rounds: int | None, quick: bool) -> None:
     """Measure speed beside OpenSpiel, start-up time, and memory. Use an idle machine.
 
     \b
     PART is one of these; without any, all of them run.
       batches   steps a second for 1,024 games or positions
-      tasks     the same for each task, and for expert.values
-      others    the same for one game, the solver and CartPole
-      threads   8,192 games on one thread and on two
+      tasks     the same for each task, in float32 and uint8
+      scan      each task in JAX's scan, over make_vec
+      others    one game, the solver, CartPole and pgx's 2048
+      threads   two threads and two processes, over one thread
       start     import and first step
       train     `trigon train` on an empty compile cache
       ppo       the environment's share of PPO's time
@@ -206,11 +211,10 @@ def benchmark(parts: tuple[str, ...], release: bool, rounds: int | None, quick: 
     """
     from trigon_train.studies.benchmark import Benchmark
 
-    with release_from_git() if release else nullcontext() as version:
-        benchmark = Benchmark(version, quick, rounds)
-        for part in dict.fromkeys(parts or _PARTS):
-            headers, *rows = getattr(benchmark, part)()
-            click.echo(tabulate(rows, headers, "github", disable_numparse=True) + "\n")
+    benchmark = Benchmark(quick, rounds or (1 if quick else 10))
+    for part in dict.fromkeys(parts or _PARTS):
+        headers, *rows = getattr(benchmark, part)()
+        click.echo(tabulate(rows, headers, "github", disable_numparse=True) + "\n")
 
 
 @command.command()

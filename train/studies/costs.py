@@ -1,7 +1,9 @@
 """What whole programs cost: starting up, training, evaluating a network, and very many deals."""
 
 import json
+import os
 import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -17,9 +19,10 @@ from trigon_env import TrigonVectorEnv, planes
 from trigon_env.engine.state import Array
 from trigon_env.observations.planes import SHAPE
 from trigon_env.rules import get_rules
-from trigon_train.studies.versions import Version
 from trigon_train.training.config_file import read_config
 
+_PYTHON = (sys.executable, "-P")  # The working folder may hold packages of the same names.
+_CACHE_VARIABLE = "NUMBA_CACHE_DIR"
 _FIRST_STEP = (
     "import gymnasium\nenv = gymnasium.make('trigon_env:Trigon-v0')\nenv.reset(seed=0)\nenv.step(0)"
 )
@@ -50,42 +53,36 @@ class FirstRun(NamedTuple):
     share_of_winnable: float
 
 
-def start_up(version: Version, rounds: int) -> StartUp:
+def start_up(rounds: int) -> StartUp:
     """One start on an empty cache, and the best of several after it."""
-    with version.with_empty_cache() as fresh:
-        times = [_seconds_of(fresh, "-c", _FIRST_STEP) for _ in range(1 + rounds)]
+    with tempfile.TemporaryDirectory() as cache:
+        times = [_timed(cache, "-c", _FIRST_STEP)[0] for _ in range(1 + rounds)]
     return StartUp(times[0], min(times[1:]))
 
 
-def first_run(version: Version, config: str, deals: int) -> FirstRun:
+def first_run(config: str, deals: int) -> FirstRun:
     """`trigon train` on an empty cache, to its last line. Then its policy plays, untimed."""
-    with version.with_empty_cache() as fresh, tempfile.TemporaryDirectory() as folder:
-        run = str(Path(folder, "run"))
-        seconds = _seconds_of(fresh, "-m", "trigon_train", "train", config, "--out", run)
-        printed = _output_of(fresh, "-m", "trigon_train", "eval", run, f"--deals={deals}", "--json")
+    with tempfile.TemporaryDirectory() as cache:
+        run = str(Path(cache, "run"))
+        seconds, _ = _timed(cache, "-m", "trigon_train", "train", config, "--out", run)
+        _, printed = _timed(cache, "-m", "trigon_train", "eval", run, f"--deals={deals}", "--json")
     return FirstRun(seconds, json.loads(printed)["agents"][0]["share_of_winnable"][0])
 
 
-def _seconds_of(version: Version, *arguments: str) -> float:
-    start = time.perf_counter()
-    _output_of(version, *arguments)
-    return time.perf_counter() - start
-
-
-def _output_of(version: Version, *arguments: str) -> str:
-    done = subprocess.run(
-        version.python(*arguments), env=version.variables(), capture_output=True, text=True
-    )
+def _timed(cache: str, *arguments: str) -> tuple[float, str]:
+    """The seconds that Python takes, and what it prints."""
+    start, variables = time.perf_counter(), os.environ | {_CACHE_VARIABLE: cache}
+    done = subprocess.run([*_PYTHON, *arguments], env=variables, capture_output=True, text=True)
     if done.returncode:
         raise ChildProcessError(f"a program of the benchmark failed:\n{done.stderr}")
-    return done.stdout
+    return time.perf_counter() - start, done.stdout
 
 
 def command_cost(*arguments: str) -> Cost:
     import psutil
 
     start, peak = time.perf_counter(), 0
-    command = Version().python("-m", "trigon_train", *arguments)
+    command = [*_PYTHON, "-m", "trigon_train", *arguments]
     with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             with suppress(psutil.NoSuchProcess):

@@ -2,22 +2,18 @@
 
 Each path first records random legal play and is then timed replaying it, so no side pays for
 choosing its actions. Observation and legal actions are produced on every step.
-
-This file is also run as a script on the release's code, so it imports only what both have.
 """
 
-import json
 import random
-import sys
-import time
 from collections.abc import Callable
-from functools import cache
+from functools import partial
+from types import SimpleNamespace
 from typing import Any, TypeAlias
 
 import gymnasium as gym
 import numpy as np
 
-from trigon_env import GAMES, TrigonEnv, TrigonVectorEnv
+from trigon_env import GAMES, TASKS, TrigonEnv, TrigonVectorEnv
 from trigon_env.solver.verdicts import numbered_decks, solve_decks
 
 Replay = Callable[[], int]  # Does the work again, and returns the number of steps.
@@ -27,31 +23,7 @@ _LONGEST_GAME = 1000
 _STEPS_BETWEEN_VALUES = 5  # So that the positions come from all stages of a game.
 
 
-def rate_of(request: str) -> float:
-    """Steps a second in one replay of a path, given as JSON: its kind, and then its keywords."""
-    replay = _recorded(request)
-    start = time.perf_counter()
-    return replay() / (time.perf_counter() - start)
-
-
-@cache
-def _recorded(request: str) -> Replay:
-    kinds: dict[str, Callable[..., Replay]] = {
-        "open_spiel": _open_spiel,
-        "single": _single,
-        "vector": _vector,
-        "task": _task,
-        "positions": _positions,
-        "values": _values,
-        "solver": _solver,
-        "cart_pole": _cart_pole,
-        "bare_copy": _bare_copy,
-    }
-    kind, keywords = json.loads(request)
-    return kinds[kind](**keywords)
-
-
-def _open_spiel(steps: int) -> Replay:
+def open_spiel(steps: int) -> Replay:
     """Its chance nodes count as steps too, which favours it."""
     import pyspiel
     from open_spiel.python.observation import make_observation
@@ -77,7 +49,7 @@ def _open_spiel(steps: int) -> Replay:
     return replay
 
 
-def _single(game: str, steps: int) -> Replay:
+def single(game: str, steps: int) -> Replay:
     env, chance = TrigonEnv(game), random.Random(0)
     games: list[list[int]] = []
     while sum(map(len, games)) < steps:
@@ -98,16 +70,13 @@ def _single(game: str, steps: int) -> Replay:
     return replay
 
 
-def _vector(game: str, games: int, steps: int, **keywords: Any) -> Replay:
-    return _random_play(TrigonVectorEnv(games, game, **keywords), steps)
-
-
-def _task(task: str, games: int, steps: int) -> Replay:
-    return _random_play(gym.make_vec(task, games), steps)
-
-
-def _random_play(envs: VectorEnv, steps: int) -> Replay:
-    """Only the agent's steps count, not those that start the next game."""
+def vector(game: str, games: int, steps: int, **keywords: Any) -> Replay:
+    """Of a game or a task. Only the agent's steps count, not those that start the next game."""
+    envs = (
+        gym.make_vec(game, games, **keywords)
+        if game in TASKS
+        else TrigonVectorEnv(games, game, **keywords)
+    )
     generator, actions = np.random.default_rng(0), []
     _, info = envs.reset(seed=0)
     agents_steps, ended = 0, np.zeros(envs.num_envs, bool)
@@ -119,13 +88,50 @@ def _random_play(envs: VectorEnv, steps: int) -> Replay:
     return _replay_of(envs, actions, agents_steps)
 
 
+def jax_scan(task: str, games: int, steps: int, **keywords: Any) -> Replay:
+    from trigon_env.jax import make
+
+    return _scan_of(make(task, autoreset=True, **keywords), "action_mask", games, steps)
+
+
+def pgx_2048(games: int, steps: int) -> Replay:
+    """Another game, with 4 actions and 16 cells. No game starts anew, which favours it."""
+    import jax
+    import pgx
+
+    env, key = pgx.make("2048"), jax.random.key(0)
+    pure = SimpleNamespace(init=env.init, step=partial(env.step, key=key))
+    return _scan_of(pure, "legal_action_mask", games, steps)
+
+
+def _scan_of(env: Any, mask: str, games: int, steps: int) -> Replay:
+    import jax
+
+    def scan(states: Any, actions: Any) -> Any:
+        return jax.lax.scan(lambda states, each: (step(states, each), None), states, actions)[0]
+
+    step, generator, actions = jax.jit(jax.vmap(env.step)), np.random.default_rng(0), []
+    first = states = jax.jit(jax.vmap(env.init))(jax.random.split(jax.random.key(0), games))
+    for _ in range(steps):
+        actions.append(_random_actions(np.asarray(getattr(states, mask)), generator))
+        states = step(states, actions[-1])
+    plan = jax.device_put(np.stack(actions))
+    program = jax.jit(scan).lower(first, plan).compile()
+
+    def replay() -> int:
+        jax.tree.leaves(program(first, plan))[0].block_until_ready()
+        return games * steps
+
+    return replay
+
+
 def _random_actions(masks: Any, generator: np.random.Generator) -> Any:
     rows, actions = np.divmod(np.flatnonzero(masks != 0), masks.shape[1])
     counts = np.bincount(rows)
     return actions[counts.cumsum() - 1 - generator.integers(counts)]
 
 
-def _positions(game: str, games: int, steps: int) -> Replay:
+def positions(game: str, games: int, steps: int) -> Replay:
     """Copy, reshuffle, step and show, as a planner does, from positions in the middle of play."""
     envs = TrigonVectorEnv(games, game, mode="decisions")
     generator = np.random.default_rng(0)
@@ -148,7 +154,7 @@ def _positions(game: str, games: int, steps: int) -> Replay:
     return replay
 
 
-def _values(game: str, games: int, steps: int) -> Replay:
+def values(game: str, games: int, steps: int) -> Replay:
     """Positions whose every action the expert's network judges, from random play in useful mode."""
     from trigon_agents import load
 
@@ -168,9 +174,9 @@ def _values(game: str, games: int, steps: int) -> Replay:
     return replay
 
 
-def _cart_pole(steps: int) -> Replay:
-    envs = gym.make_vec("CartPole-v1", 1024, vectorization_mode="vector_entry_point")
-    actions = np.random.default_rng(0).integers(2, size=(steps, 1024))
+def cart_pole(games: int, steps: int) -> Replay:
+    envs = gym.make_vec("CartPole-v1", games, vectorization_mode="vector_entry_point")
+    actions = np.random.default_rng(0).integers(2, size=(steps, games))
     return _replay_of(envs, list(actions), actions.size)
 
 
@@ -184,26 +190,9 @@ def _replay_of(envs: VectorEnv, actions: list[Any], steps: int) -> Replay:
     return replay
 
 
-def _bare_copy(steps: int) -> Replay:
-    observations, info = TrigonVectorEnv(1024).reset(seed=0)
-
-    def replay() -> int:
-        for _ in range(steps):
-            observations.copy()
-            info["action_mask"].copy()
-        return steps * len(observations)
-
-    return replay
-
-
-def _solver(steps: int) -> Replay:
+def solver(steps: int) -> Replay:
     def replay() -> int:
         return len(solve_decks(GAMES["trigon"], numbered_decks(0, steps))[0])
 
     replay()  # Loads the kernels.
     return replay
-
-
-if __name__ == "__main__":
-    for line in sys.stdin:
-        print(rate_of(line), flush=True)
