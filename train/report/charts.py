@@ -16,17 +16,19 @@ from matplotlib.ticker import PercentFormatter
 
 from trigon_agents.evaluation.results import Evaluation
 from trigon_agents.evaluation.summary import shown_agents
+from trigon_env.engine.state import Array
 from trigon_train.report.names import short_names, wrapped
 from trigon_train.report.runs import ReportedRun, seeds_by_config
 from trigon_train.training.curve_chart import seeds_chart
 
 _WIDE, _NARROW = 7.5, 3.3  # Inches: a printed page, and a phone.
+_LINE = 0.16  # Inches.
 _BLUE, _GREY = "#274b8f", "#6b7280"
 
 
 def curves_image(runs: Sequence[ReportedRun], narrow: bool) -> str:
     configs = seeds_by_config(runs)
-    curves, letters = {}, 28 if narrow else 72
+    curves, letters = {}, 30 if narrow else 72
     for name, short in short_names(configs).items():
         seeds = configs[name]
         label = short if len(seeds) == 1 else f"{short} ({len(seeds)} seeds)"
@@ -46,9 +48,11 @@ def comparison_image(evaluation: Evaluation, narrow: bool) -> str:
     names = list(short_names(agent["name"] for agent in agents).values())
     if solver:
         names.append("solver (ceiling)")
-    labels = [wrapped(name, 14 if narrow else 26) for name in names]
-    heights = np.array([0.26 + 0.16 * label.count("\n") for label in labels])  # In inches.
-    rows, height = heights.cumsum() - heights / 2, heights.sum() + 0.8
+    labels = [wrapped(name, 32) for name in names]
+    lines = np.array([label.count("\n") + 1 for label in labels])
+    # On a phone a name stands above its row, since beside it there is no room for a whole word.
+    heights = _LINE * lines + (0.26 if narrow else 0.1)
+    rows, height = heights.cumsum() - (0.13 if narrow else heights / 2), heights.sum() + 0.8
     figure = Figure((_NARROW, 2 * height) if narrow else (_WIDE, height), layout="constrained")
     rates, differences = figure.subplots(*((2, 1) if narrow else (1, 2)), sharey=True)
     for row, agent in zip(rows, agents, strict=False):
@@ -64,10 +68,23 @@ def comparison_image(evaluation: Evaluation, narrow: bool) -> str:
     differences.set_xlabel("points over reference\n(grey: not significant)")
     differences.xaxis.set_major_formatter(PercentFormatter(1, symbol=""))
     for axes in (rates, differences):
-        axes.set_yticks(rows, labels, parse_math=False)
+        _name_rows(axes, rows, labels, above=narrow)
         axes.locator_params("x", nbins=4)
         axes.grid(alpha=0.3)
     return _address(figure)
+
+
+def _name_rows(axes: Axes, rows: Array, labels: list[str], above: bool) -> None:
+    if not above:
+        axes.set_yticks(rows, labels, parse_math=False)
+        return
+    axes.set_yticks(rows, [""] * len(rows))
+    axes.tick_params("y", length=0)
+    for row, label in zip(rows, labels, strict=True):
+        place, ground = axes.get_yaxis_transform(), {"color": "white", "pad": 0}
+        axes.text(
+            0.02, row - 0.08, label, transform=place, va="bottom", bbox=ground, parse_math=False
+        )
 
 
 def _draw_interval(

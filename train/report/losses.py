@@ -15,7 +15,6 @@ from trigon_env.notation import CARD_NAMES
 from trigon_env.render.board import board_of
 from trigon_env.rules import Rules
 from trigon_train.play.whole_games import agents_game
-from trigon_train.report.names import short_names
 from trigon_train.report.turning_points import Game, Mark, View, first_difference, losing_move
 
 _TRIES_PER_LOSS = 10
@@ -99,18 +98,16 @@ class LossFinder:
 
 
 def viewer_data(losses: Sequence[Loss]) -> list[dict[str, Any]]:
-    sides = [side for loss in losses for side in (loss.parting.loser, loss.parting.winner)]
-    names = short_names([side.game.player for side in sides])
-    return [_deal(loss, names) for loss in losses]
+    return list(map(_deal, losses))
 
 
-def _deal(loss: Loss, names: dict[str, str]) -> dict[str, Any]:
+def _deal(loss: Loss) -> dict[str, Any]:
     views = {"parting": loss.parting} | ({"losing": loss.losing} if loss.losing else {})
-    lost, won = loss.parting.loser.game, loss.parting.winner.game
+    lost = loss.parting.loser.game
     games = list(dict.fromkeys([lost, *(view.winner.game for view in views.values())]))
-    results = ", ".join(f"{names[game.player]} {_result(game)}" for game in (lost, won))
     return {
-        "label": f"Deal {lost.record.deal}: {results}",
+        "loser": lost.player,
+        "label": f"Deal {lost.record.deal}",
         "games": [_game(game) for game in games],
         "views": {
             name: {

@@ -1,10 +1,12 @@
 """Users' names for runs and agents, made fit for a page and short enough for a chart."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 
 _LONG = 24
 _WORD = re.compile(r".*?[/,_ ]|.+")  # With the sign that ends it.
+# Where a line may end, best first: between the parts of a name, then between a part's words.
+_BREAKS = (r"(?<=[/,… ])", r"(?<=[_:=-])|(?<=\D\.)", r"(?<=[a-z])(?=[A-Z])")
 
 
 def printable(text: str) -> str:
@@ -36,5 +38,20 @@ def short_names(names: Iterable[str]) -> dict[str, str]:
 
 
 def wrapped(name: str, width: int) -> str:
-    """In lines that end between words where they can."""
-    return "\n".join(re.findall(rf".{{1,{width}}}(?:$|(?<=[/,_ …]))|.{{{width}}}", name))
+    """In lines that end between words. Only a word that is longer than a line is broken."""
+    lines = [""]
+    for piece in _pieces(name, width, _BREAKS):
+        if len(lines[-1] + piece) > width:
+            lines.append("")
+        lines[-1] += piece
+    return "\n".join(lines)
+
+
+def _pieces(text: str, width: int, breaks: Sequence[str]) -> Iterator[str]:
+    if len(text) <= width:
+        yield text
+    elif breaks:
+        for part in re.split(breaks[0], text):
+            yield from _pieces(part, width, breaks[1:])
+    else:
+        yield from (text[start : start + width] for start in range(0, len(text), width))

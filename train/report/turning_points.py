@@ -92,11 +92,9 @@ def first_difference(lost: Game, won: Game) -> View:
     if shared := last_shared(lost, _draws_to(lost, mine), won, _draws_to(won, theirs)):
         note = "Both games reach this position, and here they first choose differently."
         return View(Mark(lost, shared[0], mine), Mark(won, shared[1], theirs), note)
-    note = "The games have no shared position where they part: " + (
-        "they came to these two choices by other draws or safe moves."
-        if lost.move(mine) and won.move(theirs)
-        else "their choices agree until one game ends."
-    )
+    # They came to those choices by other draws or safe moves, or agree until one game ends.
+    mine, theirs = _last_in_both(lost, won)
+    note = "This is the last position that both games reach."
     return View(Mark(lost, mine, mine), Mark(won, theirs, theirs), note)
 
 
@@ -110,7 +108,7 @@ def losing_move(lost: Game, won: Game, budget: int) -> View | str:
         return solve(lost.record_to(position), budget=budget)
 
     # The winner proves what it shares winnable, and the rules prove a finished game lost.
-    shared, theirs = last_shared(lost, range(lost.end + 1), won, range(won.end + 1)) or (0, 0)
+    shared, theirs = _last_in_both(lost, won)
 
     def verdict(position: int) -> str:
         if position <= shared:
@@ -136,6 +134,10 @@ def losing_move(lost: Game, won: Game, budget: int) -> View | str:
     solver = Game.of("the solver", dataclasses.replace(lost.record, moves=moves))
     note += f" {won.player} never reaches this position, so the second board is the solver's."
     return View(Mark(lost, move, move), Mark(solver, move, solver.after_draws(move)), note)
+
+
+def _last_in_both(one: Game, other: Game) -> tuple[int, int]:
+    return last_shared(one, range(one.end + 1), other, range(other.end + 1)) or (0, 0)
 
 
 def _last_won_and_first_lost(verdict: Callable[[int], str], end: int) -> tuple[int, int | None]:

@@ -109,7 +109,13 @@ function startViewer(viewer) {
     go("mark");
   }
 
-  for (const { label } of deals) menu.add(new Option(label));
+  // A closed menu cannot wrap its text, so names stand only over the groups and the boards.
+  for (const { loser, label } of deals) {
+    const group = `Lost by ${loser}`;
+    if (menu.lastChild?.label !== group) menu.append(element("optgroup", ""));
+    menu.lastChild.label = group;
+    menu.lastChild.append(new Option(label));
+  }
   // Someone who walks through the menu by the up and down keys keeps the focus there.
   let byKeys = false;
   menu.addEventListener("keydown", () => (byKeys = true));

@@ -36,12 +36,17 @@ def seeds_chart(
         steps, rates, lows, highs = np.reshape(band(seeds), (-1, 4)).T
         lines += axes.plot(steps, rates, color=colours(index), marker=marker, markersize=4)
         axes.fill_between(steps, lows, highs, color=colours(index), alpha=0.15, linewidth=0)
+        if len(steps) == 1:  # Its band has no width.
+            axes.vlines(steps, lows, highs, color=colours(index), alpha=0.15, linewidth=12)
     for (_, rate), dashes in zip(levels, cycle(_DASHES)):
         lines.append(axes.axhline(rate, color="0.25", linestyle=dashes, linewidth=1))
     axes.set(xlabel="training steps", ylabel="validation deals won")
+    # Left to itself, Matplotlib would spread a lone point over fractions of a step.
+    most_steps = max(axes.dataLim.x1, 1)
+    axes.set_xlim(-0.04 * most_steps, 1.04 * most_steps)
     axes.xaxis.set_major_formatter(EngFormatter())
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.locator_params("x", nbins=round(width))
+    axes.locator_params("x", nbins=round(width), integer=True)
     axes.grid(alpha=0.3)
     legend = figure.legend(lines, labels, loc="outside lower center", frameon=False)
     for name in legend.get_texts():

@@ -28,8 +28,28 @@ def test_long_names_keep_what_tells_them_apart(names, expected):
     assert list(short_names(names).values()) == expected
 
 
-def test_a_name_is_wrapped_between_words_and_loses_nothing():
-    assert wrapped("runs/lr=0.001_" + "w" * 12, 10) == "runs/\nlr=0.001_\nwwwwwwwwww\nww"
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["runs/", "my_best_one"],
+        ["pretrained-", "onward"],
+        ["my.agents:", "Remembering"],
+        ["runs/lr=", "0.000125_", "w" * 12, "ww"],
+    ],
+)
+def test_a_name_is_wrapped_between_words_and_loses_nothing(lines):
+    assert wrapped("".join(lines), 12).split("\n") == lines
+
+
+@pytest.mark.parametrize("steps", [0, 3, 4096])
+def test_a_curve_of_one_point_has_an_axis_of_whole_steps_from_zero(steps):
+    (axes,) = seeds_chart({"run": [[CurvePoint(steps=steps, wins=5, deals=20)]]}, 7.5).axes
+    low, high = axes.get_xlim()
+    ticks = [tick for tick in axes.get_xticks() if low <= tick <= high]
+    assert ticks[0] == 0 and steps <= high
+    assert ticks == list(map(round, ticks))
+    bottom, top = axes.get_ylim()
+    assert 0 < bottom < 0.12 and 0.46 < top < 1  # Its interval shows.
 
 
 def test_the_band_of_seeds_covers_those_that_got_so_far():

@@ -1,6 +1,7 @@
 """The moves that the report marks in a lost game."""
 
 import dataclasses
+from itertools import product
 
 import numpy as np
 import pytest
@@ -103,22 +104,23 @@ def test_the_solver_stands_in_where_the_winner_went_another_way():
         assert "heuristic never reaches this position" in loss.losing.note
 
 
-def test_games_of_two_modes_share_a_position_or_say_that_they_do_not():
+def test_games_of_two_modes_show_the_last_position_that_they_share_and_two_moves():
     losses = losses_of(f"{__name__}:greedy_in_full_mode", "heuristic", "trigon", 600, wanted=5)
-    apart = []
-    for loss in losses:
-        lost, won = marked_frames(loss, "parting")
-        apart.append("no shared position" in loss.parting.note)
-        assert apart[-1] == (board(lost) != board(won))
-        bad, good = marked_frames(loss, "losing")
-        assert board(bad) == board(good)
-    assert any(apart)
+    for loss, view in product(losses, ("parting", "losing")):
+        lost, won = marked_frames(loss, view)
+        assert board(lost) == board(won)
+        assert lost["move"] != won["move"]
+    apart = [loss.parting for loss in losses if "the last position" in loss.parting.note]
+    assert apart
+    for view in apart:
+        later = view.loser.game.observations[view.loser.shown + 1 :]
+        assert set(map(bytes, later)).isdisjoint(map(bytes, view.winner.game.observations))
 
 
 def test_a_game_that_met_the_step_limit_says_so():
     (loss,) = losses_of(DRAWER, "heuristic", "trigon", 20, wanted=1)
     (deal,) = viewer_data([loss])
-    assert f"{DRAWER} meets the step limit" in deal["label"]
+    assert f"{DRAWER} meets the step limit" == deal["games"][0]["title"]
     assert deal["games"][0]["ending"] == "Stopped at the step limit"
     assert deal["views"].keys() == {"parting"}
     assert "the solver can still win" in deal["views"]["parting"]["note"]

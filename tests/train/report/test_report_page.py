@@ -20,7 +20,6 @@ pytestmark = [pytest.mark.slow, pytest.mark.ci_only]
 ODD_NAME = '_<!--</script><img src=x onerror="window.ran=1">&amp; {{7*7}} $x^$ 日本'
 SWEEP = "sweep/ppo_lr={}_width=256_gamma=1.0_entropy=0.01_batch=1024"
 DRAWER = "tests.agents.users:Drawer"
-IN_FULL_MODE = "tests.train.report.test_report_losses:greedy_in_full_mode"
 DEALS = ("--deals", 300, "--workers", 1)
 PHONE, PAPER = 360, 700
 
@@ -155,7 +154,10 @@ def test_a_name_stays_text(page):
     assert page.evaluate("window.ran") is None
     assert cells(page, "runs")[0][0] == ODD_NAME
     assert page.locator(".side h4").first.text_content() == f"{ODD_NAME} loses"
-    assert ODD_NAME in page.locator("option").first.text_content()
+    assert ODD_NAME in page.locator("optgroup").first.get_attribute("label")
+    assert all(
+        re.fullmatch(r"Deal \d+", text) for text in page.locator("option").all_text_contents()
+    )
     assert [ODD_NAME in words(svg) for svg, _ in shown_charts(page)] == [True, True]
 
 
@@ -270,20 +272,6 @@ def test_klondike_opens_at_the_losing_move_and_a_step_limit_is_named(browser, tm
         assert page.get_by_role("button", name="Losing move").is_disabled()
         page.get_by_role("button", name="End").click()
         assert moves(page) == ["Stopped at the step limit", "The end"]
-
-
-def test_games_of_two_modes_that_share_no_position_say_so(browser, tmp_path):
-    arguments = (IN_FULL_MODE, "--against", "heuristic", "--deals", 600, "--workers", 1)
-    with opened(browser, report_in(tmp_path, *arguments)) as page:
-        apart = []
-        for index in range(5):
-            page.locator("select").select_option(index=index)
-            check_marks(page)
-            page.get_by_role("button", name="First difference").click()
-            left, right = boards(page)
-            apart.append(left != right)
-            assert ("no shared position" in page.locator(".about").inner_text()) == apart[-1]
-        assert any(apart)
 
 
 def test_known_cards_lie_face_down_and_a_card_returns_from_its_foundation(browser, tmp_path):
