@@ -13,12 +13,10 @@ import numpy as np
 from trigon_agents.protocol import Agent
 from trigon_env.checks import counted
 from trigon_env.engine.state import Array
-from trigon_env.envs.options import STEP_LIMIT
+from trigon_env.envs.options import MASKED_LIMIT, STEP_LIMIT
 
+CAN_CIRCLE = ("full", "decisions")  # The modes in which legal play may go on for ever.
 FORFEIT = -1  # In place of an action, from an agent with `may_forfeit`: the game is lost.
-
-# One that answers by chance gets out of a masked action well before this.
-_SAME_MASKED_ACTIONS = 50
 
 # By an agent's id: how often it has been given the game numbers of each seed and place.
 _GIVEN: dict[int, Counter[tuple[int, int]]] = {}
@@ -33,27 +31,25 @@ class BadAnswerError(ValueError):
 
 
 class StepLimit:
-    """Cuts a game off after too many steps, or once its agent is stuck on one masked action.
+    """Cuts a game off where a task's environment would, or a game's in a mode that can circle.
 
-    In onward mode legal play always ends, so only masked actions count as steps.
+    There an agent that is stuck on one masked action is not asked for all the steps that are left.
     """
 
     def __init__(self, games: int, mode: str) -> None:
-        self._counts_legal_steps = mode != "onward"
-        self._steps, self._repeats = np.zeros((2, games), np.int64)
-        self._last_masked = np.zeros(games, np.int64)
+        self._can_circle = mode in CAN_CIRCLE
+        self._masked_running, self._last_action = np.zeros((2, games), np.int64)
         self._any_masked = False
 
-    def reached(self, rows: Array, actions: Array, illegal: Array) -> Array:
+    def reached(self, rows: Array, steps: Array, actions: Array, illegal: Array) -> Array:
         """Call once after each step of these games."""
-        self._steps[rows] = steps = self._steps[rows] + (illegal | self._counts_legal_steps)
-        reached: Array = steps >= STEP_LIMIT
+        reached: Array = (steps >= STEP_LIMIT) & self._can_circle
         self._any_masked |= bool(illegal.any())
         if self._any_masked:
-            again = actions == self._last_masked[rows]
-            self._repeats[rows] = repeats = illegal * (1 + again * self._repeats[rows])
-            self._last_masked[rows] = actions
-            reached |= repeats >= _SAME_MASKED_ACTIONS
+            goes_on = (actions == self._last_action[rows]) | (not self._can_circle)
+            running = illegal * (1 + goes_on * self._masked_running[rows])
+            self._masked_running[rows], self._last_action[rows] = running, actions
+            reached |= running >= MASKED_LIMIT
         return reached
 
 
@@ -146,6 +142,8 @@ _method_takes_games = lru_cache(64)(_takes_games)
 
 
 def _row_that_raises(agent: Agent, observations: Array, masks: Array, games: Array) -> int:
+    if hasattr(agent, "take_exchanges"):  # Its answers may cost money, and are kept.
+        return 0
     for row in range(len(observations)):
         one = slice(row, row + 1)
         try:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from importlib.machinery import PathFinder
 from pathlib import Path
 
-from trigon_agents.loading import LABEL, SB3_PREFIX, split_name
+from trigon_agents.names import LABEL, SB3_PREFIX, split_name
 from trigon_agents.users_code import IMPORT_PATH
 
 

@@ -22,6 +22,7 @@ class Agent(Protocol):
     game. An evaluation also heeds these, where an agent has them:
 
     - `games_at_once` asks for smaller batches.
+    - `most_in_play` is the most games that it can have under way.
     - `made_for`, a `Rules`, is the only game that it plays.
     - `may_forfeit` lets `act` return `answers.FORFEIT` for a row.
     - `take_exchanges()` hands over a dict for each prompt and reply of the last `act`, with the
@@ -34,6 +35,20 @@ class Agent(Protocol):
 
     def act(self, observations: Array, masks: Array) -> Array:
         """One action for each row."""
+
+
+def checked_agent(name: str, agent: Any) -> Agent:
+    if isinstance(agent, type):
+        raise ValueError(f"the agent {name} is the class {agent.__name__}: give an instance")
+    if getattr(agent, "mode", None) not in MODES or not callable(getattr(agent, "act", None)):
+        hint = "; see from_policy" if callable(agent) else ""
+        hint = "; see from_sb3" if hasattr(agent, "predict") else hint
+        raise ValueError(
+            f"the agent {name} needs a method act(observations, masks), and a mode that is one "
+            f"of {', '.join(MODES)}{hint}"
+        )
+    checked: Agent = agent
+    return checked
 
 
 class Starts(Protocol):

@@ -3,14 +3,13 @@
 import os
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, field
+from contextlib import closing, contextmanager, nullcontext
+from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain
-from pathlib import Path
 
 import numpy as np
 
+from trigon_agents.evaluation.batches import Player, block_size, play_all
 from trigon_agents.evaluation.entrants import (
     AgentOrName,
     Agents,
@@ -18,27 +17,32 @@ from trigon_agents.evaluation.entrants import (
     entrants_of,
     own_game,
     reference_among,
-    seed_groups,
+    seeds_by_method,
 )
 from trigon_agents.evaluation.journal import Arrays, Journal
-from trigon_agents.evaluation.players import Batch, Player, block_size, joined
 from trigon_agents.evaluation.progress import following
-from trigon_agents.evaluation.results import REFERENCE, Evaluation, Played, WinsRecorder
-from trigon_agents.evaluation.standings import Tally
 from trigon_agents.evaluation.workers import Pool, Workers
+from trigon_agents.games import Game
 from trigon_agents.results.deals import Deals
+from trigon_agents.results.evaluations import REFERENCE, Evaluation
+from trigon_agents.results.record import Played, Record
+from trigon_agents.results.saved_wins import as_saved_wins
+from trigon_agents.results.totals import Totals
 from trigon_env.checks import brief, seed_number, whole_number
 from trigon_env.engine.card_sets import CARDS
 from trigon_env.engine.state import Array
 from trigon_env.files.atomic import atomic_file
-from trigon_env.rules import Rules, get_rules
+from trigon_env.files.overwriting import require_safe_outputs
+from trigon_env.rules import Rules
 from trigon_env.solver.search import UNKNOWN, WON
 from trigon_env.solver.verdicts import DEFAULT_BUDGET, solve_decks
 
 DEFAULT_DEALS = 100_000
 BASELINES = ("random", "greedy", REFERENCE)
 
-_BLOCKS_IN_ROUND = 128  # A round's outcomes are all in memory, since the solver waits for them.
+File = str | os.PathLike[str]
+
+_BLOCKS_IN_ROUND = 32  # A round's outcomes are all in memory, since the solver waits for them.
 # The solver's positions for a whole evaluation, which bound its time at a minute or two.
 _POSITIONS_IN_ALL = 500_000_000
 _POSITIONS_IN_PIECE = 10_000_000
@@ -56,15 +60,16 @@ def evaluate(
     workers: int | None = None,
     reference: AgentOrName = REFERENCE,
     solver_budget: int | None = None,
-    judge: str | os.PathLike[str] | None = None,
-    save: str | os.PathLike[str] | None = None,
-    transcript: str | os.PathLike[str] | None = None,
+    judge: File | None = None,
+    save: File | None = None,
+    transcript: File | None = None,
 ) -> Evaluation:
     """Play agents on the same deals, rank them and test them. Returns what `eval --json` prints.
 
     `agents` is a list of names as for `load`, or a dict from your names to agents or such names.
-    A list in that dict holds several seeds of one method. The game is by default the one that
-    they were made for, or else Trigon. `deals` is a count, by default of test deals, or a list.
+    A list in that dict holds several seeds of one method. The game may be a task's id, and is by
+    default the one that they were made for, or else Trigon. `deals` is a count, by default of test
+    deals, or a list.
 
     `reference` is one of the agents or any other, and `solver_budget=0` leaves the solver out.
     `judge="expert"` adds the chance that each agent gave up. `save` is a file for `trigon compare`,
@@ -72,13 +77,15 @@ def evaluate(
     """
     entrants = entrants_of(agents)
     against = reference_among(entrants, reference)
-    rules = own_game([*entrants, against]) if game is None else get_rules(game)
+    inputs = [file for entrant in (*entrants, against) for file in entrant.files()]
+    require_safe_outputs({"save": save, "transcript": transcript}, inputs)
+    played = own_game([*entrants, against]) if game is None else Game.of(game)
     chosen = Deals.chosen(deals, first, split)
-    comparison = Comparison(entrants, rules, chosen, seed, solver_budget, against, judge_of(judge))
+    comparison = Comparison(entrants, played, chosen, seed, solver_budget, against, judge_of(judge))
     return comparison.run(Workers(workers), progress=False, save=save, transcript=transcript)
 
 
-def judge_of(name: str | os.PathLike[str] | None) -> Entrant | None:
+def judge_of(name: File | None) -> Entrant | None:
     """The expert judges by its network alone, unless it is given a budget."""
     if name is None:
         return None
@@ -91,7 +98,7 @@ def judge_of(name: str | os.PathLike[str] | None) -> Entrant | None:
 @dataclass(frozen=True)
 class Comparison:
     entrants: Sequence[Entrant]
-    rules: Rules
+    game: Game
     deals: Deals
     seed: int = 0
     solver_budget: int | None = None
@@ -105,61 +112,72 @@ class Comparison:
         progress: bool = True,
         on_piece: Callable[[Played], None] | None = None,
         journal: Journal | None = None,
-        save: str | os.PathLike[str] | None = None,
-        transcript: str | os.PathLike[str] | None = None,
+        save: File | None = None,
+        transcript: File | None = None,
     ) -> Evaluation:
         seed, budget, everyone = seed_number(self.seed), self._budget(), self._everyone()
         judge = self.judge
-        if judge and not hasattr(judge.load(self.rules, seed), "values"):
+        if judge and not hasattr(judge.load(self.game.mixes()[0], seed), "values"):
             raise ValueError(f"{judge.name} has no values to judge by, as expert has")
-        players = [Player(entrant, self.rules, self.deals, seed, judge) for entrant in everyone]
-        if transcript is not None and not any(player.tells_exchanges for player in players):
+        players = [Player(entrant, self.game, self.deals, seed, judge) for entrant in everyone]
+        if transcript is not None and not any(hasattr(p.agent, "take_exchanges") for p in players):
             raise ValueError("a transcript is for agents from from_text, and there is none here")
         modes = {player.entrant.name: player.mode for player in players}
         judges_name = judge.name if judge else None
-        tally = Tally(self.rules, self.deals, modes, self.reference.name, judges_name)
-        pieces = self._played(players, budget, workers, journal or Journal(), progress)
-        with self._writing(save, transcript) as write, closing(pieces):
-            for played in pieces:
-                tally.add(played)
-                write(played)
-                if on_piece:
-                    on_piece(played)
+        totals = Totals(self.game, self.deals, modes, self.reference.name, judges_name)
+        with (  # Opened first, so that a wrong path costs no evaluation.
+            _transcribing(transcript) as lines,
+            self._saving(save) if save is not None else nullcontext() as keep,
+            closing(
+                self._rounds(players, workers, journal or Journal(), progress, lines)
+            ) as rounds,
+        ):
+            for played in rounds:
+                for take in filter(None, (totals.add, keep, on_piece)):
+                    take(played)
         names = [entrant.name for entrant in self.entrants]
-        return tally.evaluation(names, seed_groups(everyone), seed, budget)
+        return totals.evaluation(names, seeds_by_method(everyone), seed, budget)
 
-    def _played(
-        self, players: list[Player], budget: int, workers: Workers, journal: Journal, progress: bool
+    def _rounds(
+        self,
+        players: list[Player],
+        workers: Workers,
+        journal: Journal,
+        progress: bool,
+        lines: list[bytes] | None,
     ) -> Generator[Played, None, None]:
-        size, games = block_size(self.deals), self.deals.count * (len(players) + (budget > 0))
+        """Every agent plays a round's deals, and then the solver takes those that none has won."""
+        budget = self._budget()
+        games = self.deals.count * (len(players) + (budget > 0))
         with workers.pool() as pool, following(games, "evaluating", progress, "games") as ended:
-            for deals in self.deals.parts(size * _BLOCKS_IN_ROUND):
-                this_round = _Round(self.rules, list(deals.parts(size)), pool, journal, ended)
-                yield from this_round.played(players, budget)
+            for deals in self.deals.parts(block_size(self.deals) * _BLOCKS_IN_ROUND):
+                by_place = dict(play_all(players, deals, pool, journal, ended, transcript=lines))
+                outcomes = {each.entrant.name: by_place[at] for at, each in enumerate(players)}
+                won = np.any([each.won for each in outcomes.values()], axis=0)
+                verdicts, banked = solved(self.game, deals, won, budget, pool, journal, ended)
+                yield Played(deals, outcomes, verdicts, banked)
 
     @contextmanager
-    def _writing(
-        self, save: str | os.PathLike[str] | None, transcript: str | os.PathLike[str] | None
-    ) -> Iterator[Callable[[Played], None]]:
-        """The files are opened first, so that a wrong path costs no evaluation."""
-        if save and transcript and Path(save).resolve() == Path(transcript).resolve():
-            raise ValueError("save and transcript need a file each")
-        recorder = WinsRecorder(self.rules, self.deals, seed_number(self.seed))
-        with ExitStack() as stack:
-            wins, lines = (
-                None if path is None else stack.enter_context(atomic_file(Path(path)))
-                for path in (save, transcript)
-            )
+    def _saving(self, path: File) -> Iterator[Callable[[Played], None]]:
+        won: dict[str, list[Array]] = defaultdict(list)
+        seconds: dict[str, float] = defaultdict(float)
 
-            def write(played: Played) -> None:
-                if wins:
-                    recorder.add(played)
-                if lines:
-                    lines.writelines(notes.transcript for notes in played.notes.values())
+        def keep(played: Played) -> None:
+            for name, outcomes in played.outcomes.items():
+                won[name].append(outcomes.won)
+                seconds[name] += float(outcomes.seconds.sum())
 
-            yield write
-            if wins:
-                wins.write(recorder.as_json().encode())
+        with atomic_file(os.fspath(path)) as file:
+            yield keep
+            deals = self.deals
+            records = {
+                name: replace(
+                    Record.of(self.game, deals.first, np.concatenate(won[name]), deals.mark()),
+                    seconds=seconds[name] / deals.count,
+                )
+                for name in won
+            }
+            file.write(as_saved_wins(records, seed_number(self.seed)).encode())
 
     def _budget(self) -> int:
         if self.solver_budget is not None:
@@ -175,67 +193,54 @@ class Comparison:
         return list(by_name.values())
 
 
-@dataclass(frozen=True)
-class _Round:
-    """Every agent plays the blocks, and then the solver takes the deals that none of them won."""
-
-    rules: Rules
-    blocks: list[Deals]
-    pool: Pool
-    journal: Journal
-    piece_ended: Callable[[int], None]
-
-    def played(self, players: list[Player], budget: int) -> list[Played]:
-        results = self._results_of(players)
-        all_played = []
-        for block in self.blocks:
-            outcomes, notes = {}, {}
-            for name in (player.entrant.name for player in players):
-                outcomes[name], notes[name] = joined(results.pop((name, block)))
-            won = np.any([each.won for each in outcomes.values()], axis=0)
-            verdicts = np.where(won, WON, UNKNOWN).astype(np.int8)
-            banked = np.where(won, CARDS, 0).astype(np.int8)
-            all_played.append(Played(block, outcomes, verdicts, banked, notes))
-        if budget:
-            self._solve(all_played, budget)
-        return all_played
-
-    def _results_of(self, players: list[Player]) -> dict[tuple[str, Deals], list[Arrays]]:
-        places = {
-            batch: (player.entrant.name, block)
-            for player in players
-            for block in self.blocks
-            for batch in player.batches(block)
-        }
-        here = [batch for batch in places if batch.player.entrant.agent is not None]
-        anywhere = [batch for batch in places if batch.player.entrant.agent is None]
-        results = defaultdict(list)
-        for batch, result in chain(
-            ((batch, batch.play()) for batch in here),
-            self.journal.map(self.pool, Batch.play, anywhere, Batch.key),
-        ):
-            results[places[batch]].append(result)
-            self.piece_ended(batch.deals.count)
-        return results
-
-    def _solve(self, all_played: list[Played], budget: int) -> None:
-        """Fills in the verdicts that are unknown."""
-        size = max(_POSITIONS_IN_PIECE // budget, 8)
-        if self.rules.trigon_like:
-            size = self.blocks[0].count
-        places = [
-            (played, slice(start, start + size), played.deals.part(start, size))
-            for played in all_played
-            for start in range(0, played.deals.count, size)
-        ]
-        pieces = ((deals, played.verdicts[rows] != WON) for played, rows, deals in places)
-        work = partial(_solve_some, self.rules, budget)
-        solved = self.journal.map(self.pool, work, pieces, lambda piece: [budget, *piece])
-        for (played, rows, _), ((deals, unsolved), found) in zip(places, solved, strict=True):
-            played.verdicts[rows][unsolved], played.most_banked[rows][unsolved] = found
-            self.piece_ended(deals.count)
+def solved(
+    game: Game,
+    deals: Deals,
+    won: Array,
+    budget: int,
+    pool: Pool,
+    journal: Journal,
+    piece_ended: Callable[[int], None],
+) -> tuple[Array, Array]:
+    """The verdicts and the most cards banked. Deals that an agent has `won` need no search."""
+    verdicts = np.where(won, WON, UNKNOWN).astype(np.int8)
+    banked = np.where(won, CARDS, 0).astype(np.int8)
+    for rules, rows, some in deals.by_mix(game) if budget else ():
+        size = block_size(some) if rules.trigon_like else max(_POSITIONS_IN_PIECE // budget, 8)
+        places = np.split(rows, range(size, len(rows), size))
+        pieces = zip(some.parts(size), (~won[each] for each in places), strict=True)
+        key = partial(_key_of, rules, budget)
+        found = journal.map(pool, partial(_solve_some, rules, budget), pieces, key)
+        for each, ((_, unsolved), results) in zip(places, found, strict=True):
+            verdicts[each[unsolved]], banked[each[unsolved]] = results
+            piece_ended(len(each))
+    return verdicts, banked
 
 
 def _solve_some(rules: Rules, budget: int, piece: tuple[Deals, Array]) -> Arrays:
     deals, chosen = piece
     return solve_decks(rules, deals.decks()[chosen], budget)
+
+
+def _key_of(rules: Rules, budget: int, piece: tuple[Deals, Array]) -> list[object]:
+    return [rules, budget, *piece]
+
+
+@contextmanager
+def _transcribing(path: File | None) -> Iterator[list[bytes] | None]:
+    """What was asked so far is kept after an error or an interruption too."""
+    if path is None:
+        yield None
+        return
+    lines: list[bytes] = []
+    stopped_by = None
+    with atomic_file(os.fspath(path)) as file:
+        try:
+            yield lines
+        except BaseException as error:
+            if not lines:
+                raise
+            stopped_by = error
+        file.writelines(lines)
+    if stopped_by:
+        raise stopped_by

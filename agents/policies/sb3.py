@@ -1,36 +1,37 @@
 """A Stable-Baselines3 model as an agent. Neither SB3 nor torch is imported until one is used."""
 
 import inspect
+import re
 import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.vector.utils import batch_space, iterate
 
-from trigon_agents.policies.users_env import RECORDERS, Layers, NoGamesError, kind_of
-from trigon_agents.policies.users_policy import UsersPolicy, from_policy
+from trigon_agents.games import Game
+from trigon_agents.policies.layers import RECORDERS, Layers, NoGamesError, library_name
+from trigon_agents.policies.sb3_checks import check_actions, check_saved, shown_by
+from trigon_agents.policies.users_policy import ROWS, UsersPolicy
+from trigon_agents.policies.wrapped_policy import fresh_layers, from_policy, is_factory, keywords_of
 from trigon_agents.protocol import Agent
-from trigon_agents.users_code import IMPORT_PATH, call_factory, imported
+from trigon_agents.tasks import for_game
+from trigon_agents.users_code import IMPORT_PATH, call_factory, import_from_here, imported
 from trigon_env.checks import brief, one_of, seed_number, true_or_false
 from trigon_env.engine.state import SHARED_ACTIONS, Array
-from trigon_env.envs.options import MODES, OBSERVATIONS, Options
-from trigon_env.rules import Rules, get_rules
+from trigon_env.envs.options import MODES
+from trigon_env.rules import Rules
 
-_USUAL_MODE = "useful"
-_HOW_TO_GIVE_WRAPPERS = (
-    "Give an environment with the same wrappers and statistics: from_sb3(model, env=env) in "
-    "Python, or sb3:FILE,env=module:factory as a name"
-)
 # Under these alone, a model can play in large batches and without its environment.
 _SHOW_THE_GAME_AS_IT_IS = RECORDERS | {
-    *("TrigonEnv", "TrigonVectorEnv", "TrigonVecEnv", "DummyVecEnv", "SyncVectorEnv"),
-    *("OrderEnforcing", "PassiveEnvChecker", "TimeLimit", "RecordEpisodeStatistics"),
-    *("TransformReward", "ClipReward", "NormalizeReward", "VecCheckNan"),
+    *("TrigonEnv", "TrigonVectorEnv", "TrigonVecEnv", "DummyVecEnv", "SubprocVecEnv"),
+    *("SyncVectorEnv", "AsyncVectorEnv", "OrderEnforcing", "PassiveEnvChecker", "TimeLimit"),
+    *("RecordEpisodeStatistics", "TransformReward", "ClipReward", "NormalizeReward", "VecCheckNan"),
+    "VecTransposeImage",  # SB3 transposes an image itself, as it predicts.
 }
 
 
@@ -45,22 +46,26 @@ def from_sb3(
 ) -> Agent:
     """An SB3 model or policy as an agent, through the wrappers of `env` or of its own environment.
 
-    `game` and `mode` are by default that environment's; with none, "trigon" and "useful". Unless
-    `deterministic`, it plays by its probabilities, from `seed`.
+    `env` may be a function that makes one. `game` and `mode` are by default the environment's;
+    with none, those of the task that it is scored on. Unless `deterministic`, it plays by its
+    probabilities, from `seed`.
     """
     if not all(hasattr(model, name) for name in ("predict", "observation_space", "action_space")):
         raise TypeError(f"from_sb3 takes a Stable-Baselines3 model, not {brief(model)}")
-    return _agent(model, vars(model), game, mode, env, deterministic, seed)
+    if game is None:
+        return _agent(model, vars(model), mode, env, deterministic, seed)
+    agent = _agent(model, vars(model), mode or Game.of(game).mode, env, deterministic, seed)
+    return for_game(replace(agent, trained_on=Game.of(game)).playing, game, mode)
 
 
 def load_sb3(
     path: Path,
-    game: Rules,
+    rules: Rules | None,
     seed: int,
     mode: str | None = None,
     deterministic: bool = True,
     env: Any = None,
-) -> Agent:
+) -> UsersPolicy:
     """Runs the code in the file. Only the policy is built, so the algorithm need not be named."""
     path.open("rb").close()
     if not zipfile.is_zipfile(path):
@@ -69,6 +74,7 @@ def load_sb3(
     import torch
     from stable_baselines3.common.save_util import load_from_zip_file
 
+    import_from_here()  # The file may name the user's own classes.
     try:
         saved: Any = load_from_zip_file(path, device="cpu")
         settings, weights, _ = saved
@@ -84,17 +90,15 @@ def load_sb3(
             f"{type(error).__name__}: {error}"
         ) from error
     if isinstance(env, str):
-        env = _users_environment(env, game)
-    if env is not None and (own := Layers(env).only_game) not in (None, game):
-        raise ValueError(f"the environment of {path} was made for {own.name}, not {game.name}")
-    return _agent(policy, settings, game, mode, env, deterministic, seed)
+        if not IMPORT_PATH.fullmatch(env):
+            raise ValueError(f"write env as module:factory, not {brief(env)}")
+        env = partial(_users_environment, env, rules)
+    return _agent(policy, settings, mode, env, deterministic, seed)
 
 
-def _users_environment(name: str, game: Rules) -> Any:
-    if not IMPORT_PATH.fullmatch(name):
-        raise ValueError(f"write env as module:factory, not {brief(name)}")
+def _users_environment(name: str, rules: Rules | None) -> Any:
     try:
-        return call_factory(name, imported(name), {"game": game.name}, {})
+        return call_factory(name, imported(name), {"game": rules.name} if rules else {}, {})
     except Exception as error:
         raise ValueError(
             f"the environment {name} could not be made: {type(error).__name__}: {error}"
@@ -102,138 +106,126 @@ def _users_environment(name: str, game: Rules) -> Any:
 
 
 def _agent(
-    model: Any,
-    settings: Mapping[str, Any],
-    game: str | Rules | None,
-    mode: str | None,
-    env: Any,
-    deterministic: bool,
-    seed: int,
+    model: Any, saved: Mapping[str, Any], mode: str | None, env: Any, deterministic: bool, seed: int
 ) -> UsersPolicy:
-    """`settings` are the attributes of the model, as they are in its file."""
-    if hasattr(getattr(model, "policy", model), "lstm_actor"):
-        raise ValueError("from_sb3 keeps no state, so it cannot play a recurrent policy")
+    """`saved` has the attributes of the model, as they are in its file."""
     samples = not true_or_false("deterministic", deterministic)
-    predict = _Predictor(model, np.random.default_rng(seed_number(seed)) if samples else None)
-    rules = None if game is None else get_rules(game)
-    mode = None if mode is None else one_of("mode", mode, MODES)
-
-    is_own = env is None
-    env = getattr(model, "get_env", lambda: None)() if is_own else env
-    try:
-        layers = None if env is None else Layers(env)
-    except NoGamesError:
-        if not is_own:
-            raise
-        layers = None
-    normalizers = [each for each in layers.all if _normalizes(each)] if layers else []
-    if layers is None and env is not None:
-        normalizers = list(filter(None, [model.get_vec_normalize_env()]))
-    if not normalizers and _was_normalized(settings):
-        raise ValueError(f"the model was trained under VecNormalize. {_HOW_TO_GIVE_WRAPPERS}")
-
-    if layers and (len(normalizers) > 1 or not all(map(_needs_no_playing, layers.all))):
-        agent = from_policy(predict, env)
+    kind = _Recurrent if hasattr(getattr(model, "policy", model), "lstm_actor") else _Predictor
+    predict = kind(model, np.random.default_rng(seed_number(seed)) if samples else None)
+    if env is None:
+        env = _own_environment(model)
+    if env is None:
+        agent = _without_environment(predict, saved)
     else:
-        predict.normalizer = normalizers[0] if normalizers else None
-        agent = _without_wrappers(predict, layers, rules, mode)
-    assert isinstance(agent, UsersPolicy)
-    return agent.moved_to(rules, mode) if rules else replace(agent, mode=mode or agent.mode)
+        with fresh_layers(env) if is_factory(env) else nullcontext(Layers(env)) as layers:
+            agent = _without_wrappers(predict, saved, layers) or from_policy(predict, env)  # type: ignore[assignment]
+    if mode is None:
+        return agent
+    return replace(agent, mode=one_of("mode", mode, MODES), keeps_mode=True)
 
 
-def _normalizes(layer: Any) -> bool:
-    return hasattr(type(layer), "normalize_obs")
+def _own_environment(model: Any) -> Any:
+    env = getattr(model, "get_env", lambda: None)()
+    try:
+        return env if env is None else Layers(env).outermost
+    except NoGamesError:  # It has been closed, say.
+        return None
 
 
-def _needs_no_playing(layer: Any) -> bool:
-    kind = kind_of(layer)
-    pays_otherwise = isinstance(layer, gym.RewardWrapper) and (
-        type(layer).step is gym.RewardWrapper.step and type(layer).reset is gym.Wrapper.reset
+def _without_environment(predict: "_Predictor", saved: Mapping[str, Any]) -> UsersPolicy:
+    model = predict.model
+    predict.normalizer = getattr(model, "get_vec_normalize_env", lambda: None)()
+    shown = shown_by(predict.normalizer or model)
+
+    def check(rules: Rules) -> None:
+        check_actions(model, rules)
+        check_saved(saved, rules, normalized=predict.normalizer is not None, must_hold_one=True)
+
+    return UsersPolicy(
+        policy=predict,
+        **shown,
+        actions="shared" if getattr(model.action_space, "n", 0) == SHARED_ACTIONS else "own",
+        rows=predict.rows,
+        can_be_sent=not hasattr(model, "policy"),  # A whole model holds open files.
+        check=check,
     )
-    return kind in _SHOW_THE_GAME_AS_IT_IS or kind == "VecNormalize" or pays_otherwise
-
-
-def _was_normalized(settings: Mapping[str, Any]) -> bool:
-    """A model keeps its last observations, and under VecNormalize some original ones too.
-
-    Off-policy models always keep both, and VecNormalize may touch only rewards. So the sign is
-    that the last ones have left the observation space.
-    """
-    last, original = settings.get("_last_obs"), settings.get("_last_original_obs")
-    if original is None or last is None:  # Loading with an environment drops the last ones.
-        return original is not None and "buffer_size" not in settings
-    space = settings["observation_space"]
-
-    def fit(observations: Any) -> bool:
-        return all(map(space.contains, iterate(batch_space(space), observations)))
-
-    return fit(original) and not fit(last)
 
 
 def _without_wrappers(
-    predict: "_Predictor", layers: Layers | None, rules: Rules | None, mode: str | None
-) -> UsersPolicy:
-    model = predict.model
-    own = layers.options.mixes[0] if layers else None
-    rules, mode = rules or own or Rules(), mode or (layers.options.mode if layers else _USUAL_MODE)
-    count = getattr(model.action_space, "n", None)
-    if count not in (rules.action_count, SHARED_ACTIONS):
-        raise ValueError(
-            f"the model's actions are {model.action_space}, and {rules.name} has "
-            f"{rules.action_count}: name the game that it was trained on"
-        )
-    return UsersPolicy(
-        policy=predict,
-        rules=rules,
-        mode=mode,
-        observation=_observation_of(model.observation_space, rules, mode),
-        actions="shared" if count == SHARED_ACTIONS else "own",
-        made_for=layers.only_game if layers else None,
-        knows_several_games=layers is not None and layers.only_game is None,
-        can_be_copied=not hasattr(model, "policy") and predict.normalizer is None,
-    )
+    predict: "_Predictor", saved: Mapping[str, Any], layers: Layers
+) -> UsersPolicy | None:
+    """None where the model has to play through them."""
+    names = re.findall(r"<(\w+)<", " ".join(layers.call("__str__"))) if layers.in_processes else []
+    normalizers = [layer for layer in layers.all if library_name(layer) == "VecNormalize"]
+    others = [layer for layer in layers.all if layer not in normalizers[:1]]
+    if not all(map(_needs_no_playing, others)) or not _SHOW_THE_GAME_AS_IT_IS.issuperset(names):
+        return None
+    predict.normalizer = normalizers[0] if normalizers else None
+    keywords = keywords_of(layers.games())
+    shown_by(predict.normalizer or predict.model)
+    check_actions(predict.model, keywords["rules"])
+    check_saved(saved, keywords["rules"], normalized=bool(normalizers), must_hold_one=False)
+    return UsersPolicy(policy=predict, rows=predict.rows, **keywords)
 
 
-def _observation_of(space: Any, rules: Rules, mode: str) -> str:
-    for observation in OBSERVATIONS:
-        ours = Options(rules, mode, observation).observation_space()
-        if isinstance(space, gym.spaces.Box) and space.shape == ours.shape:
-            is_compact = space.dtype == ours.dtype == np.uint8  # Whose bounds vary with the game.
-            if is_compact or ((space.low == ours.low) & (space.high == ours.high)).all():
-                return observation
-    raise ValueError(
-        f"the model sees {brief(space)}, which no environment of trigon-env shows without a "
-        f"wrapper. {_HOW_TO_GIVE_WRAPPERS}"
+def _needs_no_playing(layer: Any) -> bool:
+    if library_name(layer) in _SHOW_THE_GAME_AS_IT_IS:
+        return True
+    return isinstance(layer, gym.RewardWrapper) and not any(
+        name in vars(kind)
+        for kind in type(layer).__mro__[: type(layer).__mro__.index(gym.RewardWrapper)]
+        for name in ("step", "reset", "action_masks")
     )
 
 
 class _Predictor:
+    rows: int | None = None
+
     def __init__(self, model: Any, generator: np.random.Generator | None) -> None:
         self.model, self._generator = model, generator
         self.normalizer: Any = None
         self._takes_masks = "action_masks" in inspect.signature(model.predict).parameters
 
     def __call__(self, observations: Any, masks: Array) -> Any:
+        return self._predict(observations, masks)[0]
+
+    def _predict(self, observations: Any, masks: Array, **keywords: Any) -> Any:
         if self.normalizer:
             observations = self.normalizer.normalize_obs(observations)
-        masking = {"action_masks": masks} if self._takes_masks else {}
+        keywords |= {"action_masks": masks} if self._takes_masks else {}
         generator = self._generator
         with nullcontext() if generator is None else self._seeded(int(generator.integers(2**32))):
-            return self.model.predict(observations, deterministic=generator is None, **masking)[0]
+            return self.model.predict(observations, deterministic=generator is None, **keywords)
 
     @contextmanager
     def _seeded(self, seed: int) -> Iterator[None]:
-        """Policies draw from torch's generator; DQN, from NumPy's and from its action space's."""
+        """Policies draw from torch's generators; DQN, from NumPy's and from its action space's."""
         import torch
 
         numpys, space = np.random.get_state(), self.model.action_space.np_random.bit_generator
-        spaces = space.state
+        spaces, device = space.state, self.model.device
+        gpus = [device] if device.type == "cuda" else []  # With no list, every GPU would start.
         try:
-            with torch.random.fork_rng():
-                torch.manual_seed(seed)
+            with torch.random.fork_rng(devices=gpus):
+                torch.default_generator.manual_seed(seed)
+                for gpu in gpus:
+                    with torch.cuda.device(gpu):
+                        torch.cuda.manual_seed(seed)
                 np.random.seed(seed)
                 space.state = type(space)(seed).state
                 yield
         finally:
             np.random.set_state(numpys)
             space.state = spaces
+
+
+class _Recurrent(_Predictor):
+    rows = ROWS
+    _memory: Any = None
+
+    def __call__(self, observations: Any, masks: Array, starts: Any = None) -> Any:
+        memory = None if starts.all() else self._memory
+        actions, self._memory = self._predict(
+            observations, masks, state=memory, episode_start=starts
+        )
+        return actions

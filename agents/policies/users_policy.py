@@ -1,207 +1,204 @@
 """A user's function from observations and masks to actions, as an agent."""
 
+import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from typing import Any, Self
 
-import gymnasium as gym
 import numpy as np
-from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
 from trigon_agents.answers import checked_actions
-from trigon_agents.policies.users_env import Layers, Sitting, is_sb3, kind_of
-from trigon_agents.protocol import Agent, FromPositions, Starts, checked_masks
-from trigon_env.checks import brief
-from trigon_env.engine.menus import own_action
-from trigon_env.engine.state import NO_MOVE, SHARED_ACTIONS, Array
-from trigon_env.envs.options import STEP_LIMIT
+from trigon_agents.games import Game
+from trigon_agents.protocol import checked_masks
+from trigon_env.engine.card_sets import NO_CARD
+from trigon_env.engine.state import BANKED, DRAW, NO_MOVE, OBSERVATION_SIZE, SHARED_ACTIONS, Array
 from trigon_env.envs.positions import Positions
-from trigon_env.jit.compiler import kernel
+from trigon_env.envs.tasks import TASK_KEYWORDS
+from trigon_env.notation import shared_actions
+from trigon_env.observations.compact import observation_views
 from trigon_env.observations.planes import planes
-from trigon_env.rules import Rules, blank_positions
+from trigon_env.rules import Rules
 
-Policy = Callable[[Any, Any], Any]
+Policy = Callable[..., Any]
 
-_REMEMBER_STEPS = {
-    *("FrameStackObservation", "VecFrameStack", "DelayObservation", "TimeAwareObservation"),
-    *("MaxAndSkipObservation", "StickyAction"),
-}
+ROWS = 256  # Of a policy that has no environment to set their number.
 
 
-def from_policy(policy: Policy, envs: Any) -> Agent:
-    """`policy(observations, masks) -> actions` as an agent that plays through `envs`.
-
-    `envs` is a Gymnasium vector environment or an SB3 VecEnv. The policy sees what it shows,
-    wrappers included, always in batches of `envs.num_envs`, with masks of bools. Running
-    statistics are held still, and after each evaluation `envs` is just as it was before.
-    """
-    if not callable(policy):
-        raise TypeError(f"a policy is a function of observations and masks, not {brief(policy)}")
-    if isinstance(env := envs, gym.Env):
-        envs = SyncVectorEnv([lambda: env])
-    if not isinstance(envs, VectorEnv) and not is_sb3(envs):
-        raise TypeError(
-            f"envs must be a Gymnasium vector environment or an SB3 VecEnv, not {brief(envs)}"
-        )
-    layers = Layers(envs)
-    options, game = layers.options, layers.only_game
-    return WrappedPolicy(
-        policy=policy,
-        envs=envs,
-        rules=options.mixes[0],
-        mode=options.mode,
-        observation=options.observation,
-        actions=options.actions,
-        made_for=game,
-        knows_several_games=game is None,
-        can_be_copied=False,
-    )
+def bare_policy(policy: Policy) -> "UsersPolicy":
+    """One that is written for the tasks' observations and actions."""
+    return UsersPolicy(policy=policy, observation="planes_and_rules", actions="shared", rows=ROWS)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class UsersPolicy:
-    """Shows the policy what an environment with these keywords would, under no wrapper."""
+    """Shows the policy what an environment with these keywords would, under no wrapper.
+
+    The rules and the mode are None while nothing has told them.
+    """
 
     policy: Policy
-    rules: Rules
-    mode: str
     observation: str
     actions: str
-    made_for: Rules | None = None
-    knows_several_games: bool = False
-    can_be_copied: bool = True  # To another process.
-    rows: int | None = None  # In every call, for a policy that is compiled for one shape.
+    dtype: str | None = None
+    reward: str | None = None
+    rules: Rules | None = None
+    mode: str | None = None
+    trained_on: Game | None = None  # None also for several games that are no task.
+    keeps_mode: bool = False  # Even on a task of other rules.
+    rows: int | None = None  # In every call, so that a compiled policy meets one shape.
+    can_be_sent: bool = True  # To another process.
+    check: Callable[[Rules], None] | None = None  # Raises for rules that it cannot play.
+    _seats: "_Seats" = field(default_factory=lambda: _Seats(), repr=False)
 
-    def moved_to(self, rules: Rules, mode: str | None = None) -> Self:
-        if self.actions == "own" and rules.action_count != self.rules.action_count:
+    @property
+    def most_in_play(self) -> int | None:
+        return self.rows
+
+    @cached_property
+    def extras(self) -> set[str]:
+        """The further arguments that the policy has parameters for."""
+        try:
+            parameters = inspect.signature(getattr(self.policy, "forward", self.policy)).parameters
+        except ValueError:  # A compiled function may have no signature.
+            return set()
+        return {"starts", "positions"} & parameters.keys()
+
+    def playing(self, rules: Rules, task_mode: str | None = None) -> Self:
+        """A fresh agent for these rules. `task_mode` is that of the task, if they are a task's."""
+        if self.check:
+            self.check(rules)
+        if self.actions == "own" and self.rules and rules.action_count != self.rules.action_count:
             raise ValueError(
                 f"the policy has the {self.rules.action_count} actions of {self.rules.name}, and "
                 f"{rules.name} has {rules.action_count}: name the game that it was trained on"
             )
-        return replace(self, rules=rules, made_for=rules, mode=mode or self.mode)
+        fits_tasks = (self.observation, self.actions) == ("planes_and_rules", "shared")
+        follows_task = fits_tasks if self.mode is None else self._has_moved_to(rules)
+        if not (mode := task_mode if task_mode and follows_task else self.mode):
+            raise ValueError(
+                "nothing tells the mode that the policy was trained in: give its mode, as in "
+                "from_sb3(model, game, mode) or sb3:FILE,mode=useful, or a task's id as the game"
+            )
+        return replace(self, rules=rules, mode=mode, _seats=_Seats())
 
-    def act(self, observations: Array, masks: Array) -> Array:
-        allowed = checked_masks(observations, masks, self.rules)
-        actions, size = np.empty(len(allowed), np.int64), self.rows or max(len(allowed), 1)
-        for start in range(0, len(allowed), size):
-            rows = np.arange(start, start + size).clip(max=len(allowed) - 1)  # The last repeats.
-            chosen = self._choose(np.asarray(observations)[rows], allowed[rows])
-            actions[start : start + size] = chosen[: len(allowed) - start]
+    def act(self, observations: Array, masks: Array, games: Array | None = None) -> Array:
+        """With `games`, each keeps its row of the policy's batch until it is no longer given."""
+        allowed = checked_masks(observations, masks, self.known_rules())
+        observations, size = np.asarray(observations), self.rows or len(allowed)
+        if games is not None and self.rows and len(games) <= size:
+            seats, starts = self._seats.take(games, size)
+            actions = self._choose(observations, allowed, seats, starts)
+        elif "starts" in self.extras and len(allowed) > size:
+            raise ValueError(f"a policy with memory plays {size} games at once, not {len(allowed)}")
+        else:
+            actions = np.empty(len(allowed), np.int64)
+            for first in range(0, len(allowed), max(size, 1)):
+                part = slice(first, first + size)
+                seats, starts = np.arange(len(allowed[part])), np.ones(size, bool)
+                actions[part] = self._choose(observations[part], allowed[part], seats, starts)
         return self.own_actions(actions, allowed)
 
-    def _choose(self, observations: Array, masks: Array) -> Array:
-        if self.observation != "compact":
-            observations = planes(observations, self.rules, with_rules=self.observation != "planes")
-        if self.actions == "shared":
-            own = _own_actions(self.rules)
-            masks = masks.take(own, axis=1) & (own != NO_MOVE)
-        return checked_actions(self.policy(observations, masks), masks, only_legal=False)
+    def known_rules(self) -> Rules:
+        if self.rules is None or self.mode is None:
+            raise ValueError(
+                "nothing tells the game and the mode that the policy was trained in: give them, "
+                "as in from_sb3(model, game, mode), or a task's id as the game"
+            )
+        return self.rules
+
+    def ask(self, shown: Any, masks: Any, starts: Array, compact: Callable[[], Array]) -> Any:
+        """The policy's own answer. `compact` gives the rows' observations."""
+        extras: dict[str, Any] = {"starts": starts} if "starts" in self.extras else {}
+        if "positions" in self.extras:
+            extras["positions"] = self._positions(compact())
+        return self.policy(shown, masks, **extras)
 
     def own_actions(self, actions: Array, masks: Array) -> Array:
         """In the game's own numbers. NO_MOVE, and a move that the game lacks, become masked."""
         if self.actions == "shared":
-            actions = np.where(actions == NO_MOVE, NO_MOVE, _own_actions(self.rules)[actions])
+            own = _own_actions(self.known_rules())
+            actions = np.where(actions == NO_MOVE, NO_MOVE, own[actions])
         return np.where(actions == NO_MOVE, masks.argmin(axis=1), actions)
 
+    def _has_moved_to(self, rules: Rules) -> bool:
+        """From the mode of one task, or of a game like one, to another task."""
+        is_at_home = self.trained_on is not None and rules in self.trained_on.mixes()
+        return self.mode in ("useful", "onward") and not self.keeps_mode and not is_at_home
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class WrappedPolicy(UsersPolicy):
-    """Plays whole games in the user's environment. An evaluation repeats the actions in its own.
+    def _choose(self, observations: Array, masks: Array, seats: Array, starts: Array) -> Array:
+        """A seat that has no game shows a finished one."""
+        compact = np.tile(_WON, (len(starts), 1))
+        allowed = np.zeros((len(starts), masks.shape[1]), bool)
+        allowed[:, DRAW] = True
+        compact[seats], allowed[seats] = observations, masks
+        if self.actions == "shared":
+            own = _own_actions(self.known_rules())
+            allowed = allowed.take(own, axis=1) & (own != NO_MOVE)
+        answer = self.ask(self._shown(compact), allowed.copy(), starts, lambda: compact)
+        chosen: Array = checked_actions(answer, allowed, only_legal=False)[seats]
+        return chosen
 
-    So what is counted is the game itself, whatever the wrappers make of rewards and endings.
-    """
+    def _shown(self, compact: Array) -> Array:
+        if self.observation == "compact":
+            return compact.copy()
+        with_rules = self.observation == "planes_and_rules"
+        return planes(compact, self.known_rules(), with_rules=with_rules, dtype=self.dtype)
 
-    envs: Any
-
-    def act(self, observations: Array, masks: Array) -> Array:
-        """The wrappers meet each row as the start of a game."""
-        allowed, layers = checked_masks(observations, masks, self.rules), Layers(self.envs)
-        if kinds := _REMEMBER_STEPS.intersection(map(kind_of, layers.all)):
-            raise ValueError(
-                f"under {min(kinds)} a policy needs the steps before, so it plays only whole "
-                "games: give it to evaluate, score or playouts"
-            )
-        if not len(allowed):
-            return np.zeros(0, np.int64)
-        starts = FromPositions(Positions.from_observations(observations, self.rules, self.mode))
-        script = self._played(layers, starts, np.arange(starts.count), first_steps_only=True)
-        return self.own_actions(script[:, 0], allowed)
-
-    def script(self, starts: Starts, rows: Array) -> Array:
-        """A row for each game: the actions that reached it, and then NO_MOVE at least once."""
-        return self._played(Layers(self.envs), starts, rows, first_steps_only=False)
-
-    def _played(self, layers: Layers, starts: Starts, rows: Array, first_steps_only: bool) -> Array:
-        sitting = Sitting(self.rules, self.mode, starts, rows, first_steps_only=first_steps_only)
-        with layers.borrowed(sitting) as envs:
-            driver = _Sb3Driver(envs) if is_sb3(envs) else _GymnasiumDriver(envs)
-            (shown, masks), stalled = driver.reset(), 0
-            while not sitting.is_over:
-                steps, actions = sitting.steps, self.policy(shown, masks)
-                if isinstance(masks, np.ndarray) and driver.has_numbered_actions:
-                    actions = checked_actions(actions, masks, only_legal=False)
-                shown, masks = driver.step(actions)
-                # A wrapper may keep masked actions from the game, which then would never end.
-                stalled = 0 if sitting.steps > steps else stalled + 1
-                if stalled == STEP_LIMIT:
-                    (shown, masks), stalled = driver.reset(), 0
-        longest = max(map(len, sitting.actions.values()))
-        script = np.full((starts.count, longest + 2), NO_MOVE, np.int16)
-        for row, played in sitting.actions.items():
-            script[row, : len(played)] = played
-        return script
+    def _positions(self, compact: Array) -> Positions:
+        """Made from what the rows show, so that no true card can be in them."""
+        rules = self.known_rules()
+        return Positions.from_observations(
+            self._shown(compact),
+            rules,
+            self.mode,
+            int(self._seats.chance.integers(2**63)),
+            actions=self.actions,
+            reward=self.reward or _reward_of_task(rules),
+        )
 
 
-class _GymnasiumDriver:
-    """`reset` and `step` give the observations and the masks."""
+class _Seats:
+    """Which game has each row of the policy's batch."""
 
-    def __init__(self, envs: Any) -> None:
-        self._envs = envs
-        self.has_numbered_actions = isinstance(envs.single_action_space, gym.spaces.Discrete)
+    def __init__(self) -> None:
+        self._games: Array | None = None
+        self.chance = np.random.default_rng(0)
 
-    def reset(self) -> tuple[Any, Any]:
-        shown, info = self._envs.reset()
-        return shown, self._masks(info)
-
-    def step(self, actions: Any) -> tuple[Any, Any]:
-        shown, _, terminated, truncated, info = self._envs.step(actions)
-        masks, ended = self._masks(info), np.asarray((terminated | truncated).tolist())
-        if self._envs.metadata.get("autoreset_mode") == AutoresetMode.DISABLED and ended.any():
-            shown, info = self._envs.reset(options={"reset_mask": ended})
-            masks[ended] = self._masks(info)[ended]
-        return shown, masks
-
-    def _masks(self, info: Any) -> Any:
-        if isinstance(info, list):  # From DictInfoToList.
-            return np.stack([each["action_mask"] for each in info]) != 0
-        return info["action_mask"] != 0
+    def take(self, games: Array, size: int) -> tuple[Array, Array]:
+        """The row of each game, and for each row whether it shows another game than it did."""
+        starts = np.full(size, self._games is None)
+        if self._games is None:
+            self._games = np.full(size, -1, np.int64)
+            self.chance = np.random.default_rng(games[:1])  # They are random, and tell no deal.
+        self._games[~np.isin(self._games, games)] = -1
+        new = games[~np.isin(games, self._games)]
+        free = np.flatnonzero(self._games == -1)[: len(new)]
+        self._games[free], starts[free] = new, True
+        order = np.argsort(self._games)
+        return order[np.searchsorted(self._games, games, sorter=order)], starts
 
 
-class _Sb3Driver:
-    def __init__(self, envs: Any) -> None:
-        self._envs = envs
-        self.has_numbered_actions = isinstance(envs.action_space, gym.spaces.Discrete)
+def _won_observation() -> Array:
+    views = observation_views(observation := np.zeros(OBSERVATION_SIZE, np.uint8))
+    views.cards[...] = BANKED
+    views.columns[...] = views.stock[...] = NO_CARD
+    return observation
 
-    def reset(self) -> tuple[Any, Any]:
-        return self._envs.reset(), self._masks()
 
-    def step(self, actions: Any) -> tuple[Any, Any]:
-        return self._envs.step(actions)[0], self._masks()
+_WON = _won_observation()
 
-    def _masks(self) -> Any:
-        return np.array(self._envs.env_method("action_masks")) != 0
+
+@cache
+def _reward_of_task(rules: Rules) -> str:
+    """Mixes, which has every other task's rules, pays for the win."""
+    own = (each for task, each in TASK_KEYWORDS.items() if Game(task).mixes() == (rules,))
+    return next((keywords["reward"] for keywords in own), "win")
 
 
 @cache
 def _own_actions(rules: Rules) -> Array:
     """For each shared action, the game's own number or NO_MOVE."""
-    actions = np.empty(SHARED_ACTIONS, np.int64)
-    _write_own_actions(blank_positions(rules), actions)
-    return actions
-
-
-@kernel(entry=True)
-def _write_own_actions(positions: Array, actions: Array) -> None:
-    for shared in range(len(actions)):
-        actions[shared] = own_action(positions[0].rules, shared)
+    own = np.full(SHARED_ACTIONS, NO_MOVE)
+    own[shared_actions(rules)] = np.arange(rules.action_count)
+    return own

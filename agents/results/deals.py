@@ -1,16 +1,19 @@
 """A set of deals to play or solve, and its division into pieces of work."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from trigon_agents.games import Game
 from trigon_env.checks import one_of, whole_number
 from trigon_env.engine.state import Array
 from trigon_env.envs.arguments import is_list, listed_deals
 from trigon_env.envs.options import SPLITS
 from trigon_env.formats.layouts import LAST_DEAL, deal_number, layout_of
+from trigon_env.rules import Rules
 from trigon_env.solver.verdicts import numbered_decks
 
 
@@ -91,6 +94,29 @@ class Deals:
     def label(self, row: int) -> str:
         number = self.first + row if self.listed is None else self.listed[row]
         return f"{'deal' if self.given is None else 'layout'} {number}"
+
+    def mark(self) -> str:
+        """Empty for a range. It begins with a word, or a spreadsheet might read a number."""
+        if self.listed is not None:
+            return f"list-{hashlib.sha256(self.listed.astype('<i8').tobytes()).hexdigest()[:16]}"
+        if self.given is None:
+            return ""
+        return f"file-{hashlib.sha256(self.given.astype(np.int8).tobytes()).hexdigest()[:16]}"
+
+    def by_mix(self, game: Game) -> Iterator[tuple[Rules, Array, "Deals"]]:
+        """Each set of rules of the game, with the places of the deals that have it, and those."""
+        if not game.is_mixed:
+            yield game.rules, np.arange(self.count), self
+            return
+        if self.given is not None:
+            raise ValueError(f"in {game.name} a deal's number sets its rules, so it plays no file")
+        numbers = self.numbers()
+        is_test = numbers < SPLITS["test"].stop
+        for of_split, mixes in ((is_test, game.mixes("test")), (~is_test, game.mixes("train"))):
+            for mix, rules in enumerate(mixes):
+                if len(rows := np.flatnonzero(of_split & (numbers % len(mixes) == mix))):
+                    # From its own first place, so that an agent has another seed in each mix.
+                    yield rules, rows, Deals(1 + int(rows[0]), len(rows), listed=numbers[rows])
 
     def part(self, start: int, count: int) -> "Deals":
         count = min(count, self.count - start)

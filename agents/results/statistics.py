@@ -1,10 +1,11 @@
 """Intervals and tests, all at 95%, and the kinds of value that they give."""
 
 import math
-from collections.abc import Sequence
-from typing import Annotated, Any
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic import AfterValidator, Field, StrictBool
 from typing_extensions import TypedDict
 
@@ -12,7 +13,7 @@ from trigon_env.engine.card_sets import CARDS
 from trigon_env.engine.state import Array
 
 LEVEL = 0.05
-_Z = 1.959963984540054
+Z = 1.959963984540054
 
 
 def _two_ends(ends: list[float]) -> list[float]:
@@ -46,9 +47,9 @@ class Difference(TypedDict):
 
 def wilson(successes: float, count: float) -> list[float]:
     """SciPy has this only in `scipy.stats`, whose import takes longer than a small evaluation."""
-    rate, scale = successes / count, 2 * (count + _Z**2)
-    centre = (2 * count * rate + _Z**2) / scale
-    error = _Z / scale * math.sqrt(4 * count * rate * (1 - rate) + _Z**2)
+    rate, scale = successes / count, 2 * (count + Z**2)
+    centre = (2 * count * rate + Z**2) / scale
+    error = Z / scale * math.sqrt(4 * count * rate * (1 - rate) + Z**2)
     return [centre - error if rate > 0 else 0.0, centre + error if rate < 1 else 1.0]
 
 
@@ -102,33 +103,62 @@ def interval_from_sums(total: float, total_of_squares: float, count: int) -> lis
     return [max(mean - error, 0.0), mean + error]
 
 
-def rate_across_seeds(rates: Sequence[float], mean_square: float, deals: int) -> list[float]:
-    """An interval for the mean of several seeds' win rates on the same deals.
+class Seeds(NamedTuple):
+    """One side's seeds, all on the same deals."""
 
-    `mean_square` is that of the share of the seeds that won a deal. Seeds that disagree average
-    some of the deals' luck away, so Wilson's interval gets the number of single games that would
-    vary as much. Student's interval over the seeds is added to it in squares.
+    values: Array  # One for each.
+    noise: float  # The part of the variance of their mean that the deals' own error counts already.
+
+    @classmethod
+    def of_wins(cls, rates: ArrayLike, mean_square: float, deals: int) -> "Seeds":
+        """`mean_square` is that of the share of the seeds that won a deal."""
+        rates = np.asarray(rates, float)
+        disagreement = rates.mean() - mean_square - rates.var()
+        return cls(rates, max(disagreement, 0) / max(len(rates) - 1, 1) / deals)
+
+
+def error_of_seeds(sides: Iterable[Seeds]) -> float:
+    """What to add in squares to the error of the deals: Student's, with Welch's degrees of freedom.
+
+    Seeds and deals are crossed, so seeds spread even if they are equally good. That part is left
+    out. A single seed adds nothing, and neither do its copies.
+    """
+    from scipy.special import stdtrit
+
+    several = [side for side in sides if len(side.values) > 1]
+    spreads = np.array([side.values.var(ddof=1) / len(side.values) for side in several])
+    if (variance := spreads.sum() - sum(side.noise for side in several)) <= 1e-24:
+        return 0.0
+    freedom = spreads.sum() ** 2 / np.sum(spreads**2 / [len(side.values) - 1 for side in several])
+    return float(stdtrit(freedom, 1 - LEVEL / 2)) * math.sqrt(variance)
+
+
+def rate_across_seeds(rates: Sequence[float], mean_square: float, deals: int) -> list[float]:
+    """An interval for the mean of one or more seeds' win rates on the same deals.
+
+    Seeds that disagree average some of the deals' luck away, so Wilson's interval gets the number
+    of single games that would vary as much. `mean_square` is as for `Seeds.of_wins`.
     """
     mean = math.fsum(rates) / len(rates)
     of_one_game = mean * (1 - mean)
     of_the_share = max(mean_square - mean**2, of_one_game / len(rates))
     games = deals * of_one_game / of_the_share if of_the_share > 0 else deals
-    return _widened(mean, wilson(mean * games, games), _students_error(rates), 0.0)
+    of_seeds = error_of_seeds([Seeds.of_wins(rates, mean_square, deals)])
+    return _widened(mean, wilson(mean * games, games), of_seeds, 0.0)
 
 
 def difference_across_seeds(
-    value: float, mean_square: float, deals: int, *sides: Sequence[float]
+    value: float, mean_square: float, deals: int, *sides: Seeds
 ) -> list[float]:
     """As `rate_across_seeds`, for the paired difference between two sides' mean rates."""
     of_deals = _bonett_price(value * deals, mean_square * deals, deals)
-    of_seeds = math.hypot(*(_students_error(rates) for rates in sides if len(rates) > 1))
-    return _widened(value, of_deals, of_seeds, -1.0)
+    return _widened(value, of_deals, error_of_seeds(sides), -1.0)
 
 
 def _bonett_price(total: float, total_of_squares: float, deals: int) -> list[float]:
     """For the mean of differences from -1 to 1, with one of each end added."""
     mean, mean_square = total / (deals + 2), (total_of_squares + 2) / (deals + 2)
-    error = _Z * math.sqrt((mean_square - mean**2) / (deals + 2))
+    error = Z * math.sqrt((mean_square - mean**2) / (deals + 2))
     return [max(mean - error, -1.0), min(mean + error, 1.0)]
 
 

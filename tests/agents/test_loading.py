@@ -7,7 +7,7 @@ import pytest
 from tests.agents.positions import met_in_play, untrained_policy
 from tests.optional import require
 from trigon_agents import load
-from trigon_agents.loading import policy_path, run_folders, split_name
+from trigon_agents.names import policy_path, run_folders, split_name
 from trigon_env import Rules
 
 USERS = "tests.agents.users"

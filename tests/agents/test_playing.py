@@ -8,7 +8,7 @@ from tests.env.playing import SPREAD
 from tests.optional import require
 from trigon_agents import load
 from trigon_agents.baselines.advice import play_out
-from trigon_agents.evaluation.outcomes import play_deals
+from trigon_agents.evaluation.loop import play_deals
 from trigon_agents.other_modes import InOtherMode
 from trigon_agents.results.deals import Deals
 from trigon_env import GAMES, TrigonVectorEnv, observation_views

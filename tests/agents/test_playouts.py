@@ -5,7 +5,7 @@ import pytest
 
 from tests.env.playing import SPREAD, same
 from trigon_agents import load, playouts
-from trigon_agents.evaluation.outcomes import play_deals
+from trigon_agents.evaluation.loop import play_deals
 from trigon_agents.results.deals import Deals
 from trigon_env import TrigonVectorEnv
 from trigon_env.envs.options import MODES

@@ -8,6 +8,10 @@ from pathlib import Path
 import numpy as np
 
 import trigon_agents
+from trigon_agents.evaluation.comparison import Comparison
+from trigon_agents.evaluation.entrants import entrants_of
+from trigon_agents.evaluation.workers import Workers
+from trigon_agents.games import Game
 from trigon_env import TrigonEnv
 
 MARKED_DEAL = 13
@@ -171,17 +175,35 @@ def scoring_policy(observations, masks):
     return np.where(masks, scores, -1).argmax(axis=1)
 
 
+class WithMemory:
+    """Its choice depends on all that it has been shown in the game."""
+
+    def __call__(self, observations, masks, starts):
+        self.memory = np.where(starts, 0, getattr(self, "memory", 0))
+        self.memory = (self.memory * 31 + scoring_policy(observations, masks) + 1) % 1009
+        return (masks.cumsum(axis=1) > (self.memory % masks.sum(axis=1))[:, None]).argmax(axis=1)
+
+
 def played_by_hand(policy, env, deals):
     """The cards banked on each deal, in a single environment."""
     banked = []
     for deal in deals:
-        (shown, info), over = env.reset(options={"deal": deal}), False
+        (shown, info), over, first = env.reset(options={"deal": deal}), False, True
         while not over:
             batch = (
                 {k: v[None] for k, v in shown.items()} if isinstance(shown, dict) else shown[None]
             )
-            (action,) = policy(batch, info["action_mask"][None].astype(bool))
+            masks = env.get_wrapper_attr("action_masks")()[None].astype(bool)
+            (action,) = policy(batch, masks, *[np.array([first])] * isinstance(policy, WithMemory))
             shown, _, terminated, truncated, info = env.step(action)
-            over = terminated or truncated
+            over, first = terminated or truncated, False
         banked.append(info["foundation"])
     return banked
+
+
+def banked_by(agent, game, deals):
+    """The same in an evaluation."""
+    pieces, (entrant,) = [], entrants_of({"mine": agent})
+    comparison = Comparison([entrant], Game.of(game), deals, solver_budget=0, reference=entrant)
+    comparison.run(Workers(1), progress=False, on_piece=pieces.append)
+    return pieces[0].outcomes["mine"].banked.tolist()

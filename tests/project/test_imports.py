@@ -3,6 +3,7 @@
 import ast
 import re
 import sys
+from collections import defaultdict
 from functools import cache
 from graphlib import TopologicalSorter
 from importlib.metadata import packages_distributions
@@ -61,6 +62,19 @@ def test_no_imports_go_in_a_circle():
                 needs[module] |= {name if name in files else node.module for name in inner}
     order = list(TopologicalSorter(needs).static_order())  # Raises an error that names a circle.
     assert order.index("trigon_env.rules") < order.index("trigon_env.envs.single")
+
+
+def test_no_folders_import_each_other():
+    """Nor by way of others. A module at the top of a package counts as a folder of its own."""
+    needs = defaultdict(set)
+    for package, file, module in imports():
+        importer = package if package not in LAYERS else f"{package}.{file.removesuffix('.py')}"
+        own, other = (".".join(name.split(".")[:2]) for name in (importer, module))
+        if is_in(module, *LAYERS) and own != other:
+            needs[own].add(other)
+    order = list(TopologicalSorter(needs).static_order())  # Raises an error that names a circle.
+    assert order.index("trigon_env.formats") < order.index("trigon_env.envs")
+    assert order.index("trigon_agents.results") < order.index("trigon_agents.evaluation")
 
 
 def test_only_the_commands_import_the_commands():

@@ -9,7 +9,7 @@ import pytest
 from tests.processes import SAMPLES
 from tests.train.commands import output_of
 from trigon_agents import evaluate, load
-from trigon_agents.evaluation.summary import as_text
+from trigon_agents.results.summary import as_text
 from trigon_env import rules
 from trigon_train.training.run_folder import RunFolder
 from trigon_train.training.settings import Settings

@@ -1,7 +1,6 @@
 """`trigon eval`."""
 
 import json
-import secrets
 import sys
 from contextlib import redirect_stdout
 from pathlib import Path
@@ -11,14 +10,14 @@ import click
 from trigon_agents.evaluation.comparison import DEFAULT_DEALS, Comparison, judge_of
 from trigon_agents.evaluation.entrants import entrants_of, own_game, reference_among
 from trigon_agents.evaluation.journal import Journal
-from trigon_agents.evaluation.results import layouts_mark
-from trigon_agents.evaluation.summary import as_text
 from trigon_agents.evaluation.workers import Workers
-from trigon_agents.loading import SEARCHERS
+from trigon_agents.games import Game
+from trigon_agents.names import SEARCHERS
+from trigon_agents.results.deal_rows import HEADER, rows_of
+from trigon_agents.results.summary import as_text
+from trigon_agents.results.tables import csv_rows
 from trigon_env.envs.options import SPLITS
 from trigon_train.cli import options
-from trigon_train.results.deal_rows import HEADER, rows_of
-from trigon_train.results.printing import csv_rows
 
 
 @click.command("eval")
@@ -76,8 +75,8 @@ def command(
 
     AGENT is random, greedy, heuristic, search, expert, pretrained, pretrained-full,
     pretrained-onward, a run folder, sb3:model.zip or module:factory. Keywords may follow, as in
-    expert,budget=50; as=NAME names it in the tables. Without --game, a run plays the game that it
-    was trained on.
+    expert,budget=50; as=NAME names it in the tables. --game may be a task's id. Without it, a
+    run plays the game or task that it was trained on.
 
     After an interruption, the same command goes on from what was finished. Only the games of your
     own code are played again.
@@ -89,26 +88,22 @@ def command(
         raise click.UsageError(
             "--budget is for the agent search and for expert; see also --solver-budget"
         )
+    usual = own_game(everyone) if game is None else Game.of(game)
     rules, chosen = options.chosen_game_and_deals(
-        game, own_game(everyone).name, deals, first, file, DEFAULT_DEALS, pysol, split
+        game and usual.mixes()[0], usual.mixes()[0], deals, first, file, DEFAULT_DEALS, pysol, split
     )
-    outputs = [path.resolve() for path in (csv, save, transcript) if path]
-    if len(set(outputs)) < len(outputs):
-        raise click.UsageError("--csv, --save and --transcript need a file each")
+    played = usual if rules == usual.mixes()[0] else Game.of(rules)  # A file may name its own.
     judging = judge_of(judge)
-    comparison = Comparison(entrants, rules, chosen, seed, solver_budget, against, judging)
-    agents_meant = [(each.source, each.keywords) for each in everyone]
-    # Nothing could tell that a judge of the user's own has changed.
-    judge_meant = judging and (judging.fingerprint() or secrets.token_hex())
-    settings, layouts = (rules, chosen, seed, agents_meant, judge_meant), layouts_mark(chosen)
+    comparison = Comparison(entrants, played, chosen, seed, solver_budget, against, judging)
+    settings, layouts = (played, chosen, seed, agents, judge, Path.cwd()), chosen.mark()
     with (
-        Journal.of("eval", *settings, Path.cwd(), fresh=fresh) as journal,
+        Journal.of("eval", *settings, fresh=fresh) as journal,
         redirect_stdout(sys.stderr),  # What a user's agent prints must not spoil the JSON.
         csv_rows(csv, HEADER) as write,
     ):
         evaluation = comparison.run(
             Workers(workers, cluster),
-            on_piece=(lambda played: write(rows_of(played, rules, layouts))) if write else None,
+            on_piece=(lambda piece: write(rows_of(piece, played, layouts))) if write else None,
             journal=journal,
             save=save,
             transcript=transcript,

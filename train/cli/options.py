@@ -5,8 +5,9 @@ from typing import Any
 
 import click
 
-from trigon_agents.evaluation.results import REFERENCE
 from trigon_agents.results.deals import Deals
+from trigon_agents.results.evaluations import REFERENCE
+from trigon_agents.results.tables import FORMATS
 from trigon_env.formats.layouts import LAST_DEAL, deck_of
 from trigon_env.formats.pysol import pysol_layout, pysol_number
 from trigon_env.rules import GAMES, Rules, get_rules
@@ -60,6 +61,9 @@ workers = click.option(
     "--workers", type=click.IntRange(1, 1024), help="Local processes.  [default: one a core]"
 )
 cluster = click.option("--cluster", metavar="ADDRESS", help="Run on this Dask scheduler.")
+table_format = click.option(
+    "--format", "style", type=click.Choice(list(FORMATS)), default="markdown", show_default=True
+)
 csv = click.option("--csv", type=OUTPUT, help="Save the result of each deal.")
 
 
@@ -83,8 +87,8 @@ def chart(default: str) -> Callable[[Any], Any]:
 
 
 def chosen_game_and_deals(
-    game: str | None,
-    usual_game: str,
+    game: str | Rules | None,
+    usual_game: str | Rules,
     count: int | None,
     first: int | None,
     file: str | None,

@@ -13,8 +13,8 @@ from typing import Any, TextIO
 
 import click
 
-from trigon_agents.loading import is_built_in
 from trigon_agents.named_files import named_files
+from trigon_agents.names import BUILT_IN
 from trigon_env.files.overwriting import RUN_FILES, File, is_regular, require_safe_outputs
 from trigon_env.files.text_files import STANDARD_INPUT
 from trigon_env.rules import GAMES
@@ -52,7 +52,7 @@ def _check(parameters: list[click.Parameter], values: dict[str, Any]) -> None:
                 folders += [Path(value)] if parameter.type is RUN_FOLDER else []
             elif value == STANDARD_INPUT:
                 inputs += _redirected(sys.stdin)
-            elif parameter.name == "file" or not (is_built_in(str(value)) or value in GAMES):
+            elif parameter.name == "file" or value not in (*BUILT_IN, *GAMES):
                 inputs += named_files(value)
     if outputs:
         printed = {"standard output": next(_redirected(sys.stdout), None)}

@@ -10,16 +10,15 @@ import numpy as np
 
 from trigon_agents.evaluation.census import solved_pieces
 from trigon_agents.evaluation.journal import Journal
-from trigon_agents.evaluation.results import ceiling
-from trigon_agents.evaluation.summary import with_interval
 from trigon_agents.evaluation.workers import Workers
+from trigon_agents.results.evaluations import ceiling
+from trigon_agents.results.tables import WriteRows, csv_rows, with_interval
 from trigon_env.checks import counted
 from trigon_env.engine.state import Array
 from trigon_env.solver.verdicts import VERDICTS, opening_positions
 from trigon_env.solving import solve_position
 from trigon_train.cli import options
 from trigon_train.cli.deal_file import Games, games_in
-from trigon_train.results.printing import WriteRows, csv_rows
 
 FORMAT_VERSION = 1
 
@@ -94,7 +93,7 @@ def _census(
         "game": rules.name,
         "deals": deals.count,
         "first": deals.first if deals.given is None else None,
-        **ceiling(counts, banked, rules, budget),
+        **ceiling(counts, banked if rules.trigon_like else None, budget),
         "none_banked": none_banked,
     }
     if not banked_is_exact:

@@ -1,5 +1,6 @@
 """`trigon study`."""
 
+from contextlib import nullcontext
 from dataclasses import astuple
 from pathlib import Path
 
@@ -10,15 +11,16 @@ from trigon_agents.evaluation.comparison import Comparison
 from trigon_agents.evaluation.entrants import Entrant
 from trigon_agents.evaluation.journal import Journal
 from trigon_agents.evaluation.workers import Workers
+from trigon_agents.games import Game
 from trigon_agents.results.deals import Deals
-from trigon_agents.scores.results import FROZEN_DEALS
+from trigon_agents.results.files import published, published_on_games
+from trigon_agents.results.scale import SHIPPED_DEALS
 from trigon_env.checks import counted
 from trigon_env.envs.options import SPLITS
 from trigon_env.envs.tasks import TASKS
 from trigon_env.files.atomic import atomic_file
 from trigon_env.rules import GAMES, get_rules
 from trigon_train.cli import options
-from trigon_train.results.wins import all_published
 from trigon_train.studies.masks import SOLVER_BUDGET, losses_table, mask_losses
 from trigon_train.studies.soak import DEFAULT_STEPS, BrokenInvariantError, soak
 
@@ -82,18 +84,40 @@ def rules(deals: int, budget: int, chart: Path, workers: int | None, cluster: st
 
 
 @command.command()
-@click.option("--deals", type=_DEALS, default=FROZEN_DEALS, show_default=True)
-@click.option(
-    "--seeds", type=click.IntRange(1, 1000), default=10, show_default=True, help="Of random."
-)
-@options.budget
+@click.option("--deals", type=_DEALS, default=SHIPPED_DEALS, show_default=True)
+@click.option("--save", type=options.OUTPUT, help="Write each deal's figures, as scales.npz.")
 @options.workers
 @options.cluster
-def tasks(deals: int, seeds: int, budget: int, workers: int | None, cluster: str | None) -> None:
+def tasks(deals: int, save: Path | None, workers: int | None, cluster: str | None) -> None:
     """What random play wins of each task, and what is winnable: the scores 0 and 1."""
-    from trigon_train.studies.rules import tasks_table
+    from trigon_train.studies.scores import measure_scales, save_scales, scales_table
 
-    click.echo(tasks_table(Deals(0, deals), seeds, budget, Workers(workers, cluster)))
+    with atomic_file(save) if save else nullcontext() as file:
+        scales = measure_scales(deals, Workers(workers, cluster))
+        click.echo(scales_table(scales))
+        if file:
+            save_scales(file, scales)
+
+
+@command.command()
+@click.option("--trials", type=click.IntRange(1, 10**6), default=1000, show_default=True)
+@click.option("--deals", type=click.IntRange(100, SHIPPED_DEALS), default=2000, show_default=True)
+@click.option("--seed", type=options.SEED, default=0, help="Seeds the simulation.")
+def coverage(trials: int, deals: int, seed: int) -> None:
+    """How often a score's interval holds the truth, and a test raises a false alarm."""
+    from trigon_train.studies.scores import coverage_table
+
+    click.echo(coverage_table(trials, deals, seed))
+
+
+@command.command()
+@options.chart("ladder.png")
+def ladder(chart: Path) -> None:
+    """Chart the published scores, with their intervals."""
+    from trigon_agents.results.charts import ladder_chart
+
+    with atomic_file(chart) as file:
+        ladder_chart([*published().values()]).savefig(file, format="png", dpi=110)
 
 
 @command.command()
@@ -127,7 +151,7 @@ def bound(
     )
 
     pool, played = Workers(workers, cluster), Deals(0, deals * GAMES_A_REGRET)
-    lower = Comparison([Entrant.named(agent)], GAMES["trigon"], played, solver_budget=0).run(pool)
+    lower = Comparison([Entrant.named(agent)], Game("trigon"), played, solver_budget=0).run(pool)
     click.echo(bounds_table(lower, regrets_of_deals(Deals(0, deals), reshuffles, pool)))
     click.echo("\n" + endgames_table(endgames, reshuffles))
 
@@ -279,7 +303,9 @@ def times(game: str, chart: Path) -> None:
     from trigon_train.studies.expert import time_chart
 
     rules = get_rules(game)
-    if not (results := [wins for wins in all_published() if wins.rules == rules]):
+    if not (
+        results := [each for each in published_on_games() if each.records[0].game.rules == rules]
+    ):
         raise ValueError(f"there are no published results for {rules.name}")
     with atomic_file(chart) as file:
         time_chart(results).savefig(file, format="png", dpi=110)

@@ -14,8 +14,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from trigon_agents.evaluation.results import Evaluation
-from trigon_agents.evaluation.summary import shown_agents
+from trigon_agents.results.evaluations import Evaluation, agents_in
 from trigon_env.engine.state import Array
 from trigon_train.report.names import short_names, wrapped
 from trigon_train.report.runs import ReportedRun, seeds_by_config
@@ -44,7 +43,7 @@ def _baselines(runs: Sequence[ReportedRun]) -> dict[str, float]:
 
 
 def comparison_image(evaluation: Evaluation, narrow: bool) -> str:
-    agents, solver = shown_agents(evaluation), evaluation["solver"]
+    agents, solver = agents_in(evaluation), evaluation["solver"]
     names = list(short_names(agent["name"] for agent in agents).values())
     if solver:
         names.append("solver (ceiling)")

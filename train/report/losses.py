@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from trigon_agents.evaluation.entrants import Entrant
-from trigon_agents.evaluation.results import Played
+from trigon_agents.results.record import Played
 from trigon_env.engine.card_sets import UNSEEN
 from trigon_env.formats.layouts import deal_layout
 from trigon_env.formats.records import GameRecord

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from trigon_agents.evaluation import summary
 from trigon_agents.evaluation.comparison import Comparison
 from trigon_agents.evaluation.entrants import Entrant, entrants_of, reference_among
-from trigon_agents.evaluation.results import REFERENCE, Evaluation
 from trigon_agents.evaluation.workers import Workers
+from trigon_agents.games import Game
+from trigon_agents.results import summary
 from trigon_agents.results.deals import Deals
+from trigon_agents.results.evaluations import REFERENCE, Evaluation
 from trigon_env.rules import Rules, get_rules
 from trigon_env.solver.verdicts import DEFAULT_BUDGET
 from trigon_train.report import charts
@@ -104,7 +105,7 @@ def section_on(
 ) -> Section:
     """Plays the deals anew: a run's own evaluation has no other run in it, and no single games."""
     everyone, rules = contest.everyone, contest.rules
-    comparison = Comparison(everyone, rules, deals, seed, solver_budget, contest.reference)
+    comparison = Comparison(everyone, Game.of(rules), deals, seed, solver_budget, contest.reference)
     if not losses_each:
         return Section(contest.runs, comparison.run(workers), None)
     losers = [subject.name for subject in contest.subjects]

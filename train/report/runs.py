@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from trigon_agents.evaluation.entrants import Entrant
-from trigon_agents.loading import LABEL, is_built_in, split_name
+from trigon_agents.names import BUILT_IN, LABEL, split_name
 from trigon_train.report.names import printable
 from trigon_train.training.run_folder import CurvePoint, RunFolder, RunRecord
 from trigon_train.training.stored_settings import fingerprint
@@ -53,7 +53,7 @@ def runs_in(name: str) -> list[ReportedRun]:
         called = path + name.removeprefix(top)
         if label:
             called = str(label / Path(path).relative_to(top))
-        if is_built_in(called):
+        if called in BUILT_IN:
             called += "/"  # The folder is not the agent that it is named like.
         entrant = Entrant.named(str(folder.policy_file), **keywords)
         entrant = dataclasses.replace(entrant, name=called)

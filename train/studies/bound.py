@@ -12,11 +12,11 @@ from tabulate import tabulate
 
 from trigon_agents import load, playouts
 from trigon_agents.evaluation.progress import progress_bar
-from trigon_agents.evaluation.results import REFERENCE, Evaluation
-from trigon_agents.evaluation.summary import points, with_interval
 from trigon_agents.evaluation.workers import Workers
 from trigon_agents.results.deals import Deals
+from trigon_agents.results.evaluations import REFERENCE, Evaluation
 from trigon_agents.results.statistics import mean_and_interval
+from trigon_agents.results.tables import points, with_interval
 from trigon_env import Positions, TrigonVectorEnv, observation_views
 from trigon_env.engine.card_sets import CARDS
 from trigon_env.engine.state import COLUMNS, Array

@@ -13,14 +13,15 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, PercentFormatter
 from tabulate import tabulate
 
-from trigon_agents.evaluation.outcomes import Outcomes, play_deals
+from trigon_agents.evaluation.loop import play_deals
+from trigon_agents.evaluation.playouts import playouts
 from trigon_agents.evaluation.progress import progress_bar
-from trigon_agents.evaluation.summary import p_text, points, with_interval
 from trigon_agents.evaluation.workers import Workers
 from trigon_agents.expert.agent import ExpertAgent
-from trigon_agents.loading import load, split_name
-from trigon_agents.playing_out import playouts
+from trigon_agents.loading import load
+from trigon_agents.names import split_name
 from trigon_agents.results.deals import Deals
+from trigon_agents.results.record import Outcomes, Record, Result
 from trigon_agents.results.statistics import (
     LEVEL,
     Difference,
@@ -29,11 +30,11 @@ from trigon_agents.results.statistics import (
     paired_difference,
     wilson,
 )
+from trigon_agents.results.tables import p_text, points, with_interval
 from trigon_env.checks import counted
 from trigon_env.engine.state import Array
 from trigon_env.envs.vector import TrigonVectorEnv
 from trigon_env.rules import Rules
-from trigon_train.results.wins import Wins
 
 VEGAS = [Rules(build="colour", draw=cards, passes=cards, returns=True) for cards in (1, 3)]
 
@@ -185,23 +186,23 @@ def _judge(rules: Rules, budget: int | None, of_actions: bool, deals: Deals) -> 
     return deals.count, np.reshape(judged, (-1, 2)).T
 
 
-def time_chart(results: Iterable[Wins]) -> Figure:
+def time_chart(results: Iterable[Result]) -> Figure:
     """For one game: a line for each agent through its budgets, with 95% intervals."""
-    by_agent: dict[str, dict[str, Wins]] = defaultdict(dict)
-    for wins in sorted(results, key=lambda each: len(each.won)):
-        by_agent[split_name(wins.agent)[0]][wins.agent] = wins
+    by_agent: dict[str, dict[str, Record]] = defaultdict(dict)
+    for result in sorted(results, key=lambda each: len(each.records[0].deals)):
+        by_agent[split_name(result.name)[0]][result.name] = record = result.records[0]
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
     for agent, budgets in sorted(by_agent.items()):
         points = sorted(budgets.values(), key=lambda each: each.seconds or 0)
         seconds = [each.seconds or 0 for each in points]
-        rates = [each.won.mean() for each in points]
-        lows, highs = zip(*(wilson(each.won.sum(), len(each.won)) for each in points), strict=True)
+        rates = [each.rate for each in points]
+        lows, highs = zip(*(wilson(each.wins, len(each.deals)) for each in points), strict=True)
         (line,) = axes.plot(seconds, rates, marker="o")
         axes.vlines(seconds, lows, highs, color=line.get_color())
         place = (seconds[0], highs[0])
         axes.annotate(agent, place, (0, 4), textcoords="offset points", color=line.get_color())
-    axes.set(xscale="log", xlabel="CPU time a game", ylabel=f"{wins.rules.name} deals won")
+    axes.set(xscale="log", xlabel="CPU time a game", ylabel=f"{record.game.name} deals won")
     axes.set_ylim(0, axes.get_ylim()[1] * 1.05)
     axes.xaxis.set_major_formatter(EngFormatter("s"))
     axes.yaxis.set_major_formatter(PercentFormatter(1, 0))

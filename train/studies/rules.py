@@ -1,4 +1,4 @@
-"""Which deals can be won: by rule, beside the published Klondike figures, and on the tasks."""
+"""Which deals can be won: by rule, and beside the published Klondike figures."""
 
 from collections.abc import Mapping
 from functools import partial
@@ -11,19 +11,18 @@ from tabulate import tabulate
 
 from trigon_agents.evaluation.census import deals_in_a_piece
 from trigon_agents.evaluation.comparison import BASELINES, Comparison
-from trigon_agents.evaluation.entrants import Entrant, task_entrants
+from trigon_agents.evaluation.entrants import Entrant
 from trigon_agents.evaluation.journal import Journal
-from trigon_agents.evaluation.players import play_tasks
 from trigon_agents.evaluation.progress import progress_bar
-from trigon_agents.evaluation.results import REFERENCE, Ceiling, Evaluation, Played, ceiling
-from trigon_agents.evaluation.summary import with_interval
 from trigon_agents.evaluation.workers import Workers
+from trigon_agents.games import Game
 from trigon_agents.results.deals import Deals
+from trigon_agents.results.evaluations import REFERENCE, Ceiling, Evaluation, ceiling
+from trigon_agents.results.record import Played
 from trigon_agents.results.statistics import Difference, paired_difference
-from trigon_env import TrigonVectorEnv
+from trigon_agents.results.tables import with_interval
 from trigon_env.checks import counted
 from trigon_env.engine.state import Array
-from trigon_env.envs.tasks import TASK_KEYWORDS, TASKS
 from trigon_env.rules import GAMES, Rules, get_rules
 from trigon_env.solver.verdicts import LOST, UNKNOWN, VERDICTS, WON, solve_decks
 
@@ -86,7 +85,9 @@ def _measure(rules: Rules, deals: Deals, budget: int, workers: Workers) -> Measu
         verdicts.append(played.verdicts)
         won.append(played.outcomes[REFERENCE].won)
 
-    comparison = Comparison([*map(Entrant.named, BASELINES)], rules, deals, solver_budget=budget)
+    comparison = Comparison(
+        [*map(Entrant.named, BASELINES)], Game.of(rules), deals, solver_budget=budget
+    )
     evaluation = comparison.run(workers, on_piece=keep)
     assert evaluation["solver"] is not None
     return Measured(evaluation, evaluation["solver"], np.concatenate(verdicts), np.concatenate(won))
@@ -158,7 +159,7 @@ def literature_table(verdicts: dict[Variant, Array], budget: int) -> str:
     rows = []
     for variant in sorted(verdicts):
         counts = np.bincount(verdicts[variant], minlength=len(VERDICTS))
-        found = ceiling(counts, 0, variant.rules, budget)
+        found = ceiling(counts, None, budget)
         row = [variant.rules.name, *(f"{counts[verdict]:,}" for verdict in (WON, LOST, UNKNOWN))]
         row += [with_interval(found["win_rate"], found["interval"]), f"{PUBLISHED[variant]:.3f}%"]
         if variant.returns:
@@ -187,30 +188,6 @@ def _solve_all(budget: int, deals: Deals) -> tuple[Array, ...]:
             if variant.allows_all_of(other):
                 theirs[own == LOST] = LOST
     return tuple(verdicts.values())
-
-
-def tasks_table(deals: Deals, seeds: int, budget: int, workers: Workers) -> str:
-    """The two ends of each task's scale of scores, as `FROZEN_RATES` has them."""
-    rows = []
-    for task in TASKS:
-        players = [(task, task_entrants("random", task)[0])]
-        plays = [play_tasks(players, deals, workers, seed)[0].won for seed in range(seeds)]
-        pieces = deals.pieces(deals_in_a_piece(budget))
-        verdicts = np.concatenate([*workers.map(partial(_solve_task, task, budget), pieces)])
-        rates = np.mean(plays), np.mean(verdicts == WON)
-        rows.append([task, *(f"{rate:.3%}" for rate in rates), np.sum(verdicts == UNKNOWN)])
-    headers = [f"Task, {counted(deals.count, 'deal')}", "Random", "Winnable", "Unknown"]
-    return tabulate(rows, headers, "github", disable_numparse=True)
-
-
-def _solve_task(task: str, budget: int, deals: Deals) -> Array:
-    envs = TrigonVectorEnv(deals.count, TASK_KEYWORDS[task]["game"], actions="shared", split="test")
-    envs.reset(options=deals.reset_options())
-    decks, verdicts = deals.decks(), np.empty(deals.count, np.int8)
-    for number, rules in enumerate(envs.mixes):
-        rows = envs.in_play.mix_numbers == number
-        verdicts[rows] = solve_decks(rules, decks[rows], budget)[0]
-    return verdicts
 
 
 def _winnable_worth(changed: Array, base: Array, digits: int, *, never_less: bool = False) -> str:

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from trigon_agents.evaluation.comparison import BASELINES, Comparison
 from trigon_agents.evaluation.entrants import Entrant
-from trigon_agents.evaluation.results import Evaluation
-from trigon_agents.evaluation.summary import as_text
 from trigon_agents.evaluation.workers import Workers
+from trigon_agents.games import Game
 from trigon_agents.results.deals import Deals
+from trigon_agents.results.evaluations import Evaluation
+from trigon_agents.results.summary import as_text
 from trigon_env.checks import counted
 from trigon_train.training.run_folder import RunFolder
 from trigon_train.training.settings import Settings
@@ -22,22 +23,22 @@ def evaluate_run(
 ) -> Evaluation:
     if (settings.network.module or "").startswith("__main__:"):
         workers = Workers(1)  # No other process can import the running script.
-    entrants = [_entrant(settings, path, TRAINED), *map(Entrant.named, BASELINES)]
-    comparison = Comparison(entrants, settings.rules, Deals(0, settings.evaluation.deals))
+    baselines = [Entrant.named("random", mode=settings.mode), *map(Entrant.named, BASELINES[1:])]
+    comparison = _comparison(settings, [_entrant(settings, path, TRAINED), *baselines])
     return comparison.run(workers, progress=show_progress)
 
 
 def evaluate_seeds(settings: Settings, runs: Mapping[str, Path], workers: Workers) -> Evaluation:
     """`runs` has each seed's folder, by the name that the table gives it."""
     entrants = [_entrant(settings, path, name) for name, path in runs.items()]
-    return Comparison(entrants, settings.rules, Deals(0, settings.evaluation.deals)).run(workers)
+    return _comparison(settings, entrants).run(workers)
 
 
 def final_text(settings: Settings, evaluation: Evaluation, trained: list[str]) -> str:
     """What the runs were, their table, and a plain word on each that ends below the reference."""
     about, reference = settings.description(), evaluation["reference"]
-    if len(games := settings.validation_games) > 1:
-        about.append(f"The table is of the first of the {len(games)} mixes that its curve is on.")
+    if len(games := settings.test_games) > 1 and not Game(evaluation["game"]).task:
+        about.append(f"The table is of {evaluation['game']} alone, of its {len(games)} games.")
     shortfalls = []
     for agent in evaluation["agents"]:
         difference = agent["difference"]
@@ -50,6 +51,11 @@ def final_text(settings: Settings, evaluation: Evaluation, trained: list[str]) -
             )
     parts = ["\n".join(about), as_text(evaluation), "\n".join(shortfalls)]
     return "\n\n".join(filter(None, parts))
+
+
+def _comparison(settings: Settings, entrants: list[Entrant]) -> Comparison:
+    game = Game.of(settings.task or settings.rules)
+    return Comparison(entrants, game, Deals(0, settings.evaluation.deals))
 
 
 def _entrant(settings: Settings, path: Path, name: str) -> Entrant:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from trigon_agents.evaluation.results import Evaluation
+from trigon_agents.results.evaluations import Evaluation
 from trigon_train.training.checkpoint import Checkpoint, latest_checkpoint
 from trigon_train.training.products import faults_in
 from trigon_train.training.run_folder import RunFolder

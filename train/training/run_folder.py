@@ -8,11 +8,11 @@ from pathlib import Path
 from platform import python_version
 from typing import Any, Self, TypeVar
 
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError, model_validator
+from pydantic import BaseModel, Field, ValidationError, model_validator
 
-from trigon_agents.evaluation import results
-from trigon_agents.evaluation.results import Evaluation
-from trigon_agents.loading import POLICY_FILE
+from trigon_agents.names import POLICY_FILE
+from trigon_agents.results import evaluations
+from trigon_agents.results.evaluations import Evaluation
 from trigon_agents.stored import NewerFormatError, first_fault
 from trigon_env.files.atomic import PARTIAL_SUFFIX, write_atomically
 from trigon_env.files.text_files import read_text
@@ -115,8 +115,7 @@ class RunFolder:
         """The final result, which only a finished run has."""
         if not self.evaluation_file.exists():
             return None
-        checked = TypeAdapter(Evaluation).validate_python
-        return _read(self.evaluation_file, results.FORMAT_VERSION, checked)
+        return _read(self.evaluation_file, evaluations.FORMAT_VERSION, evaluations.read_evaluation)
 
     def write_record(self, config: str, settings: Settings, command: list[str]) -> None:
         versions = {"python": python_version()} | {name: version(name) for name in _PACKAGES}

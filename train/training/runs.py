@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from trigon_agents.evaluation.results import Evaluation
 from trigon_agents.evaluation.workers import Workers
 from trigon_agents.loading import load
 from trigon_agents.policies.agent import build_network
 from trigon_agents.policies.network import one_thread
 from trigon_agents.protocol import Agent
+from trigon_agents.results.evaluations import Evaluation
 from trigon_env.checks import brief, true_or_false
 from trigon_train.training import products, resuming
 from trigon_train.training.config_file import chosen_settings, default_folder

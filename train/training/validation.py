@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 
 from trigon_agents.baselines.simple import HeuristicAgent, RandomAgent
-from trigon_agents.evaluation.outcomes import play_deals
+from trigon_agents.evaluation.loop import play_deals
 from trigon_agents.protocol import Agent
 from trigon_agents.results.deals import Deals
 from trigon_env.engine.state import Array

@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 import gymnasium as gym
 import numpy as np
@@ -51,10 +51,23 @@ from trigon_env.render import Renderer
 Info = dict[str, Any]
 
 
+class Tape(Protocol):
+    """How an evaluation chooses and follows the games beneath a user's wrappers."""
+
+    def before_reset(self, env: Any, options: Info | None) -> Info:
+        """Returns the options to reset with."""
+
+    def before_step(self, games: GamesInPlay) -> None: ...
+
+    def after_step(self, games: GamesInPlay, actions: Any, ended: Any) -> None:
+        """`ended` marks the rows that will be dealt again with no call of `reset`."""
+
+
 class TrigonEnv(gym.Env[Array, Any]):
     """Patience under any `Rules`. docs/environment.md describes the keywords."""
 
     metadata = default_metadata()
+    tape: Tape | None = None
 
     def __init__(
         self,
@@ -110,6 +123,8 @@ class TrigonEnv(gym.Env[Array, Any]):
         return self._playing or self.in_play.episodes["phase"].item() != NOT_STARTED
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
+        if self.tape:
+            options = self.tape.before_reset(self, options)
         options = own_options(options, self._has_list)
         deal, deck = chosen_deal(options)
         mix = chosen_mixes(options, 1, len(self.mixes)).item() if options else MIX_OF_DEAL
@@ -141,7 +156,11 @@ class TrigonEnv(gym.Env[Array, Any]):
         observation = np.empty(OBSERVATION_SIZE, np.uint8)
         mask = np.empty(self._action_count, np.int8)
         episodes = self.in_play.episodes
+        if tape := self.tape:
+            tape.before_step(self.in_play)
         move, reward, terminated, truncated, banked = step_one(episodes, action, observation, mask)
+        if tape:
+            tape.after_step(self.in_play, [action], False)
         if illegal := move == NO_MOVE:
             if self._options.illegal == "raise":
                 raise ValueError(f"{self.action_name(action)} is not legal in this position")

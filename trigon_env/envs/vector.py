@@ -44,6 +44,7 @@ from trigon_env.envs.options import (
     tasks_among,
 )
 from trigon_env.envs.positions import Positions, batch_of, copy_of
+from trigon_env.envs.single import Tape
 from trigon_env.envs.threads import SharedWork
 from trigon_env.notation import action_name
 from trigon_env.observations.compact import rebuild_all
@@ -64,6 +65,7 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
     """Many games stepped by one kernel. Results do not depend on `threads`."""
 
     metadata = default_metadata() | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+    tape: Tape | None = None
     _spec: EnvSpec | None = None
 
     def __init__(
@@ -170,6 +172,8 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         self, *, seed: int | Sequence[int | None] | None = None, options: Info | None = None
     ) -> tuple[Array, Info]:
         self._call_off_helpers()
+        if self.tape:
+            options = self.tape.before_reset(self, options)
         options = own_options(options, self._has_list)
         chosen = self._games_to_reset(options)
         deals, decks = chosen_deals(options, self.num_envs)
@@ -206,6 +210,8 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
             _, masks, numbers, _ = finals = kernels.new_outputs(games, self._action_count)
             masks.fill(0)
             numbers.fill(0)
+        if self.tape:
+            self.tape.before_step(self.in_play)
         arguments = episodes, checked, self.dealer.ready(), rewards, outputs, finals, planes
         if self._threads == 1 or games <= kernels.GAMES_IN_CHUNK:
             refused = kernels.step_alone(*arguments, self._refusals)
@@ -224,6 +230,8 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
             flags[kernels.CUT_OFF],
             self._info(outputs),
         )
+        if self.tape:
+            self.tape.after_step(self.in_play, checked, terminated | truncated)
         if finals is not None:
             info |= self._final_info(finals, terminated | truncated)
         if self.render_mode == "human":

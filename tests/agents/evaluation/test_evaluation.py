@@ -14,12 +14,12 @@ from tests.optional import require
 from tests.processes import SAMPLES
 from trigon_agents import evaluate, load
 from trigon_agents.answers import FORFEIT
-from trigon_agents.evaluation.results import Evaluation
-from trigon_agents.evaluation.summary import as_text
+from trigon_agents.results.evaluations import Evaluation, read_evaluation
+from trigon_agents.results.files import read_results
+from trigon_agents.results.summary import as_text
 from trigon_env import TrigonEnv, deal_layout, observation_views, solve
 from trigon_env.engine.state import NOT_SEEN
 from trigon_env.formats.layouts import LAST_DEAL
-from trigon_train.results.wins import wins_in_json
 
 USERS = "tests.agents.users"
 
@@ -155,7 +155,7 @@ def test_objects_and_names_are_ranked_and_tested_against_any_reference():
     assert (evaluation["reference"], old["difference"]) == (old, None)
     assert mine["difference"]["value"] == (mine["wins"] - old["wins"]) / 40
     assert (evaluation["best"], evaluation["ranking"]) == ("mine", ["mine", "old", "first"])
-    behind = [test["difference"]["value"] for test in evaluation["against_best"]]
+    behind = [test["difference"]["value"] for test in evaluation["pairs"][:2]]
     assert behind == [(mine["wins"] - each["wins"]) / 40 for each in (old, first)]
     text = as_text(evaluation)
     assert "points over old" in text
@@ -235,11 +235,47 @@ def test_a_users_seeds_get_a_mean_and_are_compared_with_another_methods():
     assert named["differences"][1]["value"] == pytest.approx(named["win_rate"] - listed["win_rate"])
 
 
-@pytest.mark.parametrize("sample", ["run-v1/evaluation.json", "evaluation-v2.json"])
+def holds(whole, part):
+    if isinstance(part, dict):
+        return all(key in whole and holds(whole[key], value) for key, value in part.items())
+    if isinstance(part, list):
+        return len(whole) == len(part) and all(map(holds, whole, part))
+    return whole == part
+
+
+@pytest.mark.parametrize(
+    "sample", ["run-v1/evaluation.json", "evaluation-v2.json", "3fa3c92/evaluation.json"]
+)
 def test_a_stored_evaluation_opens_whole(sample):
     stored = json.loads((SAMPLES / sample).read_text())
-    assert TypeAdapter(Evaluation).validate_python(stored) == stored
-    assert as_text(stored).startswith("trigon, 300 deals")
+    opened = read_evaluation(json.loads((SAMPLES / sample).read_text()))
+    tests, _ = stored.pop("against_best", []), stored.pop("format")
+    assert holds(opened, stored)
+    for test, pair in zip(tests, opened["pairs"], strict=False):
+        assert pair == test | {"name": opened["best"], "other": test["name"]}
+    text = as_text(opened)
+    assert text.startswith(f"{stored['game']}, {stored['deals']} deals")
+    assert text.count("heuristic") > len(stored["agents"])
+
+
+def test_what_is_called_significant_is_so_after_the_correction():
+    class WinsFewer(First):
+        """The heuristic, but it forfeits the last six games that it would win."""
+
+        may_forfeit = True
+
+        def act(self, observations, masks):
+            given_up = (observations[:, None] == openings).all(axis=2).any(axis=1)
+            return np.where(given_up, FORFEIT, load("heuristic").act(observations, masks))
+
+    won = [deal for deal in range(120) if played_alone("heuristic", "trigon", deal)[0]]
+    env = TrigonEnv(mode="decisions")
+    openings = np.array([env.reset(options={"deal": deal})[0] for deal in won[-6:]])
+    evaluation = evaluate({"a": WinsFewer(), "b": "heuristic"}, deals=120, solver_budget=0)
+    difference = evaluation["agents"][0]["difference"]
+    assert (difference["p_value"], difference["significant"]) == (pytest.approx(2 / 64), False)
+    assert "significantly worse" not in as_text(evaluation)
+    assert re.search(r"^a .* 0\.094$", as_text(evaluation), re.MULTILINE)
 
 
 @pytest.mark.parametrize(
@@ -259,7 +295,7 @@ def test_a_damaged_value_is_refused_by_name(key, value):
     stored = json.loads((SAMPLES / "evaluation-v2.json").read_text())
     stored["agents"][0][key] = value
     with pytest.raises(ValidationError, match=f"agents.0.{key}"):
-        TypeAdapter(Evaluation).validate_python(stored)
+        read_evaluation(stored)
 
 
 def test_a_list_of_deals_is_played_in_the_agents_own_game_and_saved(tmp_path):
@@ -269,7 +305,7 @@ def test_a_list_of_deals_is_played_in_the_agents_own_game_and_saved(tmp_path):
     assert (evaluation["game"], evaluation["listed"]) == (game, deals)
     assert evaluation["agents"][0]["mean_banked"] == sum(each[1] for each in games) / 4
     assert as_text(evaluation).startswith("klondike, 4 deals from a list")
-    assert wins_in_json(file.read_text(), "")[0].won.tolist() == [each[0] for each in games]
+    assert read_results(file)[0].records[0].won.tolist() == [each[0] for each in games]
 
 
 def test_the_ceiling_of_a_list_is_that_of_its_deals():
@@ -336,6 +372,20 @@ def test_a_forfeit_loses_the_game_and_the_transcript_has_every_exchange(tmp_path
         for deal in (9, 4)
         for step in (0, 1)
     ]
+
+
+@pytest.mark.parametrize("error", [RuntimeError, KeyboardInterrupt])
+def test_a_transcript_keeps_what_was_asked_before_an_error(error, tmp_path):
+    class Failing(Quitter):
+        def act(self, observations, masks, games):
+            if (actions := super().act(observations, masks, games))[0] == FORFEIT:
+                raise error
+            return actions
+
+    with pytest.raises((ValueError, KeyboardInterrupt)):
+        evaluate([Failing()], deals=2, transcript=tmp_path / "said", solver_budget=0)
+    lines = map(json.loads, (tmp_path / "said").read_text().splitlines())
+    assert [(line["deal"], line["step"]) for line in lines] == [(0, 0), (0, 1), (1, 0), (1, 1)]
 
 
 def given_up_by_hand(agent, judge, game, deal):

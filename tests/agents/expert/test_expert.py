@@ -10,7 +10,7 @@ import pytest
 import trigon_agents.expert
 from tests.env.playing import SPREAD
 from trigon_agents import evaluate, load, playouts
-from trigon_agents.evaluation.outcomes import play_deals
+from trigon_agents.evaluation.loop import play_deals
 from trigon_agents.evaluation.workers import Workers
 from trigon_agents.expert.agent import BASE, GENERAL, NETWORKS, TRAINED_GAMES, network_for
 from trigon_agents.other_modes import InOtherMode

@@ -13,7 +13,7 @@ from tests.agents.positions import met_in_play, untrained_policy
 from tests.env.playing import MODES, SPREAD
 from tests.optional import require
 from trigon_agents import load
-from trigon_agents.evaluation.outcomes import play_deals
+from trigon_agents.evaluation.loop import play_deals
 from trigon_agents.other_modes import InOtherMode
 from trigon_agents.policies import move_features as features
 from trigon_agents.policies.policy_file import METADATA_KEY

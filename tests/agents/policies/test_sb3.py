@@ -1,14 +1,19 @@
 """Stable-Baselines3 models as agents."""
 
+import json
+
 import gymnasium as gym
 import numpy as np
 import pytest
 
+from tests.agents import users
 from tests.agents.policies.test_users_policy import GAME, WRAPPERS, banked_by, single_env
 from tests.agents.positions import met_in_play
 from tests.agents.users import played_by_hand
 from tests.optional import require
-from trigon_agents import evaluate, from_sb3, load
+from tests.processes import SAMPLES
+from trigon_agents import evaluate, from_sb3, load, score
+from trigon_agents.results.deals import Deals
 from trigon_env import planes
 
 pytestmark = pytest.mark.slow
@@ -43,9 +48,11 @@ def test_an_evaluation_takes_the_model_or_its_file(tmp_path):
     model = untrained_model("trigon")
     model.save(tmp_path / "model")
     agents = {"model": from_sb3(model), "file": f"sb3:{tmp_path}/model,mode=decisions"}
-    in_memory, saved = evaluate(agents, deals=50, workers=1, solver_budget=0)["agents"]
+    in_memory, saved = evaluate(agents, "trigon", deals=50, workers=1, solver_budget=0)["agents"]
     assert saved | {"name": "model"} == in_memory
-    assert load(f"sb3:{tmp_path}/model").mode == "useful"
+    for name, game, cause in [("", "trigon", "the mode"), (",mode=useful", None, "the one game")]:
+        with pytest.raises(ValueError, match=f"nothing tells {cause}"):
+            evaluate(f"sb3:{tmp_path}/model{name}", game)
 
 
 def test_a_model_that_samples_follows_its_own_seed_alone():
@@ -107,7 +114,7 @@ def test_a_model_plays_through_its_wrappers_and_its_file_is_refused_without(wrap
         name = f"sb3:{file},env={__name__}:rescaled_env"
         assert banked_by(load(name, GAME), 8) == expected
         with pytest.raises(ValueError, match=f"made for {GAME}, not klondike$"):
-            load(name, "klondike")
+            evaluate(name, "klondike")
 
 
 @pytest.mark.parametrize("algorithm", ["PPO", "DQN"])
@@ -132,13 +139,13 @@ def test_a_file_is_refused_only_if_its_observations_were_normalized(
     assert from_sb3(model).act(*met).tolist() == predicted
     if normalized == "observations":
         for without in (
-            lambda: load(f"sb3:{file}", GAME),
-            lambda: from_sb3(model.load(file), GAME),
+            lambda: load(f"sb3:{file},mode=useful", GAME),
+            lambda: from_sb3(model.load(file), GAME, "useful"),
         ):
             with pytest.raises(ValueError, match="trained under VecNormalize"):
                 without()
     keywords = {"env": envs} if normalized == "observations" else {}
-    assert load(f"sb3:{file}", GAME, **keywords).act(*met).tolist() == predicted
+    assert load(f"sb3:{file},mode=useful", GAME, **keywords).act(*met).tolist() == predicted
 
 
 def test_a_model_of_a_task_plays_its_shared_actions():
@@ -176,4 +183,98 @@ def test_the_file_of_an_ars_model_plays_what_it_predicts(tmp_path):
     model, met = ARS("LinearPolicy", single_env(), zero_policy=False), met_in_play(GAME, "useful")
     model.save(tmp_path / "ars")
     predicted = model.predict(planes(met[0], GAME), deterministic=True)[0].tolist()
-    assert load(f"sb3:{tmp_path}/ars", GAME).act(*met).tolist() == predicted
+    assert load(f"sb3:{tmp_path}/ars,mode=useful", GAME).act(*met).tolist() == predicted
+
+
+TRIGON = "Patience/Trigon-v0"
+
+
+@pytest.mark.parametrize("dtype", [None, "uint8"])
+@pytest.mark.filterwarnings("ignore:Treating image space")
+def test_a_reloaded_model_scores_on_a_task_as_the_live_one_does(dtype, tmp_path):
+    require("sb3_contrib")
+    from sb3_contrib import MaskablePPO
+
+    model = MaskablePPO("MlpPolicy", gym.make(TRIGON, dtype=dtype), n_steps=64, **SMALL).learn(64)
+    model.save(file := tmp_path / "model.zip")
+    expected = played_by_hand(likeliest(model), gym.make(TRIGON, dtype=dtype), range(20))
+    for agent in (from_sb3(model), from_sb3(MaskablePPO.load(file)), f"sb3:{file}"):
+        assert users.banked_by(agent, TRIGON, Deals(0, 20)) == expected
+    assert score(from_sb3(model), 12)["tasks"] == score(f"sb3:{file}", 12)["tasks"]
+
+
+def test_a_model_of_the_last_release_wins_what_it_did():
+    require("sb3_contrib")
+    stored = json.loads((SAMPLES / "3fa3c92" / "unnamed-score.json").read_text())["tasks"][TRIGON]
+    again = score({TRIGON: f"sb3:{SAMPLES}/3fa3c92/model.zip"}, 200)["tasks"][TRIGON]
+    assert again["wins"] == stored["wins"]
+
+
+def halved_env():
+    return gym.wrappers.TransformObservation(single_env(), lambda shown: shown / 2, None)
+
+
+def test_a_file_that_was_trained_on_changed_observations_needs_its_environment(tmp_path):
+    require("sb3_contrib")
+    from sb3_contrib import MaskablePPO
+
+    model = MaskablePPO("MlpPolicy", halved_env(), n_steps=64, **SMALL).learn(64)
+    model.save(file := tmp_path / "model.zip")
+    for keywords in ({"mode": "useful"}, {"env": single_env()}):
+        with pytest.raises(ValueError, match=f"observations that {GAME} never shows.*env="):
+            load(f"sb3:{file}", GAME, **keywords)
+    expected = played_by_hand(likeliest(model), halved_env(), range(8))
+    assert banked_by(from_sb3(MaskablePPO.load(file), env=halved_env), 8) == expected
+    MaskablePPO.load(file, single_env()).save(file)
+    with pytest.raises(ValueError, match="has kept no observation"):
+        load(f"sb3:{file},mode=useful", GAME)
+
+
+def test_a_model_plays_by_the_masks_that_it_was_trained_on():
+    require("sb3_contrib")
+    from sb3_contrib import MaskablePPO
+    from sb3_contrib.common.wrappers import ActionMasker
+
+    def last_only(env):
+        return np.arange(157) == np.flatnonzero(env.unwrapped.action_masks())[-1]
+
+    model = MaskablePPO("MlpPolicy", env := ActionMasker(single_env(), last_only), **SMALL)
+    expected = played_by_hand(lambda _, masks: masks.argmax(axis=1), env, range(8))
+    assert banked_by(from_sb3(model), 8) == banked_by(from_sb3(model, env=env), 8) == expected
+
+
+def test_a_model_whose_games_are_in_other_processes_plays_unless_it_has_wrappers_there():
+    require("sb3_contrib")
+    from sb3_contrib import MaskablePPO
+    from stable_baselines3.common.vec_env import SubprocVecEnv
+
+    for make in (single_env, halved_env):
+        model = MaskablePPO("MlpPolicy", envs := SubprocVecEnv([make], "fork"), **SMALL)
+        expected = played_by_hand(likeliest(model), make(), range(4))
+        try:
+            if make is single_env:
+                assert banked_by(from_sb3(model), 4) == expected
+                continue
+            with pytest.raises(ValueError, match="Give a factory"):
+                from_sb3(model)
+        finally:
+            envs.close()
+    agent = from_sb3(model, env=lambda: SubprocVecEnv([halved_env] * 2, "fork"))
+    assert banked_by(agent, 4) == expected
+
+
+def test_a_recurrent_model_keeps_each_games_memory():
+    require("sb3_contrib")
+    from sb3_contrib import RecurrentPPO
+
+    small = {"policy_kwargs": {"net_arch": [8], "lstm_hidden_size": 4}, "seed": 0}
+    model = RecurrentPPO("MlpLstmPolicy", single_env(), **small)
+    starts_seen = []
+
+    def predict(observations, state, episode_start, deterministic):
+        starts_seen.append((state is None, int(episode_start.sum())))
+        return RecurrentPPO.predict(model, observations, state, episode_start, deterministic)
+
+    model.predict = predict
+    banked_by(from_sb3(model), 3)
+    assert starts_seen[0] == (True, 256) and set(starts_seen[1:]) == {(False, 0)}

@@ -9,28 +9,20 @@ import pytest
 from gymnasium import wrappers
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv
 
+from tests.agents import users
 from tests.agents.positions import met_in_play
-from tests.agents.users import played_by_hand, scoring_policy
+from tests.agents.users import WithMemory, played_by_hand, scoring_policy
 from tests.optional import require
-from trigon_agents import evaluate, from_policy, playouts
-from trigon_agents.evaluation.entrants import task_entrants
-from trigon_agents.evaluation.outcomes import play_deals
-from trigon_agents.evaluation.players import play_tasks
-from trigon_agents.evaluation.workers import Workers
+from trigon_agents import evaluate, from_policy, playouts, score
 from trigon_agents.results.deals import Deals
 from trigon_env import MaskInObservation, planes
-from trigon_env.rules import get_rules
 
 GAME, ID, DEALS = "klondike_draw3", "KlondikeDraw3-v0", 20
 KEYWORDS = {"mode": "useful", "observation": "planes"}
 
 
 class ForcedMoves(gym.Wrapper):
-    """Steps by itself where there is no choice, and holds something that cannot be copied."""
-
-    def __init__(self, env):
-        super().__init__(env)
-        self.lock = threading.Lock()
+    """Steps by itself where there is no choice."""
 
     def step(self, action):
         while True:
@@ -41,7 +33,7 @@ class ForcedMoves(gym.Wrapper):
 
 
 def with_own_mask(env):
-    """Its function refers to the environment itself, which a copy's would not."""
+    """Its function refers to the environment, and a copy's must refer to the copy."""
     return wrappers.TransformObservation(
         env,
         lambda shown: shown * env.unwrapped.action_masks().sum(),
@@ -49,7 +41,56 @@ def with_own_mask(env):
     )
 
 
+class LooksAhead(gym.ObservationWrapper):
+    def observation(self, observation):
+        game = self.unwrapped
+        if game.action_masks().sum() > 1:
+            saved = game.save_position()
+            game.reshuffle_unseen(0)
+            observation = observation + game.step(int(game.action_masks().argmax()))[0]
+            game.restore_position(saved)
+        return observation
+
+
+class LooksAheadOnACopy(gym.ObservationWrapper):
+    def observation(self, observation):
+        game = deepcopy(self.unwrapped)
+        return (
+            game.step(game.action_masks().argmax())[0]
+            if game.action_masks()[1:].any()
+            else observation
+        )
+
+
+class Mirrored(gym.ActionWrapper):
+    def action(self, action):
+        return self.action_space.n - 1 - action
+
+    def action_masks(self):
+        return self.unwrapped.action_masks()[::-1]
+
+
+class Forwarding(gym.Wrapper):
+    def __getattr__(self, name):
+        return getattr(self.env, name)
+
+    def reset(self, **keywords):
+        self.env.reset(**keywords)
+        return self.env.reset(**keywords)
+
+
+def with_the_board(env):
+    env.unwrapped.render_mode = "ansi"
+    return wrappers.TransformObservation(env, lambda shown: shown + len(env.render()) % 7, None)
+
+
 WRAPPERS = {
+    "looks ahead": LooksAhead,
+    "looks ahead, for ten steps": lambda env: wrappers.TimeLimit(LooksAhead(env), 10),
+    "looks ahead on a copy": LooksAheadOnACopy,
+    "other actions": Mirrored,
+    "forwards, and resets twice": Forwarding,
+    "renders": with_the_board,
     "rescaled": lambda env: wrappers.RescaleObservation(env, np.float32(-1), np.float32(1)),
     "stacked": lambda env: wrappers.FrameStackObservation(env, 2),
     "with the mask": lambda env: MaskInObservation(env, "tianshou"),
@@ -68,7 +109,7 @@ def vector_env(count=6, **keywords):
 
 
 def banked_by(agent, count=DEALS):
-    return play_deals(agent, "mine", agent.made_for, Deals(0, count)).banked.tolist()
+    return users.banked_by(agent, agent.rules, Deals(0, count))
 
 
 def by_hand(env, policy=scoring_policy):
@@ -80,23 +121,95 @@ def test_it_plays_as_in_a_loop_by_hand(wrapper):
     def make():
         return WRAPPERS[wrapper](single_env())
 
-    assert banked_by(from_policy(scoring_policy, SyncVectorEnv([make] * 3))) == by_hand(make())
+    assert banked_by(from_policy(WithMemory(), SyncVectorEnv([make] * 3))) == by_hand(
+        make(), WithMemory()
+    )
 
 
 @pytest.mark.parametrize("mode", AutoresetMode)
 @pytest.mark.parametrize("vectorization", ["vector_entry_point", "sync"])
 def test_every_kind_of_autoreset_gives_the_same_games_in_batches_of_one_shape(mode, vectorization):
-    shapes = set()
+    shapes, memory = set(), WithMemory()
 
-    def policy(observations, masks):
+    def policy(observations, masks, starts, positions):
         shapes.add((observations.shape, masks.shape, masks.dtype.name))
-        return scoring_policy(observations, masks)
+        assert np.array_equal(positions.observations(), observations)
+        return memory(observations, masks, starts)
 
     resets = {"autoreset_mode": mode}
     keywords = {"vector_kwargs": resets} if vectorization == "sync" else resets
     envs = vector_env(vectorization_mode=vectorization, **keywords)
-    assert banked_by(from_policy(policy, envs)) == by_hand(single_env())
+    expected = by_hand(single_env(), WithMemory())
+    assert banked_by(from_policy(policy, envs)) == expected
+    assert banked_by(from_policy(policy, wrappers.vector.DictInfoToList(envs))) == expected
     assert shapes == {((6, 15, 4, 13), (6, 157), "bool")}
+    masked = MaskInObservation(wrappers.vector.DictInfoToList(envs), "tianshou")
+    expected = by_hand(WRAPPERS["with the mask"](single_env()))
+    assert banked_by(from_policy(scoring_policy, masked)) == expected
+
+
+SEEN = []
+
+
+def noted(observations):
+    SEEN.append(observations)
+    return observations
+
+
+def test_the_users_closures_globals_and_classes_are_as_they_were():
+    steps, count = [], 0
+
+    class Counting(gym.vector.VectorWrapper):
+        resets = []  # noqa: RUF012
+
+        def reset(self, **keywords):
+            self.resets.append(None)
+            return super().reset(**keywords)
+
+        def step(self, actions):
+            nonlocal count
+            count += 1
+            steps.append(actions)
+            return super().step(actions)
+
+    envs = Counting(wrappers.vector.TransformObservation(vector_env(), noted))
+    assert banked_by(from_policy(scoring_policy, envs)) == by_hand(single_env())
+    assert (SEEN, steps, count, Counting.resets) == ([], [], 0, [])
+    envs.step(envs.reset()[1]["action_mask"].argmax(axis=1))
+    assert (len(SEEN), len(steps), count, len(Counting.resets)) == (2, 1, 1, 1)
+
+
+def test_what_cannot_be_copied_is_refused_and_its_factory_plays():
+    def make():
+        env = ForcedMoves(single_env())
+        env.lock = threading.Lock()
+        return env
+
+    with pytest.raises(ValueError, match=r"no true copy.*lock.*Give a factory"):
+        from_policy(scoring_policy, make())
+    assert banked_by(from_policy(scoring_policy, make)) == by_hand(make())
+
+
+def test_a_wrapper_that_changes_the_cards_is_refused():
+    class Reshuffling(gym.Wrapper):
+        def step(self, action):
+            self.unwrapped.reshuffle_unseen(1)
+            return super().step(action)
+
+    with pytest.raises(ValueError, match="mine has a wrapper that changes the game"):
+        banked_by(from_policy(scoring_policy, Reshuffling(single_env())))
+
+
+def test_a_wrapper_that_keeps_masked_actions_from_the_game_does_not_hang():
+    class Swallowing(gym.Wrapper):
+        def step(self, action):
+            game = self.unwrapped
+            if game.action_masks()[action]:
+                return super().step(action)
+            return game.positions().observations()[0], 0, False, False, {}
+
+    agent = from_policy(lambda _, masks: masks.argmin(axis=1), Swallowing(single_env()))
+    assert evaluate([agent], deals=2, solver_budget=0)["agents"][0]["cut_off_games"] == 2
 
 
 def train(envs, info, steps):
@@ -120,21 +233,22 @@ def test_statistics_hold_still_and_training_goes_on_as_if_nothing_had_happened()
 
 
 @pytest.mark.slow
-def test_environments_in_other_processes_bring_their_wrappers():
+def test_environments_in_other_processes_need_a_factory():
     def make():
         return WRAPPERS["rescaled"](single_env())
 
     envs = AsyncVectorEnv([make] * 2)
     try:
-        _, info = envs.reset(seed=0)
-        assert banked_by(from_policy(scoring_policy, envs)) == by_hand(make())
-        assert train(envs, info, 1)[1]["deal"].tolist() == info["deal"].tolist()
+        with pytest.raises(ValueError, match=r"in other processes.*Give a factory"):
+            from_policy(scoring_policy, envs)
     finally:
         envs.close()
+    agent = from_policy(scoring_policy, lambda: AsyncVectorEnv([make] * 2))
+    assert banked_by(agent) == by_hand(make())
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["TrigonVecEnv", "DummyVecEnv", "SubprocVecEnv"])
+@pytest.mark.parametrize("kind", ["TrigonVecEnv", "DummyVecEnv"])
 def test_sb3s_wrappers_are_played_through_and_its_monitors_log_nothing(kind, tmp_path):
     require("sb3_contrib")
     from stable_baselines3.common import vec_env
@@ -148,7 +262,6 @@ def test_sb3s_wrappers_are_played_through_and_its_monitors_log_nothing(kind, tmp
             TrigonVecEnv(5, GAME, **KEYWORDS), str(tmp_path)
         ),
         "DummyVecEnv": lambda: vec_env.DummyVecEnv(makers),
-        "SubprocVecEnv": lambda: vec_env.SubprocVecEnv(makers, "fork"),
     }[kind]()
     envs = vec_env.VecFrameStack(normalizer := vec_env.VecNormalize(inner), 2)
     envs.reset()
@@ -183,8 +296,7 @@ def test_the_game_is_the_environments_and_another_is_refused():
     with pytest.raises(ValueError, match=f"mine was made for {GAME}, not klondike$"):
         evaluate({"mine": agent}, "klondike")
     mixes = from_policy(scoring_policy, gym.make_vec("Patience/Mixes-v0", 2))
-    with pytest.raises(ValueError, match="made for several games"):
-        evaluate({"mine": mixes})
+    assert evaluate({"mine": mixes}, deals=2, solver_budget=0)["game"] == "Patience/Mixes-v0"
 
 
 @pytest.mark.parametrize("home", ["Vegas", "Mixes"])
@@ -192,9 +304,9 @@ def test_one_policy_takes_its_wrappers_to_every_task(home):
     envs = wrappers.vector.FlattenObservation(gym.make_vec(f"Patience/{home}-v0", 4))
     tasks = [f"Patience/{name}-v0" for name in ("Trigon", "Vegas", "Mixes")]
     agent = from_policy(scoring_policy, envs)
-    jobs = [(task, *task_entrants(agent, task, any_game=True)) for task in tasks]
-    for task, played in zip(tasks, play_tasks(jobs, Deals(0, DEALS), Workers(2)), strict=True):
-        assert played.banked.tolist() == by_hand(gym.make(task, split="test"))
+    played = score(agent, 22, workers=2)["tasks"]
+    bare = score(dict.fromkeys(tasks, scoring_policy), 22)["tasks"]
+    assert [played[task] for task in tasks] == list(bare.values())
 
 
 def test_it_acts_on_single_positions_unless_a_wrapper_remembers_steps():
@@ -225,5 +337,3 @@ def test_a_mistake_is_named():
         from_policy(scoring_policy, gym.make("CartPole-v1"))
     with pytest.raises(ValueError, match=r"mine returned the shape \(6, 157\) for 6 games"):
         banked_by(from_policy(lambda _, masks: masks, vector_env()))
-    with pytest.raises(ValueError, match="see from_policy"):
-        evaluate({"mine": scoring_policy}, get_rules(GAME))

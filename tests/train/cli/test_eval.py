@@ -7,8 +7,8 @@ import pytest
 
 from tests.train.commands import error_of, output_of, result_of
 from trigon_agents import evaluate
+from trigon_agents.results.tables import as_text_cell
 from trigon_env import deal_layout, pysol_layout
-from trigon_train.results.printing import as_text_cell
 
 USERS = "tests.agents.users"
 

@@ -1,4 +1,4 @@
-"""An interrupted `trigon eval` goes on from what it finished, unless an agent may have changed."""
+"""`trigon eval` and `score` go on from what they finished, unless an agent may have changed."""
 
 import signal
 import subprocess
@@ -12,7 +12,7 @@ from tests.agents.positions import untrained_policy
 from tests.optional import require
 from tests.processes import PATIENCE, python_process, wait_until
 from tests.train.commands import result_of
-from trigon_agents.evaluation.players import Player
+from trigon_agents.evaluation.batches import Batch
 
 AGENT = """
 import os, time
@@ -40,20 +40,29 @@ def kept(tmp_path, monkeypatch):
     return tmp_path / "kept"
 
 
-def run(*arguments, stop=False):
+def run(*arguments, stop=False, command="eval", options=OPTIONS):
     """The result, and the agent of each batch played. `stop` is Ctrl-C as the reference begins."""
-    played, play = [], Player.play
+    played, play = [], Batch.play
 
-    def watched(player, deals):
-        if player.entrant.name != "heuristic":
-            played.append(player.entrant.name)
+    def watched(batch, *more):
+        if (name := batch.player.entrant.name) != "heuristic":
+            played.append(name)
         elif stop:
             raise KeyboardInterrupt
-        return play(player, deals)
+        return play(batch, *more)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Player, "play", watched)
-        return result_of("eval", *arguments, *OPTIONS), played
+        patch.setattr(Batch, "play", watched)
+        return result_of(command, *arguments, *options), played
+
+
+def test_a_score_goes_on_too(kept):
+    keywords = {"command": "score", "options": ("--deals", 30, "--workers", 1, "--json")}
+    assert run("greedy", "heuristic", stop=True, **keywords)[0].exit_code == 130
+    resumed, played = run("greedy", "heuristic", **keywords)
+    assert (played, list(kept.iterdir())) == ([], [])
+    unbroken, played = run("greedy", "heuristic", **keywords)
+    assert (resumed.stdout, set(played)) == (unbroken.stdout, {"greedy"})
 
 
 def test_the_same_command_goes_on_and_plays_only_a_users_code_again(kept):
@@ -101,7 +110,7 @@ def cut_short(file):
 
 def without_an_array(file):
     with np.load(file) as opened:
-        arrays = {name: opened[name] for name in opened if name != "arr_9"}
+        arrays = {name: opened[name] for name in opened if name != "arr_8"}
     np.savez(file, **arrays)
 
 

@@ -5,7 +5,7 @@ from PIL import Image
 
 from tests.train.commands import RECORD, error_of, output_of
 from trigon_agents import load
-from trigon_agents.evaluation.outcomes import play_deals
+from trigon_agents.evaluation.loop import play_deals
 from trigon_agents.results.deals import Deals
 from trigon_env import GAMES, deal_layout, pysol_layout, solve
 from trigon_env.formats.records import GameRecord

@@ -10,6 +10,7 @@ from trigon_agents import load
 from trigon_agents.evaluation.comparison import Comparison
 from trigon_agents.evaluation.entrants import Entrant
 from trigon_agents.evaluation.workers import Workers
+from trigon_agents.games import Game
 from trigon_agents.other_modes import InOtherMode
 from trigon_agents.results.deals import Deals
 from trigon_env import GameRecord, TrigonEnv, solve
@@ -42,7 +43,7 @@ class Erratic:
 def losses_of(loser, winner, game, deals, wanted=3, budget=BUDGET):
     entrants, rules = [Entrant.named(loser), Entrant.named(winner)], get_rules(game)
     finder = LossFinder(entrants, [loser], rules, wanted, seed=0, solver_budget=budget)
-    comparison = Comparison(entrants, rules, Deals(0, deals), solver_budget=1)
+    comparison = Comparison(entrants, Game.of(rules), Deals(0, deals), solver_budget=1)
     comparison.run(Workers(1), on_piece=finder.add)
     return finder.losses()
 

@@ -12,7 +12,7 @@ import pytest
 from tests.optional import require
 from tests.train.commands import output_of
 from tests.train.sample_runs import sample_run
-from trigon_agents.evaluation import summary
+from trigon_agents.results import summary
 
 pytestmark = [pytest.mark.slow, pytest.mark.ci_only]
 
@@ -141,11 +141,11 @@ def test_the_ranking_and_tests_are_those_of_eval(page, report_file):
     with chdir(report_file.parent):
         agents = (ODD_NAME, "plain", "heuristic", "random", "greedy")
         evaluation = json.loads(output_of("eval", *agents, *DEALS, "--json"))
-    assert cells(page, "comparison") == summary.rows(evaluation)
+    assert cells(page, "comparison") == summary.agents_table(evaluation).cells()
     ranking = [[rank, name, *rest] for name, rank, *rest in cells(page, "ranking")]
-    assert ranking == summary.ranking_rows(evaluation)
+    assert ranking == summary.ranking_table(evaluation).cells()
     assert {row[1] for row in ranking} == set(agents)
-    assert cells(page, "pairs") == summary.pair_rows(evaluation["pairs"])
+    assert cells(page, "pairs") == summary.pairs_table(evaluation["pairs"]).cells()
     assert len(cells(page, "pairs")) == 10
     assert page.locator(".findings li").all_text_contents() == summary.findings(evaluation)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from tests.train.commands import error_of, output_of
 from trigon_agents import evaluate
-from trigon_agents.evaluation.outcomes import Outcomes
+from trigon_agents.results.record import Outcomes
 from trigon_train.studies.expert import (
     VEGAS,
     Match,

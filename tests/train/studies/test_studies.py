@@ -1,17 +1,17 @@
 """`trigon study`, at tiny sizes."""
 
-from itertools import permutations
+from itertools import permutations, product
 
 import numpy as np
 import pytest
-from scipy.stats import binomtest
 
 from tests.train.commands import error_of, output_of
 from trigon_agents import evaluate, playouts
 from trigon_agents.evaluation.journal import Journal
 from trigon_agents.evaluation.workers import Workers
 from trigon_agents.results.deals import Deals
-from trigon_agents.scores.results import FROZEN_RATES
+from trigon_agents.results.scale import key_of, scale_of, unpacked
+from trigon_env import TASKS
 from trigon_env.solver.verdicts import UNKNOWN, WON, numbered_decks, solve_decks
 from trigon_train.studies.bound import FACE_DOWN, Regrets, _best_play, _dealt, _in_orders
 from trigon_train.studies.rules import NAMES, measure_literature
@@ -56,13 +56,13 @@ def test_the_literature_study_infers_no_verdict_that_solving_refutes():
 
 
 @pytest.mark.ci_only
-def test_the_frozen_rates_are_those_of_the_tasks():
-    options = ("--deals", 330, "--seeds", 2, "--budget", 10_000, "--workers", 1)
-    rows = rows_of(output_of("study", "tasks", *options))
-    for task, (random, winnable) in FROZEN_RATES.items():
-        played, proved = (round(3.3 * float(cell.removesuffix("%"))) for cell in rows[task][:2])
-        assert binomtest(played, 330, random).pvalue > 0.002
-        assert proved - 20 < 330 * winnable < proved + int(rows[task][2]) + 20
+def test_the_shipped_scales_are_those_of_the_tasks(tmp_path):
+    output_of("study", "tasks", "--deals", 40, "--workers", 1, "--save", tmp_path / "scales.npz")
+    with np.load(tmp_path / "scales.npz") as again:
+        for task, split in product(TASKS, ("test", "validation")):
+            ours, shipped = unpacked(bytes(again[key_of(task, split)])), scale_of(task, split, 40)
+            assert ours.winnable.tolist() == shipped.winnable.tolist()
+            assert ours.random.mean() == pytest.approx(shipped.random.mean(), abs=0.08)
 
 
 @pytest.mark.ci_only

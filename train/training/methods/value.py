@@ -17,7 +17,7 @@ from trigon_agents.expert.agent import NETWORKS
 from trigon_agents.expert.gradients import Examples
 from trigon_agents.expert.luck import NO_TURN, PLACES
 from trigon_agents.expert.value import as_fixed, value_of
-from trigon_agents.loading import POLICY_FILE
+from trigon_agents.names import POLICY_FILE
 from trigon_agents.policies.agent import read_weights
 from trigon_agents.policies.policy_file import read_info
 from trigon_agents.policies.tensors import Weights, part_of, prefixed

@@ -1,1 +1,0 @@
-"""One score over the eight tasks, and the published scores to set it beside."""

@@ -1,1 +1,0 @@
-"""One file a row of the published table, as `trigon score --save` writes it."""

@@ -1,1 +1,0 @@
-"""Per-deal results: saving them, and pairing those of separate evaluations."""
