@@ -17,7 +17,13 @@ from trigon_agents.games import Game
 from trigon_agents.policies.layers import RECORDERS, Layers, NoGamesError, library_name
 from trigon_agents.policies.sb3_checks import check_actions, check_saved, shown_by
 from trigon_agents.policies.users_policy import ROWS, UsersPolicy
-from trigon_agents.policies.wrapped_policy import fresh_layers, from_policy, is_factory, keywords_of
+from trigon_agents.policies.wrapped_policy import (
+    fresh_layers,
+    from_policy,
+    is_factory,
+    keywords_of,
+    unless_shared,
+)
 from trigon_agents.protocol import Agent
 from trigon_agents.tasks import for_game
 from trigon_agents.users_code import IMPORT_PATH, call_factory, import_from_here, imported
@@ -112,8 +118,7 @@ def _agent(
     samples = not true_or_false("deterministic", deterministic)
     kind = _Recurrent if hasattr(getattr(model, "policy", model), "lstm_actor") else _Predictor
     predict = kind(model, np.random.default_rng(seed_number(seed)) if samples else None)
-    if env is None:
-        env = _own_environment(model)
+    env = _own_environment(model) if env is None else unless_shared(env)
     if env is None:
         agent = _without_environment(predict, saved)
     else:

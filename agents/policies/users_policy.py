@@ -136,8 +136,9 @@ class UsersPolicy:
             own = _own_actions(self.known_rules())
             allowed = allowed.take(own, axis=1) & (own != NO_MOVE)
         answer = self.ask(self._shown(compact), allowed.copy(), starts, lambda: compact)
-        chosen: Array = checked_actions(answer, allowed, only_legal=False)[seats]
-        return chosen
+        if np.shape(answer) == (len(allowed),):  # Any number will do for a finished game.
+            answer, allowed = np.asarray(answer)[seats], allowed[seats]
+        return checked_actions(answer, allowed, only_legal=False)
 
     def _shown(self, compact: Array) -> Array:
         if self.observation == "compact":

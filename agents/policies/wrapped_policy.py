@@ -40,8 +40,21 @@ def from_policy(policy: Policy, envs: Any) -> Agent:
     """
     if not callable(policy):
         raise TypeError(f"a policy is a function of observations and masks, not {brief(policy)}")
-    with fresh_layers(envs) as layers:
+    with fresh_layers(envs := unless_shared(envs)) as layers:
         return WrappedPolicy(policy=policy, envs=envs, **keywords_of(layers.games()))
+
+
+def unless_shared(envs: Any) -> Any:
+    """A factory that hands out the user's own games makes nothing, so those are to be copied."""
+    if not is_factory(envs):
+        return envs
+    made = [envs(), envs()]
+    layers = [*map(Layers, made)]
+    if {*map(id, layers[0].all)} & {*map(id, layers[1].all)}:
+        return made[0]
+    for each in made:
+        each.close()
+    return envs
 
 
 def keywords_of(games: list[GamesInPlay]) -> dict[str, Any]:

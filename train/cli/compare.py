@@ -7,7 +7,7 @@ import click
 from trigon_agents.games import Game
 from trigon_agents.results import comparisons
 from trigon_agents.results.evaluations import REFERENCE
-from trigon_agents.results.files import published_on_games
+from trigon_agents.results.files import published_on_games, published_on_tasks
 from trigon_agents.results.pairing import paired
 from trigon_agents.results.record import Result
 from trigon_agents.results.score_tables import differences_table
@@ -48,6 +48,8 @@ def command(
     published results.
     """
     chosen = None if game is None else Game.of(game)
+    if chosen and chosen.task and not sources:
+        sources = tuple(result.name for result in published_on_tasks())
     if not sources:
         options.refuse("deals", "first", "pairs", because="it needs RESULTS")
         click.echo(FORMATS[style]([_published_table(chosen, reference or REFERENCE)]))
@@ -68,8 +70,6 @@ def command(
 
 
 def _published_table(game: Game | None, reference: str) -> Table:
-    if game and game.task:
-        raise ValueError(f"trigon score --task {game.task} prints what is published for a task")
     results = [each for each in published_on_games() if game in (None, each.records[0].game)]
     if reference not in {result.name.partition(",")[0] for result in results}:
         name = game.name if game else "any game"

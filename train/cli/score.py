@@ -118,7 +118,10 @@ def command(
         ]
         own += map(scorer.scaled, joined([*stored, *played]))
         if not sources:
-            shipped = [_part_of(each, tasks, deals, split) for each in shipped]
+            shipped = [
+                _part_of(each, tasks, deals and min(deals, split_and_deals(each)[1]), split)
+                for each in shipped
+            ]
             own += shipped
     if in_json:
         click.echo(as_json([*map(score_of, own)]).strip())

@@ -190,6 +190,13 @@ def test_what_cannot_be_copied_is_refused_and_its_factory_plays():
     assert banked_by(from_policy(scoring_policy, make)) == by_hand(make())
 
 
+def test_a_factory_that_hands_out_the_users_own_environment_leaves_it_alone():
+    (envs := vector_env()).reset(seed=0)
+    before = envs.positions().observations()
+    assert banked_by(from_policy(scoring_policy, lambda: envs)) == by_hand(single_env())
+    assert np.array_equal(envs.positions().observations(), before) and not envs.closed
+
+
 def test_a_wrapper_that_changes_the_cards_is_refused():
     class Reshuffling(gym.Wrapper):
         def step(self, action):
