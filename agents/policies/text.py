@@ -1,16 +1,18 @@
 """Any function from prompts to replies, such as a language model, as an agent."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from trigon_agents.answers import FORFEIT
 from trigon_agents.protocol import Agent, checked_masks
+from trigon_agents.tasks import for_game
 from trigon_env.checks import brief, counted, one_of, true_or_false
 from trigon_env.engine.state import Array
 from trigon_env.envs.options import MODES
-from trigon_env.rules import Rules, get_rules
+from trigon_env.rules import Rules
 from trigon_env.text.dialogue import MOST_REFUSALS, Dialogue
 from trigon_env.text.prompts import Question
 
@@ -18,25 +20,25 @@ Reply = Callable[[list[Any]], Iterable[str | None]]
 
 
 def from_text(
-    reply: Reply, game: str | Rules = "trigon", mode: str = "useful", chat: bool = False
+    reply: Reply, game: str | Rules = "trigon", mode: str | None = None, chat: bool = False
 ) -> Agent:
     """`reply` takes a list of prompts, as `AsText` shows them, and returns a text for each.
 
+    `game` may be a task's id. The mode is by default the task's, or else "useful".
     With `chat`, each prompt is its game's list of {"role", "content"} so far. A reply with no
     legal move is told why and asked again, twice at most. Then the game is lost.
     """
     if not callable(reply):
         raise TypeError(f"reply must be a function from prompts to replies, not {brief(reply)}")
-    return TextAgent(
-        reply, get_rules(game), one_of("mode", mode, MODES), true_or_false("chat", chat)
-    )
+    return for_game(partial(TextAgent, reply, true_or_false("chat", chat)), game, mode)
 
 
 class TextAgent:
     may_forfeit = True
 
-    def __init__(self, reply: Reply, rules: Rules, mode: str, chat: bool) -> None:
-        self.mode, self.made_for, self._reply, self._chat = mode, rules, reply, chat
+    def __init__(self, reply: Reply, chat: bool, rules: Rules, mode: str | None) -> None:
+        self.mode = one_of("mode", "useful" if mode is None else mode, MODES)
+        self.made_for, self._reply, self._chat = rules, reply, chat
         self._dialogues: dict[int, Dialogue] = {}
         self._exchanges: list[dict[str, Any]] = []
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from trigon_env.engine.state import IDLE_PASSES, Array
 from trigon_env.formats.boards import board_text
-from trigon_env.notation import action_names, parse_action
+from trigon_env.notation import action_names, parse_action, shared_actions
 from trigon_env.refusals import why_illegal
 from trigon_env.render.board import board_of
-from trigon_env.rules import EVERY_MOVE, Rules
+from trigon_env.rules import Rules
 from trigon_env.text.answers import read_move
 
 _KEY = (
@@ -89,11 +89,11 @@ class Question(NamedTuple):
     mask: Array  # Of the game's own actions, or of the shared ones.
 
     def moves(self) -> dict[str, int]:
-        """Those on offer, with their actions."""
-        names = action_names(
-            self.rules if len(self.mask) == self.rules.action_count else EVERY_MOVE
-        )
-        return {names[action]: action for action in np.flatnonzero(self.mask).tolist()}
+        """Those on offer, with their actions. Their order is the same with shared actions."""
+        names = action_names(self.rules)
+        is_own = len(self.mask) == len(names)
+        actions = np.arange(len(names)) if is_own else shared_actions(self.rules)
+        return {names[own]: int(actions[own]) for own in np.flatnonzero(self.mask[actions])}
 
     def prompt(
         self, moves: Iterable[str], refusals: Iterable[str] = (), *, with_rules: bool = True

@@ -1,9 +1,10 @@
 import json
-import re
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
+from tests.env.text.test_text import offered
 from tests.train.commands import output_of
 from trigon_agents import evaluate, from_text
 from trigon_env import AsText, TrigonEnv
@@ -12,7 +13,7 @@ QUICK = {"solver_budget": 0, "workers": 1}
 
 
 def last_on_offer(prompt):
-    return re.search("Moves on offer: (.*)", prompt)[1].split(", ")[-1]
+    return offered(prompt)[-1]
 
 
 class LastAction:
@@ -136,6 +137,35 @@ def test_a_chat_is_forgotten_once_its_game_has_left_the_batch():
     assert lengths == [[1, 1], [1, 3], [5, 1]]
     with pytest.raises(ValueError, match="a number of its own"):
         agent.act(*batch, games=np.array([1, 1]))
+
+
+@pytest.mark.parametrize("task", ["Patience/Trigon-v0", "Patience/Mixes-v0"])
+def test_for_a_task_it_has_the_tasks_prompts_and_actions(task):
+    def reply(prompts):
+        asked.extend(prompts)
+        return [min(offered(prompt)) for prompt in prompts]
+
+    asked, agent = [], from_text(reply, task)
+    for seed in range(3):
+        env = gym.make(task)
+        observation, info = env.reset(seed=seed)
+        prompt, text_info = AsText(env).reset(seed=seed)
+        (action,) = agent.act(observation[None], info["action_mask"][None])
+        assert env.unwrapped.action_name(action) == min(text_info["moves"])
+        assert asked[-1] == prompt
+
+
+def test_a_transcript_outlives_a_fault(tmp_path):
+    def reply(chats):
+        if len(chats[0]) == 5:
+            raise ConnectionError
+        return [last_on_offer(messages[-1]["content"]) for messages in chats]
+
+    path, agent = tmp_path / "transcript.jsonl", from_text(reply, "Patience/Mixes-v0", chat=True)
+    with pytest.raises(ValueError, match="ConnectionError"):
+        evaluate({"mine": agent}, deals=1, transcript=path, **QUICK)
+    lines = [json.loads(line) for line in path.read_text().splitlines()]
+    assert [(line["step"], bool(line["reply"])) for line in lines] == [(0, 1), (1, 1), (2, 0)]
 
 
 def only_draws(game):

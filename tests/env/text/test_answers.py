@@ -33,6 +33,7 @@ MEANT = {
         "Move: 4H>5S\nWhy this move: draw would waste a turn",
         "Move: 4H>5S\nAlternative move: draw",
         "Move: 4H>5S\nNext move: draw",
+        "Move: draw\nOn reflection I pick Move: 4H>5S to turn a card",
         *("Move: 4H>5S (not Move: draw)", '{"move": "4H>5S", "why": "a } b. Move: draw"}'),
         *("Move: 4❤ \u2212> 5♠", "[Analysis]\nIt turns a card.\nMove: 4H>5S"),
         *("Move: 4H>5S - 4H is free", "Move: 4H>5S, no draw.", "Answer: 4H>5S\n- draw: too slow"),
