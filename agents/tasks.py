@@ -13,7 +13,7 @@ from trigon_agents.protocol import Agent
 from trigon_env.engine.state import OBSERVATION_SIZE, POSITION_SIZE, SHARED_ACTIONS, Array
 from trigon_env.envs.tasks import ALL_MIXES
 from trigon_env.notation import shared_actions
-from trigon_env.observations.planes import mixes_shown, positions_shown
+from trigon_env.observations.reading import mixes_shown, positions_shown
 from trigon_env.rules import Rules
 
 Build = Callable[[Rules, Any], Agent]

@@ -18,7 +18,7 @@ from trigon_env.checks import whole_number
 from trigon_env.engine.state import OBSERVATION_SIZE, POSITION_SIZE, SHARED_ACTIONS, Array
 from trigon_env.envs.positions import Positions
 from trigon_env.notation import action_name, shared_actions
-from trigon_env.observations.planes import observation_kind, positions_from_planes
+from trigon_env.observations.reading import observation_kind, positions_from_planes
 from trigon_env.render.board import board_of
 from trigon_env.rules import GAMES, Rules
 

@@ -12,11 +12,10 @@ from trigon_env.envs.tasks import ALL_MIXES, TASK_KEYWORDS
 from trigon_env.observations.planes import (
     SHAPE,
     SHAPE_WITH_RULES,
-    observation_kind,
     planes_of,
     planes_space,
-    positions_shown,
 )
+from trigon_env.observations.reading import observation_kind, positions_shown
 from trigon_env.rules import GAMES, Rules, get_rules
 
 _HOW_TO_GIVE_WRAPPERS = (

@@ -6,8 +6,8 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 
 from trigon_agents.policies.policy_file import Mode, NetworkSettings
 from trigon_env.checks import brief, counted, one_of
-from trigon_env.envs.tasks import HELD_OUT_MIXES, MIXES, TASK_KEYWORDS, TRAINING_MIXES
-from trigon_env.rules import Rules, get_rules
+from trigon_env.envs.tasks import HELD_OUT_MIXES, TASK_KEYWORDS, TRAINING_MIXES
+from trigon_env.rules import MIXES, Rules, get_rules
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Deals = Annotated[int, Field(ge=1, le=10**7)]

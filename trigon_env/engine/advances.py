@@ -11,7 +11,7 @@ alone.
 `offered` and `wanted` are sets of stock cards that count as being at hand.
 """
 
-from trigon_env.engine.card_sets import ALL_CARDS
+from trigon_env.engine.card_sets import ALL_CARDS, only_if
 from trigon_env.engine.legal import can_draw, in_demand, legal_cards, placeable_cards
 from trigon_env.engine.play import play
 from trigon_env.engine.rearranging import space_is_wanted, uncovering_heads
@@ -30,19 +30,15 @@ def progressing_cards(position: Position, offered: int) -> int:
 def can_progress_at_once(position: Position, offered: int, owed: int) -> bool:
     """Whether one move makes progress, where `owed` cards must first be banked again."""
     bankable = legal_cards(position, FOUNDATION, offered)
-    if bankable and not owed:
-        return True
     movable = bankable | placeable_cards(position, offered)
-    return movable & progressing_cards(position, offered) != 0
+    return only_if(not owed, bankable) | movable & progressing_cards(position, offered) != 0
 
 
 @kernel(inline=True)
 def advancing_cards(position: Position, wanted: int) -> int:
     """The cards whose every move is an advance."""
-    cards = wanted | uncovering_heads(position)
-    if not position.rules.any_card_in_space and space_is_wanted(position, wanted):
-        cards |= position.bottoms
-    return cards
+    king_waits = (not position.rules.any_card_in_space) & space_is_wanted(position, wanted)
+    return wanted | uncovering_heads(position) | only_if(king_waits, position.bottoms)
 
 
 @kernel(inline=True)
@@ -55,13 +51,15 @@ def banked_for_good(position: Position) -> int:
 def is_on_course(position: Position, wanted: int) -> bool:
     if position.rules.returns and not wanted and can_draw(position):
         return True  # With an empty waste, whatever a return could do can wait for the draw.
-    scratch = on_stack(POSITION)
-    copy_bytes(scratch, position, POSITION_SIZE)
+    scratch, now = on_stack(POSITION), position
     while True:
-        bankable = legal_cards(scratch, FOUNDATION, wanted)
-        movable = bankable | placeable_cards(scratch, wanted)
-        if bankable & banked_for_good(scratch) or movable & advancing_cards(scratch, wanted):
+        bankable = legal_cards(now, FOUNDATION, wanted)
+        movable = bankable | placeable_cards(now, wanted)
+        if bankable & banked_for_good(now) | movable & advancing_cards(now, wanted):
             return True
         if not bankable:
             return False
+        if now.banked == position.banked:  # Most calls never need the copy.
+            copy_bytes(scratch, position, POSITION_SIZE)
+            now = scratch
         play(scratch, action_for(FOUNDATION, lowest_bit(bankable)))

@@ -6,6 +6,7 @@ from trigon_env.engine.legal import (
     fitting,
     in_demand,
     legal_cards,
+    placeable_cards,
     reachable_stock,
     waste_top,
 )
@@ -76,7 +77,11 @@ def automatic_move(position: Position) -> int:
     if move != NO_MOVE:
         return move
     offered = offered_stock(position, DECISIONS)
-    count, move = int(draw_is_offered(position, DECISIONS)), DRAW
+    can_draw_now = draw_is_offered(position, DECISIONS)
+    bankable = legal_cards(position, FOUNDATION, offered)
+    if can_draw_now + count_bits(bankable) + count_bits(placeable_cards(position, offered)) != 1:
+        return NO_MOVE
+    count, move = int(can_draw_now), DRAW  # One card may still have several places.
     for block in range(position.rules.blocks):
         cards = legal_cards(position, block, offered)
         count += count_bits(cards)

@@ -31,19 +31,17 @@ from trigon_env.jit.intrinsics import collect_bits
 @kernel(inline=True)
 def fitting_in_block(rules: PackedRules, block: int, targets: int) -> int:
     """The cards that the moves of one block put on any of `targets`."""
-    if block > rules.parents:
-        return 0
-    return change_suits(one_lower(targets), rules.first_suit_change + block - FIRST_BUILD)
+    lower = only_if(block <= rules.parents, one_lower(targets))
+    return change_suits(lower, rules.first_suit_change + block - FIRST_BUILD)
 
 
 @kernel(inline=True)
 def _in_fitting_suits(rules: PackedRules, cards: int) -> int:
-    changed = change_suits(cards, rules.first_suit_change)
-    if rules.parents > 1:
-        changed |= change_suits(cards, 1) | change_suits(cards, 2)
-    if rules.parents > 2:
-        changed |= change_suits(cards, 3)
-    return changed
+    if rules.parents == 1:
+        return cards
+    swapped = change_suits(cards, 1)
+    other_pair = change_suits(cards | only_if(rules.parents > 2, swapped), 2)
+    return swapped | other_pair | only_if(rules.parents > 3, cards)
 
 
 @kernel(inline=True)
@@ -121,7 +119,7 @@ def placeable_cards(position: Position, offered: int) -> int:
 
 @kernel(inline=True)
 def can_redeal(position: Position) -> bool:
-    return position.rules.passes == UNLIMITED or position.redeals > 0
+    return (position.rules.passes == UNLIMITED) | (position.redeals > 0)
 
 
 @kernel(inline=True)
@@ -151,7 +149,7 @@ def places_left_in_pass(position: Position) -> int:
 @kernel(inline=True)
 def reachable_stock(position: Position) -> int:
     """The known stock cards that are on top of the waste, or that drawing can put there."""
-    if position.rules.draw == 1 and can_redeal(position):
+    if position.rules.stock_is_reserve:
         return position.known_stock
-    later_passes = position.rules.draw_ends if can_redeal(position) else 0
+    later_passes = only_if(can_redeal(position), position.rules.draw_ends)
     return stock_cards_at(position, places_left_in_pass(position) | later_passes)

@@ -4,7 +4,7 @@ from typing import Annotated, Protocol
 
 import numpy as np
 
-from trigon_env.engine.card_sets import ALL_CARDS, CARDS, KINGS
+from trigon_env.engine.card_sets import ALL_CARDS, CARDS, KINGS, only_if
 from trigon_env.engine.decisions import draw_is_offered, offered_stock
 from trigon_env.engine.legal import legal_cards
 from trigon_env.engine.state import (
@@ -130,9 +130,9 @@ def _own_block(rules: PackedRules, shared: int) -> tuple[int, int]:
     if shared == FOUNDATION:
         return FOUNDATION, ALL_CARDS
     if shared == SHARED_SPACE:
-        return rules.space_block, ALL_CARDS if rules.any_card_in_space else KINGS
+        return rules.space_block, KINGS | only_if(rules.any_card_in_space != 0, ALL_CARDS)
     block = shared - rules.first_suit_change
-    return (block, ALL_CARDS & ~KINGS) if FIRST_BUILD <= block <= rules.parents else (0, 0)
+    return block, only_if((block >= FIRST_BUILD) & (block <= rules.parents), ALL_CARDS & ~KINGS)
 
 
 @kernel()

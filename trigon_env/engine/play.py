@@ -1,7 +1,13 @@
 """What a legal move does."""
 
-from trigon_env.engine.card_sets import CARDS, NO_CARD, UNSEEN, suit_and_rank
-from trigon_env.engine.legal import fitting, goes_to_space, target_card, waste_top
+from trigon_env.engine.card_sets import CARDS, NO_CARD, UNSEEN, only_if, suit_and_rank
+from trigon_env.engine.legal import (
+    fitting,
+    goes_to_space,
+    places_left_in_pass,
+    target_card,
+    waste_top,
+)
 from trigon_env.engine.state import (
     BANKED,
     COLUMNS,
@@ -9,12 +15,14 @@ from trigon_env.engine.state import (
     FOUNDATION,
     IN_COLUMN,
     IN_STOCK,
+    STOCK,
     Position,
     block_and_card,
     deck_index,
 )
+from trigon_env.jit.byte_lanes import equal_bits, load_bytes, store_bytes, where
 from trigon_env.jit.compiler import kernel
-from trigon_env.jit.intrinsics import lowest_bit, not_negative
+from trigon_env.jit.intrinsics import count_bits, lowest_bit, not_negative
 
 
 @kernel(inline=True)
@@ -73,38 +81,43 @@ def draw(position: Position) -> None:
 @kernel(inline=True)
 def draw_to(position: Position, waste_size: int) -> None:
     """Make at once the draws that bring the waste to this size."""
-    cards, at_a_time = waste_size - position.waste_size, position.rules.draw
-    position.moves_made += cards if at_a_time == 1 else (cards + at_a_time - 1) // at_a_time
+    position.moves_made += _draws_for(position, waste_size - position.waste_size)
     position.waste_size = waste_size
     see_stock_to(position, waste_size)
 
 
 @kernel(inline=True)
+def _draws_for(position: Position, cards: int) -> int:
+    draw_starts = position.rules.draw_ends << 1 | 1
+    return count_bits(draw_starts & (1 << cards) - 1)
+
+
+@kernel(inline=True)
 def see_stock_to(position: Position, count: int) -> None:
-    while position.stock_size - position.unseen_stock < count:
-        card = not_negative(position.deck[not_negative(CARDS - position.unseen_stock)])
-        position.stock[not_negative(position.stock_size - position.unseen_stock)] = card
+    # The compiler would read these from the record again after each byte that is written.
+    size, unseen, known = position.stock_size, position.unseen_stock, position.known_stock
+    while size - unseen < count:
+        card = not_negative(position.deck[not_negative(CARDS - unseen)])
+        position.stock[not_negative(size - unseen)] = card
         position.cards[card] = IN_STOCK
-        position.known_stock |= 1 << card
-        position.unseen_stock -= 1
+        known, unseen = known | 1 << card, unseen - 1
+    position.unseen_stock, position.known_stock = unseen, known
 
 
 @kernel()
 def take_from_stock(position: Position, card: int) -> None:
-    size = position.stock_size
-    index = (position.waste_size if waste_top(position) >> card & 1 else size) - 1
-    while position.stock[not_negative(index)] != card:
-        index -= 1
-    cards_ahead = index + 1 - position.waste_size
-    if cards_ahead < 0 or (cards_ahead and index < size - 1 and cards_ahead % position.rules.draw):
-        draw_to(position, size)
-        position.moves_made += 1
-        draw(position)
-    draw_to(position, index + 1)
-    position.waste_size = index
-    for place in range(not_negative(index), size - 1):
-        position.stock[place] = position.stock[not_negative(place + 1)]
-    position.stock[not_negative(size - 1)] = NO_CARD
+    """Draw until the card is on top, after a redeal if this pass does not reach it."""
+    size, waste = position.stock_size, position.waste_size
+    if position.unseen_stock and not waste_top(position) >> card & 1:
+        see_stock_to(position, size)
+    stock, later = load_bytes(position.stock, 0), load_bytes(position.stock, 1)
+    index = lowest_bit(equal_bits(stock, card))
+    redeals = not places_left_in_pass(position) >> index & 1
+    position.moves_made += only_if(redeals, _draws_for(position, size - waste) + 1)
+    position.moves_made += _draws_for(position, index + 1 - only_if(not redeals, waste))
+    position.waste_size, position.redeals = index, max(position.redeals - redeals, 0)
+    closed_up = where(1 << STOCK - 1, NO_CARD, where(-1 << index, later, stock))
+    store_bytes(position.stock, 0, closed_up, STOCK)
     position.stock_size -= 1
     position.known_stock ^= 1 << card
 

@@ -1,32 +1,36 @@
 """Moves that only rearrange the columns, and how a search keeps their number down."""
 
-from trigon_env.engine.card_sets import ALL_CARDS, KINGS, NO_CARD
+from trigon_env.engine.card_sets import ALL_CARDS, KINGS, NO_CARD, only_if
 from trigon_env.engine.legal import carrying, fit_for_space, fitting, fitting_in_block, legal_cards
 from trigon_env.engine.play import column_of
 from trigon_env.engine.state import (
     COLUMNS,
     FIRST_BUILD,
     FOUNDATION,
-    IN_COLUMN,
+    MAX_HEIGHT,
     NO_MOVE,
     Position,
     action_for,
 )
 from trigon_env.engine.streams import random_bits
+from trigon_env.jit.byte_lanes import equal_bits, load_bytes, word_of
 from trigon_env.jit.compiler import kernel
-from trigon_env.jit.intrinsics import lowest_bit
-
-_FNV_PRIME = 0x100000001B3
+from trigon_env.jit.intrinsics import lowest_bit, not_negative
 
 
-@kernel()
+@kernel(inline=True)
+def _slot_of(position: Position, card: int) -> tuple[int, int]:
+    """The column of a card that lies in one, and its place from the bottom."""
+    column = column_of(position, card)
+    return column, lowest_bit(equal_bits(load_bytes(position.columns, column * MAX_HEIGHT), card))
+
+
+@kernel(inline=True)
 def card_beneath(position: Position, card: int) -> int:
     """What a column card lies on: a card, UNSEEN or NO_CARD."""
-    column = column_of(position, card)
-    for index in range(1, position.heights[column]):
-        if position.columns[column, index] == card:
-            return position.columns[column, index - 1]
-    return NO_CARD
+    column, index = _slot_of(position, card)
+    beneath = position.columns[column, not_negative(max(index - 1, 0))]
+    return beneath if index else NO_CARD
 
 
 @kernel()
@@ -45,9 +49,8 @@ def uncovering_heads(position: Position) -> int:
 @kernel(inline=True)
 def space_is_wanted(position: Position, offered: int) -> bool:
     """Whether a card waits for a space. Until one does, emptying a column can wait too."""
-    if position.spaces:
-        return False
-    return (offered | uncovering_heads(position)) & fit_for_space(position) != 0
+    waiting = (offered | uncovering_heads(position)) & fit_for_space(position)
+    return (waiting != 0) & (position.spaces == 0)
 
 
 @kernel(inline=True)
@@ -79,13 +82,12 @@ def hash_columns(position: Position) -> int:
     """A hash of the columns, blind to their order where that cannot matter."""
     total = 0
     for column in range(COLUMNS):
+        cards = load_bytes(position.columns, column * MAX_HEIGHT)
         face_down = position.face_down[column]
-        pile = 1
-        if face_down or position.rules.fill_from_right:
-            pile = random_bits(column, face_down)
-        for index in range(face_down, position.heights[column]):
-            pile = (pile << 7 ^ pile >> 31 ^ position.columns[column, index]) * _FNV_PRIME
-        total += random_bits(pile, 0)
+        has_place = (face_down != 0) | (position.rules.fill_from_right != 0)
+        last_three = word_of(load_bytes(position.columns, (column + 1) * MAX_HEIGHT - 8), 0)
+        pile = random_bits(word_of(cards, 0), only_if(has_place, column + 1 << 8) + face_down)
+        total += random_bits(random_bits(pile, word_of(cards, 1)), last_three)
     return total
 
 
@@ -136,8 +138,5 @@ def _move_toward_building(position: Position, card: int, keep_clear: int) -> int
 
 @kernel(inline=True)
 def _card_on(position: Position, card: int) -> int:
-    column = position.cards[card] - IN_COLUMN
-    index = position.heights[column] - 1
-    while position.columns[column, index - 1] != card:
-        index -= 1
-    return position.columns[column, index]
+    column, index = _slot_of(position, card)
+    return position.columns[column, index + 1]

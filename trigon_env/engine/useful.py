@@ -18,8 +18,8 @@ from trigon_env.engine.advances import (
     can_progress_at_once,
     is_on_course,
 )
-from trigon_env.engine.card_sets import ALL_CARDS, CARDS, next_to_bank, one_lower
-from trigon_env.engine.decisions import draw_is_offered, offered_stock
+from trigon_env.engine.card_sets import ALL_CARDS, CARDS, NO_CARD, next_to_bank, one_lower, only_if
+from trigon_env.engine.decisions import draw_is_offered, draws_for_player
 from trigon_env.engine.endings import is_over, is_stuck
 from trigon_env.engine.legal import (
     carrying,
@@ -29,6 +29,7 @@ from trigon_env.engine.legal import (
     legal_cards,
     reachable_stock,
     target_card,
+    waste_top,
 )
 from trigon_env.engine.menus import MENU, Menu, list_actions, offer_only, offers_a_card
 from trigon_env.engine.play import play
@@ -36,6 +37,7 @@ from trigon_env.engine.rearranging import card_beneath, space_is_wanted
 from trigon_env.engine.state import (
     FIRST_BUILD,
     FOUNDATION,
+    MAX_BLOCKS,
     NO_MOVE,
     ONWARD,
     POSITION,
@@ -71,10 +73,11 @@ def list_useful_moves(position: Position, moves: Integers) -> int:
 @on_demand(POSITION, int, MENU, returns=bool, needs=[is_stuck])
 def offer_useful_moves(position: Position, mode: int, menu: Menu) -> bool:
     """Returns whether there are any."""
-    offered, blocks = offered_stock(position, mode), position.rules.blocks
+    reachable = reachable_stock(position)
+    offered = reachable if draws_for_player(position, mode) else waste_top(position)
     # With many passes to go, a trade for each card that goes by would take too many steps.
-    has_many_passes = position.rules.passes == UNLIMITED or position.redeals >= _SPARE_PASSES
-    wanted = reachable_stock(position) if has_many_passes else offered
+    has_many_passes = (position.rules.passes == UNLIMITED) | (position.redeals >= _SPARE_PASSES)
+    wanted = reachable if has_many_passes else offered
 
     on_course = can_progress_at_once(position, wanted, 0)
     if not on_course and is_over(position):
@@ -85,14 +88,14 @@ def offer_useful_moves(position: Position, mode: int, menu: Menu) -> bool:
         on_course = _keep_on_course(position, wanted, menu)
 
     can_draw = draw_is_offered(position, mode)
-    may_draw_freely = can_draw and _may_draw_freely(position, mode)
-    if not on_course and not offers_a_card(menu, blocks):
+    may_draw_freely = can_draw & _may_draw_freely(position, mode)
+    if not on_course and not offers_a_card(menu, MAX_BLOCKS):
         offer_only(menu, way_back_on_course(position, wanted, not may_draw_freely))
-    has_move = offers_a_card(menu, blocks)
+    has_move = offers_a_card(menu, MAX_BLOCKS)
     if mode == ONWARD:
-        menu.draw = may_draw_freely or (can_draw and (on_course or has_move))
+        menu.draw = may_draw_freely | can_draw & (on_course | has_move)
     else:
-        menu.draw = may_draw_freely or (can_draw and on_course and not has_move)
+        menu.draw = may_draw_freely | can_draw & on_course & (not has_move)
     return has_move or menu.draw != 0
 
 
@@ -112,15 +115,13 @@ def _offer_advances_and_trades(position: Position, offered: int, wanted: int, me
     advancing = ALL_CARDS if position.rules.trigon_like else advancing_cards(position, wanted)
     worth_trying = advancing | _cards_that_may_trade(position, wanted, advancing)
     menu.cards[FOUNDATION], menu.out_of_reach = legal_cards(position, FOUNDATION, offered), 0
-    for block in range(FIRST_BUILD, position.rules.blocks):
-        cards = legal_cards(position, block, offered) & worth_trying
-        trades = cards & position.runs & ~advancing
-        while trades:
-            card = lowest_bit(trades)
-            trades &= trades - 1
-            if not _trade_gains(position, block, card, advancing):
-                cards ^= 1 << card
-        menu.cards[block] = cards
+    trades = 0
+    for block in range(FIRST_BUILD, MAX_BLOCKS):  # Those that the game lacks are empty.
+        menu.cards[block] = legal_cards(position, block, offered) & worth_trying
+        trades |= menu.cards[block] & position.runs & ~advancing
+    while trades:
+        _drop_idle_trades(position, lowest_bit(trades), advancing, menu)
+        trades &= trades - 1
 
 
 @kernel(inline=True)
@@ -130,30 +131,37 @@ def _cards_that_may_trade(position: Position, wanted: int, advancing: int) -> in
     of_worth = next_to_bank(position.banked) | carrying(rules, advancing)
     covered, inside_runs = position.runs & ~position.tops, position.runs & ~position.heads
     cards = inside_runs & fitting(rules, of_worth & covered)
-    if rules.any_card_in_space and space_is_wanted(position, wanted):
-        cards |= position.bottoms
+    frees_a_space = (rules.any_card_in_space != 0) & space_is_wanted(position, wanted)
+    cards |= only_if(frees_a_space, position.bottoms)
     if rules.returns:
         cards |= position.banked & in_demand(position)
     return cards
 
 
 @kernel()
-def _trade_gains(position: Position, block: int, card: int, advancing: int) -> bool:
-    freed = covered = _SPACE_WORTH
-    if not position.bottoms >> card & 1:
-        freed = _worth(position, card_beneath(position, card), advancing)
-    if not goes_to_space(position.rules, block, card):
-        covered = _worth(position, target_card(position.rules, block, card), advancing)
-    return freed > covered
+def _drop_idle_trades(position: Position, card: int, advancing: int, menu: Menu) -> None:
+    """Withhold the card's moves that cover a place of no less worth than the one that it frees."""
+    beneath = card_beneath(position, card)
+    freed = _SPACE_WORTH if beneath == NO_CARD else _worth(position, beneath, advancing)
+    blocks = 0
+    for block in range(FIRST_BUILD, MAX_BLOCKS):
+        blocks |= (menu.cards[block] >> card & 1) << block
+    while blocks:
+        block = lowest_bit(blocks)
+        blocks &= blocks - 1
+        covered = _SPACE_WORTH
+        if not goes_to_space(position.rules, block, card):
+            covered = _worth(position, target_card(position.rules, block, card), advancing)
+        menu.cards[block] ^= int(freed <= covered) << card
 
 
 @kernel(inline=True)
 def _worth(position: Position, place: int, advancing: int) -> int:
     """Of two bankable cards, one whose successor is at hand comes first."""
-    if next_to_bank(position.banked) >> place & 1:
-        leads_on = one_lower(position.runs | position.known_stock) >> place & 1
-        return _BANKABLE_WORTH + leads_on * CARDS + place
-    return fitting(position.rules, 1 << place) & advancing
+    is_bankable = next_to_bank(position.banked) >> place & 1 != 0
+    leads_on = one_lower(position.runs | position.known_stock) >> place & 1
+    takes = fitting(position.rules, 1 << place) & advancing
+    return max(takes, only_if(is_bankable, _BANKABLE_WORTH + leads_on * CARDS + place))
 
 
 @kernel()

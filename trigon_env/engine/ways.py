@@ -23,10 +23,11 @@ from trigon_env.engine.advances import (
     is_on_course,
     progressing_cards,
 )
-from trigon_env.engine.card_sets import ALL_CARDS, KINGS, NO_CARD, next_to_bank, one_lower
+from trigon_env.engine.card_sets import ALL_CARDS, KINGS, NO_CARD, next_to_bank, one_lower, only_if
 from trigon_env.engine.legal import fitting, in_demand, legal_cards, placeable_cards, returnable
 from trigon_env.engine.play import play
 from trigon_env.engine.rearranging import (
+    card_beneath,
     hash_columns,
     legal_cards_using,
     move_toward,
@@ -35,7 +36,6 @@ from trigon_env.engine.rearranging import (
     uncovering_heads,
 )
 from trigon_env.engine.state import (
-    COLUMNS,
     FIRST_BUILD,
     FOUNDATION,
     NO_MOVE,
@@ -104,26 +104,28 @@ def _may_move_or_bank(position: Position, goals: int) -> bool:
     """
     rules = position.rules
     space_takes = ALL_CARDS if rules.any_card_in_space else KINGS
-    free, have_a_place, before = position.tops, space_takes if position.spaces else 0, -1
+    free, have_a_place = position.tops, only_if(position.spaces != 0, space_takes)
+    movable, moved = position.runs | returnable(position), 0
     while True:
         have_a_place |= fitting(rules, free)
-        if have_a_place & goals or free & next_to_bank(position.banked):
+        if have_a_place & goals | free & next_to_bank(position.banked):
             return True
-        if free + have_a_place == before:
+        movers = movable & have_a_place & ~moved
+        if not movers:
             return False
-        before = free + have_a_place
-        if rules.returns:
-            banked = position.banked & ~free
-            free |= banked & ~one_lower(banked) & have_a_place
-        for column in range(COLUMNS):
-            for index in range(position.heights[column] - 1, position.face_down[column] - 1, -1):
-                card = 1 << position.columns[column, index]
-                beneath = 1 << position.columns[column, index - 1] if index else 0
-                if card & have_a_place:
-                    free |= beneath
-                    have_a_place |= 0 if index else space_takes
-                elif not card & fitting(rules, beneath):
-                    break
+        card = lowest_bit(movers)
+        moved |= 1 << card
+        if position.banked >> card & 1:
+            free, movable = free | 1 << card, movable | one_lower(1 << card)
+            continue
+        card = card_beneath(position, card)
+        have_a_place |= only_if(card == NO_CARD, space_takes)
+        freed = 1 << card & ALL_CARDS
+        free |= freed
+        while freed & ~movable:  # In open columns, the run that this card ends.
+            movable |= freed
+            card = card_beneath(position, card)
+            freed = only_if(fitting(rules, 1 << card & ALL_CARDS) & freed != 0, 1 << card)
 
 
 @on_demand(POSITION, int, int, bool, returns=int, allocates=True)

@@ -25,9 +25,9 @@ from trigon_env.envs.tasks import ALL_MIXES, TRAINING_MIXES
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import copy_bytes, on_stack
 from trigon_env.notation import action_name
-from trigon_env.observations.planes import (
+from trigon_env.observations.planes import checked_dtype
+from trigon_env.observations.reading import (
     are_bytes,
-    checked_dtype,
     mixes_shown,
     observation_kind,
     positions_shown,
@@ -79,7 +79,8 @@ class Positions:
         if options.mixes is TRAINING_MIXES:  # The observations may be of any split.
             options = replace(options, game=ALL_MIXES)
         if len(options.mixes) == 1:
-            mix_numbers, positions = 0, positions_shown(observations, options.rules)
+            positions = positions_shown(observations, options.rules)
+            mix_numbers = np.zeros(len(positions), np.int64)
         else:
             mix_numbers = mixes_shown(observations, options.mixes)
             positions = np.empty(len(observations), POSITION)

@@ -76,7 +76,8 @@ class Saver:
         mix = self._mix_named(saved[_NAME_START:moves_start])
         fault, moves = _PARTS_DISAGREE, np.frombuffer(bytes(saved), np.uint8)
         if (len(saved) - moves_start) % 2 == 0:
-            fields = mix, deal, phase, paid, has_moves, *getattr(saved, "counts", (0, 0))
+            counts = saved.counts if isinstance(saved, _WithCounts) else (0, 0)
+            fields = mix, deal, phase, paid, has_moves, *counts
             fault = _take_up(episodes, self._scratch, moves, moves_start, *fields)
         if fault != SOUND:
             cause = FAULTS.get(fault, "its parts do not agree")

@@ -45,7 +45,7 @@ from trigon_env.envs.positions import Positions, batch_of, copy_of
 from trigon_env.envs.saved import Saver, no_actions
 from trigon_env.formats.layouts import Layout, layout_of
 from trigon_env.formats.plain_moves import opening_position, plain_moves
-from trigon_env.observations.planes import positions_shown
+from trigon_env.observations.reading import positions_shown
 from trigon_env.render import Renderer
 
 Info = dict[str, Any]

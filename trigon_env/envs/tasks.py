@@ -4,7 +4,6 @@ from itertools import product
 from types import MappingProxyType
 from typing import Literal
 
-from trigon_env.rules import MIXES as MIXES
 from trigon_env.rules import TASK_GAMES, Rules
 
 # PPO learns best from the win alone, except where an untrained player hardly ever wins.

@@ -57,7 +57,7 @@ MAX_THREADS = 256
 
 Info = dict[str, Any]
 
-_SPINS = 10_000  # About twice the time that a helper needs for one chunk.
+_SPINS = 50_000  # Longer than a helper needs for a chunk of the slowest task.
 _NO_LIMIT = 2**62
 
 
@@ -123,7 +123,7 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
 
         self._action_count = options.action_count
         self._shows_planes, self._has_list = options.observation != "compact", options.has_list
-        self.single_observation_space = options.observation_space()
+        self.single_observation_space = self._space = options.observation_space()
         self.single_action_space = spaces.Discrete(self._action_count)
         self.in_play = GamesInPlay(options, options.blank_episodes(self.num_envs))
         self.in_play.episodes["step_limit"] = self._step_limit or _NO_LIMIT
@@ -203,8 +203,7 @@ class TrigonVectorEnv(VectorEnv[Array, Array, Array]):
         checked, rewards = checked_actions(actions, games), np.empty(games)
         planes = finals = None
         if self._shows_planes:
-            space = self.single_observation_space
-            planes = np.empty((games, space.shape[0], CARDS), space.dtype)
+            planes = np.empty((games, self._space.shape[0], CARDS), self._space.dtype)
         outputs = kernels.new_outputs(games, self._action_count, planes is None)
         if self._keeps_finals:
             _, masks, numbers, _ = finals = kernels.new_outputs(games, self._action_count)

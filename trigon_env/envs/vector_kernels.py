@@ -19,6 +19,7 @@ from trigon_env.envs.episode import (
     start,
     take_action,
 )
+from trigon_env.jit.byte_lanes import prefetch
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import copy_bytes, count_bits, fetch_add
 from trigon_env.observations.planes import write_planes
@@ -143,6 +144,7 @@ def _step_rows(
     """With `finals`, a game that ends shows its end there and starts again at once."""
     # Told that no row is negative, the compiler drops its tests for counting from the end.
     for row in range(max(first, 0), end):
+        prefetch(episodes, row + 2)
         rewards[row] = _step_game(episodes[row], row, actions[row], mixes, outputs, finals)
         _report(episodes[row], row, outputs)
 
@@ -163,6 +165,7 @@ def _step_chunk(
     _step_rows(episodes, actions, mixes, rewards, outputs, finals, first, end)
     if planes is not None:
         for row in range(max(first, 0), end):
+            prefetch(planes, row + 4)
             write_planes(episodes[row].position, planes[row])
 
 

@@ -125,7 +125,8 @@ class _MasksInObservations(VectorWrapper):
         self.observation_space = batch_space(self._space, env.num_envs)
         self._masker = _masking_wrapper(env)
         self._asks_games = self._masker is None and _games_have_masking_wrappers(env.unwrapped)
-        self._masks = np.zeros(self.observation_space[self._convention.mask_key].shape, np.int8)
+        mask_shape = self._space[self._convention.mask_key].shape
+        self._masks = np.zeros((env.num_envs, *(mask_shape or ())), np.int8)
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Any, Any]:
         observations, info = self.env.reset(seed=seed, options=options)

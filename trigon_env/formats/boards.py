@@ -20,7 +20,7 @@ from trigon_env.engine.state import (
 )
 from trigon_env.notation import CARD_NAMES, RANK_LETTERS, SUIT_LETTERS, fits
 from trigon_env.observations.compact import observation_views, positions_from
-from trigon_env.observations.planes import positions_shown
+from trigon_env.observations.reading import positions_shown
 from trigon_env.rules import Rules, get_rules
 
 UNSEEN_MARK = "##"

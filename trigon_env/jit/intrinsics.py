@@ -103,18 +103,16 @@ def _spread_bits(typing_context: Any, target: Any, start: Any, bits: Any, count:
 
 def _collect_bits(typing_context: Any, numbers: Any, chosen: Any, count: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        total = None
+        words, small = ir.VectorType(_INT64, 8), ir.VectorType(_BYTE, 8)
         address = _address(context, builder, numbers, arguments[0])
-        words, small = ir.VectorType(_INT64, 4), ir.VectorType(_BYTE, 4)
-        first = builder.bitcast(address, small.as_pointer())
-        alone = builder.insert_element(words(None), arguments[1], _INT32(0))
-        copies = builder.shuffle_vector(alone, alone, ir.VectorType(_INT32, 4)(None))
-        for group in range(count.literal_value // 4):
+        first, total = builder.bitcast(address, small.as_pointer()), words(None)
+        for group in range(count.literal_value // 8):
             some = builder.load(builder.gep(first, [_INT64(group)]), align=1)
-            shifted = builder.lshr(copies, words([4 * group + lane for lane in range(4)]))
-            bits = builder.shl(builder.and_(shifted, words([1] * 4)), builder.zext(some, words))
-            total = bits if total is None else builder.or_(total, bits)
-        return call_llvm(builder, "llvm.vector.reduce.or.v4i64", _INT64, [total])
+            flags = builder.trunc(builder.lshr(arguments[1], _INT64(8 * group)), _BYTE)
+            flags = builder.bitcast(flags, ir.VectorType(_BIT, 8))
+            bits = builder.shl(words([1] * 8), builder.zext(some, words))
+            total = builder.or_(total, builder.select(flags, bits, words(None)))
+        return call_llvm(builder, "llvm.vector.reduce.or.v8i64", _INT64, [total])
 
     return types.int64(numbers, types.int64, count), generate
 
@@ -137,7 +135,7 @@ copy_bytes: Callable[[Any, Any, int], None] = intrinsic(_copy_bytes)
 # (target, start, bits, count): writes the low `count` bits, a constant from 32 up, as 0s and 1s.
 # In uint8, as in an image, a 1 is written as 255.
 spread_bits: Callable[[Any, int, int, int], None] = intrinsic(prefer_literal=True)(_spread_bits)
-# (numbers, chosen, count): a bit for each of `count` bytes, a multiple of 4, whose place is chosen.
+# (numbers, chosen, count): a bit for each of `count` bytes, a multiple of 8, whose place is chosen.
 collect_bits: Callable[[Any, int, int], int] = intrinsic(prefer_literal=True)(_collect_bits)
 # (dtype): scratch for one record, until the kernel that asked for it returns.
 on_stack: Callable[[Any], Any] = intrinsic(_on_stack)

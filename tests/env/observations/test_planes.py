@@ -10,7 +10,8 @@ from tests.env.plain_game import PACK
 from tests.env.playing import MODES, SPREAD, observation_of, play_together, position, same
 from trigon_env import TASKS, Positions, TrigonEnv, TrigonVectorEnv, planes
 from trigon_env.observations.compact import positions_from
-from trigon_env.observations.planes import SHAPE, SHARES_OF_BYTES, planes_of, positions_from_planes
+from trigon_env.observations.planes import SHAPE, SHARES_OF_BYTES, planes_of
+from trigon_env.observations.reading import positions_from_planes
 
 
 def test_each_plane_holds_what_the_docs_say():
