@@ -5,13 +5,15 @@ from typing import Any
 
 import click
 
-from trigon_env.formats.layouts import LAST_DEAL, deal_layout
+from trigon_agents.evaluation.entrants import Entrant, own_game
+from trigon_agents.games import Game
+from trigon_env.formats.layouts import LAST_DEAL
 from trigon_env.formats.pysol import pysol_layout
 from trigon_env.formats.records import GameRecord
-from trigon_env.rules import get_rules
 from trigon_env.solver.verdicts import DEFAULT_BUDGET
 from trigon_train.cli import options as shared
 from trigon_train.cli.deal_file import chosen_game
+from trigon_train.play.whole_games import numbered_deal
 
 layout = click.option(
     "--layout",
@@ -50,20 +52,24 @@ class DealChoice:
     file: str | None
     layout: int | None
 
-    def dealt(self, default_deal: int, default_game: str = "trigon") -> GameRecord:
+    def game_for(self, *agents: Entrant) -> Game:
+        """That of --game, or else the one that the agents were made for, or else Trigon."""
+        return own_game(agents) if self.game is None else Game.of(self.game)
+
+    def dealt(self, game: Game, default_deal: int) -> GameRecord:
         """The chosen game, with no move made unless FILE is the record of one under way."""
         if len(given := self._given("deal", "pysol", "file")) > 1:
             raise ValueError(f"give one of --deal, --pysol and FILE, not {' and '.join(given)}")
-        rules = get_rules(default_game if self.game is None else self.game)
-        if self.file is not None:
-            asked = None if self.game is None else rules
-            return chosen_game(self.file, self.layout or 1, asked, rules)
-        if self.layout is not None:
+        if self.layout is not None and self.file is None:
             raise ValueError("--layout chooses from a deal file, and none is given")
+        if game.is_mixed and (self.file, self.pysol) != (None, None):
+            raise ValueError(f"in {game.name} a deal's number sets its rules: give them by --game")
+        if self.file is not None:
+            asked = None if self.game is None else game.rules
+            return chosen_game(self.file, self.layout or 1, asked, game.rules)
         if self.pysol is not None:
-            return GameRecord(rules, pysol_layout(self.pysol), pysol=self.pysol)
-        deal = default_deal if self.deal is None else self.deal
-        return GameRecord(rules, deal_layout(deal), deal=deal)
+            return GameRecord(game.rules, pysol_layout(self.pysol), pysol=self.pysol)
+        return numbered_deal(game, default_deal if self.deal is None else self.deal)
 
     def recorded(self, path: str) -> GameRecord:
         """The game in a record, which leaves nothing to choose."""

@@ -8,10 +8,10 @@ from typing import Any
 
 import click
 
-from trigon_agents import load
+from trigon_agents.evaluation.entrants import Entrant
 from trigon_env.files.text_files import STANDARD_INPUT, text_lines
 from trigon_train.cli import one_deal, options
-from trigon_train.play.whole_games import title_of, usual_game
+from trigon_train.play.whole_games import title_of
 
 _RANDOM_DEALS = 1_000_000  # Short enough to type again.
 _LONGEST_LINE = 10_000
@@ -33,11 +33,13 @@ def command(resume: str | None, agent: str, solver_budget: int, seed: int, **dea
     choice = one_deal.DealChoice(**deal)
     if STANDARD_INPUT in (choice.file, resume):
         raise ValueError("play reads its moves from standard input: give the deal in a file")
+    adviser, task_mode = Entrant.named(agent), None
     if resume is None:
-        game = choice.dealt(random.randrange(_RANDOM_DEALS), usual_game(agent))
+        chosen = choice.game_for(adviser)
+        game, task_mode = choice.dealt(chosen, random.randrange(_RANDOM_DEALS)), chosen.mode
     else:
         game = choice.recorded(resume)
-    table = Table(game, load(agent, game.rules, seed), agent, solver_budget)
+    table = Table(game, adviser.load(game.rules, seed, task_mode), adviser.name, solver_budget)
     click.echo(f"{title_of(game)}. Type a move such as draw, 7H>F, 7H>8H or KH>_, or help.")
     click.echo(table.show())
     for line in _typed_lines() if sys.stdin.isatty() else _piped_lines():

@@ -9,19 +9,13 @@ from typing import Any
 
 import click
 
-from trigon_agents import load
+from trigon_agents.evaluation.entrants import Entrant
 from trigon_env.checks import counted
 from trigon_env.files.text_files import STANDARD_INPUT
 from trigon_env.formats.records import GameRecord
 from trigon_env.render.board import Board, ansi_text
 from trigon_train.cli import one_deal, options
-from trigon_train.play.whole_games import (
-    agents_game,
-    boards_of,
-    solvers_game,
-    title_of,
-    usual_game,
-)
+from trigon_train.play.whole_games import agents_game, boards_of, solvers_game, title_of
 
 
 @click.command()
@@ -76,13 +70,15 @@ def command(
 def _game_from(source: str, choice: one_deal.DealChoice, budget: int, seed: int) -> GameRecord:
     if source == "solver":
         options.refuse("seed", because="the solver uses no chance")
-        return solvers_game(choice.dealt(default_deal=0), budget)
+        return solvers_game(choice.dealt(choice.game_for(), default_deal=0), budget)
     options.refuse("solver_budget", because="it is for the SOURCE solver")
     if _is_record(source):
         options.refuse("seed", because="a record's moves are already made")
         return choice.recorded(source)
-    dealt = choice.dealt(default_deal=0, default_game=usual_game(source))
-    return agents_game(load(source, dealt.rules, seed), source, dealt)
+    player = Entrant.named(source)
+    game = choice.game_for(player)
+    dealt = choice.dealt(game, default_deal=0)
+    return agents_game(player.load(dealt.rules, seed, game.mode), player.name, dealt)
 
 
 def _is_record(source: str) -> bool:

@@ -65,7 +65,7 @@ def command(
 
     It has their learning curves, a ranking with tests on the same deals, and games that a run
     lost and another agent won. RUN is a run folder, a folder with runs in it, or any agent of
-    trigon eval. Without --game, a run plays the game that it was trained on.
+    trigon eval. Without --game, a run plays the game or task that it was trained on.
     """
     from trigon_train.report.page import contests, page_html, section_on
 

@@ -1,17 +1,20 @@
 """Whole games as records: an agent's, and the solver's."""
 
 import dataclasses
+from itertools import count
 
-from trigon_agents.answers import FORFEIT, ask, new_games
-from trigon_agents.evaluation.entrants import Entrant
+from trigon_agents.answers import CAN_CIRCLE, FORFEIT, ask, new_games
+from trigon_agents.games import Game
 from trigon_agents.other_modes import InOtherMode
 from trigon_agents.protocol import Agent
+from trigon_agents.results.deals import Deals
 from trigon_env.checks import counted
 from trigon_env.engine.state import Array
 from trigon_env.envs.in_play import GamesInPlay
 from trigon_env.envs.options import STEP_LIMIT, Options
 from trigon_env.envs.positions import Positions
 from trigon_env.envs.single import TrigonEnv
+from trigon_env.formats.layouts import deal_layout
 from trigon_env.formats.records import GameRecord
 from trigon_env.render.board import Board, board_of
 from trigon_env.solving import solve
@@ -25,10 +28,10 @@ def title_of(game: GameRecord) -> str:
     return game.rules.name if game.deal is None else f"{game.rules.name}, deal {game.deal}"
 
 
-def usual_game(agent: str) -> str:
-    """The game that a run was trained on; Trigon for any other agent."""
-    policy = Entrant.named(agent).policy
-    return policy.game if policy else "trigon"
+def numbered_deal(game: Game, deal: int) -> GameRecord:
+    """In a task of several mixes, the number also sets the rules."""
+    ((rules, _, _),) = Deals(deal, 1).by_mix(game)
+    return GameRecord(rules, deal_layout(deal), deal=deal)
 
 
 def boards_of(game: GameRecord) -> list[Board]:
@@ -52,13 +55,13 @@ def agents_action(
 
 
 def agents_game(agent: Agent, name: str, begun: GameRecord) -> GameRecord:
-    """The game as the agent goes on with it, to its end, a forfeit or the step limit."""
+    """The game as the agent goes on with it, to its end, a forfeit or its mode's step limit."""
     is_fresh = not begun.moves and begun.board is None
     if not is_fresh and agent.mode != "full":  # Only full mode can repeat any recorded move.
         agent = InOtherMode(agent, begun.rules)
     env, observation, over = after_moves(begun, agent.mode)
     games, moves = new_games(agent, 1), list(begun.moves)
-    for _ in range(STEP_LIMIT):
+    for _ in range(STEP_LIMIT) if agent.mode in CAN_CIRCLE else count():
         if over:
             break
         mask = env.action_masks().view("int8")

@@ -1,21 +1,23 @@
 """Deals that a run lost and another agent won, and the data that viewer.js draws them from."""
 
+import dataclasses
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
 
 from trigon_agents.evaluation.entrants import Entrant
+from trigon_agents.games import Game
 from trigon_agents.results.record import Played
+from trigon_env.checks import counted
 from trigon_env.engine.card_sets import UNSEEN
-from trigon_env.formats.layouts import deal_layout
-from trigon_env.formats.records import GameRecord
 from trigon_env.notation import CARD_NAMES
 from trigon_env.render.board import board_of
-from trigon_env.rules import Rules
-from trigon_train.play.whole_games import agents_game
-from trigon_train.report.turning_points import Game, Mark, View, first_difference, losing_move
+from trigon_train.play.whole_games import agents_game, numbered_deal
+from trigon_train.report.turning_points import Mark, Replay, View, first_difference, losing_move
 
 _TRIES_PER_LOSS = 10
 
@@ -27,12 +29,36 @@ class Loss:
     remarks: list[str]
 
     @classmethod
-    def of(cls, lost: Game, won: Game, solver_budget: int) -> Self:
+    def of(cls, lost: Replay, won: Replay, solver_budget: int) -> Self:
         remarks = [f"The game of {lost.player} met the step limit."] if lost.cut_off else []
         losing = losing_move(lost, won, solver_budget)
         if isinstance(losing, str):
             return cls(first_difference(lost, won), None, [*remarks, losing])
         return cls(first_difference(lost, won), losing, remarks)
+
+
+@dataclass(frozen=True)
+class Losses:
+    """Of one agent: the deals that it lost and another won, and why some are not shown."""
+
+    loser: str
+    count: int
+    shown: list[Loss]
+    with_masked_action: int
+    ended_otherwise: int
+
+    def account(self) -> str:
+        text = f"{self.loser} lost {counted(self.count, 'deal')} that another agent won"
+        left_out = self.count - len(self.shown)
+        if not left_out:
+            return f"{text}, and none is left out." if self.count else f"{text}."
+        reasons = {
+            "with a masked action or a forfeit": self.with_masked_action,
+            "that ended otherwise when played again, as chance allows": self.ended_otherwise,
+        }
+        reasons["beyond the limit of --losses"] = left_out - sum(reasons.values())
+        why = "; ".join(f"{count:,} {reason}" for reason, count in reasons.items() if count)
+        return f"{text}. The viewer shows {len(self.shown):,} and leaves out {left_out:,}: {why}."
 
 
 class LossFinder:
@@ -42,59 +68,73 @@ class LossFinder:
         self,
         entrants: Sequence[Entrant],
         runs: Sequence[str],
-        rules: Rules,
+        game: Game,
         wanted: int,
         seed: int,
         solver_budget: int,
     ) -> None:
-        self._rules, self._wanted, self._solver_budget = rules, wanted, solver_budget
-        self._agents = {entrant.name: entrant.load(rules, seed) for entrant in entrants}
+        self._game, self._wanted, self._solver_budget = game, wanted, solver_budget
+        self._entrants = {entrant.name: entrant for entrant in entrants}
+        self._agent = cache(lambda name, rules: self._entrants[name].load(rules, seed, game.mode))
         self._noted: dict[str, dict[str, list[int]]] = {
-            run: {rival: [] for rival in self._agents if rival != run} for run in runs
+            run: {rival: [] for rival in self._entrants if rival != run} for run in runs
         }
-        self._play_masked_actions: set[str] = set()  # A game with one cannot be shown.
+        self._lost: Counter[str] = Counter()
+        self._playable: Counter[str] = Counter()  # A game with a masked action has no record.
+        self._play_masked_actions: set[str] = set()
 
     def add(self, played: Played) -> None:
         outcomes = played.outcomes
         self._play_masked_actions |= {name for name in outcomes if outcomes[name].illegal.any()}
         for run, by_rival in self._noted.items():
-            lost = ~outcomes[run].won & ~outcomes[run].illegal
+            lost, playable = np.zeros((2, played.deals.count), bool)
             for rival, deals in by_rival.items():
-                rows = np.flatnonzero(lost & outcomes[rival].won & ~outcomes[rival].illegal)
+                beaten = outcomes[rival].won & ~outcomes[run].won
+                legally = beaten & ~outcomes[run].illegal & ~outcomes[rival].illegal
+                lost, playable = lost | beaten, playable | legally
                 still_wanted = _TRIES_PER_LOSS * self._wanted - len(deals)
-                deals += played.deals.numbers()[rows[:still_wanted]].tolist()
+                deals += played.deals.numbers()[legally][:still_wanted].tolist()
+            self._lost[run] += int(lost.sum())
+            self._playable[run] += int(playable.sum())
 
-    def losses(self) -> list[Loss]:
-        return [loss for run in self._noted for loss in self._losses_of(run)]
+    def losses(self) -> list[Losses]:
+        return list(map(self._losses_of, self._noted))
 
-    def _losses_of(self, run: str) -> list[Loss]:
+    def _losses_of(self, run: str) -> Losses:
         # `random` comes last: its choices have no reason that a reader could learn from.
         candidates = sorted(
-            (rival == "random", deal, place, rival)
+            (self._entrants[rival].source == "random", deal, place, rival)
             for place, (rival, deals) in enumerate(self._noted[run].items())
             for deal in deals
         )
         found: dict[int, Loss] = {}
+        tried = set()
         for _, deal, _, rival in candidates:
             if len(found) == self._wanted:
                 break
+            tried.add(deal)
             if deal not in found and (loss := self._played_again(run, rival, deal)):
                 found[deal] = loss
-        return [found[deal] for deal in sorted(found)]
+        shown, count = [found[deal] for deal in sorted(found)], self._lost[run]
+        return Losses(run, count, shown, count - self._playable[run], len(tried) - len(found))
 
     def _played_again(self, loser: str, winner: str, deal: int) -> Loss | None:
         """None if it ends otherwise this time, as it may for an agent that uses chance."""
-        dealt = GameRecord(self._rules, deal_layout(deal), deal=deal)
+        dealt = numbered_deal(self._game, deal)
         try:
             lost, won = (
-                Game.of(name, agents_game(self._agents[name], name, dealt))
+                Replay.of(name, agents_game(self._agent(name, dealt.rules), name, dealt))
                 for name in (loser, winner)
             )
         except ValueError:
             if self._play_masked_actions.isdisjoint((loser, winner)):
                 raise
             return None
-        return Loss.of(lost, won, self._solver_budget) if won.won and not lost.won else None
+        if lost.won or not won.won:
+            return None
+        loss = Loss.of(lost, won, self._solver_budget)
+        rules = [f"This deal is played as {dealt.rules.name}."] * self._game.is_mixed
+        return dataclasses.replace(loss, remarks=[*rules, *loss.remarks])
 
 
 def viewer_data(losses: Sequence[Loss]) -> list[dict[str, Any]]:
@@ -122,11 +162,11 @@ def _deal(loss: Loss) -> dict[str, Any]:
     }
 
 
-def _result(game: Game) -> str:
+def _result(game: Replay) -> str:
     return "wins" if game.won else "meets the step limit" if game.cut_off else "loses"
 
 
-def _game(game: Game) -> dict[str, Any]:
+def _game(game: Replay) -> dict[str, Any]:
     """A frame is the table just before a move, and one more shows the end."""
     shown = [position for position in range(game.end + 1) if not game.is_free_draw(position)]
     return {

@@ -9,23 +9,24 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from trigon_agents.evaluation.comparison import Comparison
-from trigon_agents.evaluation.entrants import Entrant, entrants_of, reference_among
+from trigon_agents.evaluation.entrants import Entrant, entrants_of, own_game, reference_among
 from trigon_agents.evaluation.workers import Workers
 from trigon_agents.games import Game
 from trigon_agents.results import summary
 from trigon_agents.results.deals import Deals
-from trigon_agents.results.evaluations import REFERENCE, Evaluation
-from trigon_env.rules import Rules, get_rules
+from trigon_agents.results.evaluations import REFERENCE, Evaluation, agents_in
 from trigon_env.solver.verdicts import DEFAULT_BUDGET
 from trigon_train.report import charts
-from trigon_train.report.losses import Loss, LossFinder, viewer_data
+from trigon_train.report.losses import Losses, LossFinder, viewer_data
 from trigon_train.report.names import printable
 from trigon_train.report.runs import ReportedRun, runs_in, seeds_by_config
+
+_DEALS_OF_EVERY_MIX = 100
 
 
 @dataclass(frozen=True)
 class Contest:
-    rules: Rules
+    game: Game
     runs: list[ReportedRun]
     subjects: list[Entrant]  # The runs, and the agents that stand in for one.
     everyone: list[Entrant]
@@ -35,7 +36,7 @@ class Contest:
 def contests(
     names: Sequence[str], against: Sequence[str], reference: str, game: str | None
 ) -> list[Contest]:
-    """One for each game that a run was trained on. Any other agent plays in all of them.
+    """One for each game or task that a run was trained on. Any other agent plays in all of them.
 
     Where the reference is a run of another game, `heuristic` takes its place.
     """
@@ -50,20 +51,39 @@ def contests(
     standard = _enter(reference_among(known, reference), known)
     rivals = [_enter(rival, known) for rival in entrants_of(against)]
 
-    def rules_of(entrant: Entrant) -> Rules | None:
-        return get_rules(entrant.policy.game) if entrant.policy and game is None else None
+    made_for = {each.name: None if game is not None else each.own_game() for each in known}
 
-    def contest(rules: Rules) -> Contest:
-        playing = [each for each in subjects.values() if rules_of(each) in (rules, None)]
+    def contest(played: Game) -> Contest:
+        def fits(entrant: Entrant) -> bool:
+            return made_for[entrant.name] in (played, None)
+
+        playing = list(filter(fits, subjects.values()))
         trained = [runs[each.name] for each in playing if each.name in runs]
-        fits = rules_of(standard) in (rules, None)
-        own_standard = standard if fits else _enter(Entrant.named(REFERENCE), known)
-        others = [own_standard, *(each for each in rivals if rules_of(each) in (rules, None))]
-        everyone = {each.name: each for each in [*playing, *others]}
-        return Contest(rules, trained, playing, list(everyone.values()), own_standard)
+        modes = list(dict.fromkeys(run.record.settings.mode for run in trained))
+        usual = standard if fits(standard) else _enter(Entrant.named(REFERENCE), known)
+        everyone = _in_modes([*playing, usual, *filter(fits, rivals)], modes)
+        return Contest(
+            played, trained, _in_modes(playing, modes), everyone, _in_modes([usual], modes)[0]
+        )
 
-    games = dict.fromkeys(filter(None, map(rules_of, known)))
-    return list(map(contest, games or [get_rules("trigon" if game is None else game)]))
+    games = list(dict.fromkeys(filter(None, made_for.values())))
+    return list(map(contest, games or [own_game(known) if game is None else Game.of(game)]))
+
+
+def _in_modes(entrants: Sequence[Entrant], modes: Sequence[str]) -> list[Entrant]:
+    """Each of them once; but `random` in each mode of the runs, as their curves show it."""
+
+    def versions(entrant: Entrant) -> Iterator[Entrant]:
+        if entrant.source != "random" or "mode" in entrant.keywords or not modes:
+            yield entrant
+            return
+        for mode in modes:
+            name = f"{entrant.name}, {mode} mode" if len(modes) > 1 else entrant.name
+            yield dataclasses.replace(
+                entrant, name=name, keywords=entrant.keywords | {"mode": mode}
+            )
+
+    return list({each.name: each for entrant in entrants for each in versions(entrant)}.values())
 
 
 def _subjects(names: Sequence[str]) -> Iterator[tuple[Entrant, ReportedRun | None]]:
@@ -92,7 +112,8 @@ def _enter(entrant: Entrant, known: list[Entrant]) -> Entrant:
 class Section:
     runs: list[ReportedRun]
     evaluation: Evaluation
-    losses: list[Loss] | None  # None where none were asked for.
+    notes: list[str]  # On what the agents were tested.
+    losses: list[Losses]  # Empty where none were asked for.
 
 
 def section_on(
@@ -104,15 +125,28 @@ def section_on(
     workers: Workers,
 ) -> Section:
     """Plays the deals anew: a run's own evaluation has no other run in it, and no single games."""
-    everyone, rules = contest.everyone, contest.rules
-    comparison = Comparison(everyone, Game.of(rules), deals, seed, solver_budget, contest.reference)
-    if not losses_each:
-        return Section(contest.runs, comparison.run(workers), None)
-    losers = [subject.name for subject in contest.subjects]
+    everyone, game = contest.everyone, contest.game
+    comparison = Comparison(everyone, game, deals, seed, solver_budget, contest.reference)
+    losers = [subject.name for subject in contest.subjects] if losses_each else []
     budget = DEFAULT_BUDGET if solver_budget is None else solver_budget
-    finder = LossFinder(everyone, losers, rules, losses_each, seed, budget)
+    finder = LossFinder(everyone, losers, game, losses_each, seed, budget)
     evaluation = comparison.run(workers, on_piece=finder.add)
-    return Section(contest.runs, evaluation, finder.losses())
+    notes = list(_notes_on(contest, deals, evaluation))
+    return Section(contest.runs, evaluation, notes, finder.losses())
+
+
+def _notes_on(contest: Contest, deals: Deals, evaluation: Evaluation) -> Iterator[str]:
+    game = contest.game
+    if game.is_mixed:
+        mixes = [rules.name for rules, _, _ in deals.part(0, _DEALS_OF_EVERY_MIX).by_mix(game)]
+        yield f"A deal's number sets its rules, which are one of these: {'; '.join(mixes)}."
+    for run in contest.runs:
+        if not game.task and len(own := run.record.settings.training_games) > 1:
+            yield f"{run.name} trained on {len(own)} games, and is tested on {game.name} alone."
+    randoms = {each.name for each in contest.everyone if each.source == "random"}
+    for agent in agents_in(evaluation):
+        if agent["name"] in randoms and agent["mode"] not in agent["name"]:
+            yield f"{agent['name']} plays {agent['mode']} mode."
 
 
 def page_html(sections: Sequence[Section]) -> str:

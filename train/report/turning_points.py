@@ -15,7 +15,7 @@ from trigon_env.solving import Solution, solve
 
 
 @dataclass(frozen=True, eq=False)
-class Game:
+class Replay:
     """Position `n` is the one after `n` plain moves, so move `n` is made in it."""
 
     player: str
@@ -64,12 +64,14 @@ class Game:
 class Mark:
     """A move, and the position that it is shown in. Only free draws lie between the two."""
 
-    game: Game
+    game: Replay
     shown: int
     move: int
 
 
-def last_shared(one: Game, in_one: range, other: Game, in_other: range) -> tuple[int, int] | None:
+def last_shared(
+    one: Replay, in_one: range, other: Replay, in_other: range
+) -> tuple[int, int] | None:
     """The last of one game's positions that is among the other's, by its number in each."""
     others = {other.observations[position].tobytes(): position for position in in_other}
     for position in reversed(in_one):
@@ -85,7 +87,7 @@ class View:
     note: str
 
 
-def first_difference(lost: Game, won: Game) -> View:
+def first_difference(lost: Replay, won: Replay) -> View:
     for mine, theirs in zip(_choices(lost), _choices(won), strict=False):
         if lost.move(mine) != won.move(theirs):
             break
@@ -98,7 +100,7 @@ def first_difference(lost: Game, won: Game) -> View:
     return View(Mark(lost, mine, mine), Mark(won, theirs, theirs), note)
 
 
-def losing_move(lost: Game, won: Game, budget: int) -> View | str:
+def losing_move(lost: Replay, won: Replay, budget: int) -> View | str:
     """The move after which the solver can no longer win, or else why there is none to mark."""
     if not budget:
         return "The solver was left out, so the losing move is not known."
@@ -131,12 +133,12 @@ def losing_move(lost: Game, won: Game, budget: int) -> View | str:
         note += " Both games reach this position."
         return View(Mark(lost, shared, move), Mark(won, theirs, won.after_draws(theirs)), note)
     moves = [*lost.record.moves[:move], *solution(move).moves]
-    solver = Game.of("the solver", dataclasses.replace(lost.record, moves=moves))
+    solver = Replay.of("the solver", dataclasses.replace(lost.record, moves=moves))
     note += f" {won.player} never reaches this position, so the second board is the solver's."
     return View(Mark(lost, move, move), Mark(solver, move, solver.after_draws(move)), note)
 
 
-def _last_in_both(one: Game, other: Game) -> tuple[int, int]:
+def _last_in_both(one: Replay, other: Replay) -> tuple[int, int]:
     return last_shared(one, range(one.end + 1), other, range(other.end + 1)) or (0, 0)
 
 
@@ -149,7 +151,7 @@ def _last_won_and_first_lost(verdict: Callable[[int], str], end: int) -> tuple[i
     return won, lost if lost <= end else None
 
 
-def _choices(game: Game) -> list[int]:
+def _choices(game: Replay) -> list[int]:
     """Leaves out the moves whose order cannot matter, so that games of any mode line up."""
 
     def is_choice(position: int) -> bool:
@@ -160,5 +162,5 @@ def _choices(game: Game) -> list[int]:
     return [*filter(is_choice, range(game.end)), game.end]
 
 
-def _draws_to(game: Game, position: int) -> range:
+def _draws_to(game: Replay, position: int) -> range:
     return range(game.before_draws(position), position + 1)

@@ -11,6 +11,7 @@ import pytest
 from tests.train.commands import error_of, output_of, result_of
 from tests.train.sample_runs import SAMPLES, sample_run
 from tests.train.training.test_own_network import NET, own_config
+from trigon_env.envs.tasks import HELD_OUT_MIXES
 from trigon_train.training.run_folder import RunFolder
 
 pytestmark = pytest.mark.slow
@@ -90,6 +91,37 @@ def test_a_run_is_a_reference_or_a_rival_only_in_its_own_games_section(run, left
         ["left", "heuristic", "rival", "greedy", "solver (ceiling)"],
     ]
     assert re.findall("<th>points over (.*?)</th>", text) == ["run", "heuristic"]
+
+
+def test_random_plays_the_mode_of_the_runs(run, html):
+    assert "random plays decisions mode." in html("run", "--against", "random", "--losses", 0)
+    sample_run("other", mode="useful")
+    names = names_in(html("run", "other", "--against", "random", "--losses", 0), "comparison")[0]
+    assert names[3:5] == ["random, decisions mode", "random, useful mode"]
+
+
+@pytest.mark.ci_only
+def test_a_run_of_a_task_stands_under_it_and_is_played_on_it(html):
+    task, small = (
+        "Patience/Mixes-v0",
+        (
+            "stages.0.steps=256",
+            "stages.0.envs=64",
+            "stages.0.steps_per_env=4",
+            "stages.0.batch_size=128",
+            "validation.deals=37",
+            "evaluation.deals=16",
+        ),
+    )
+    output_of("train", task, "--out", "mixes", *(f"--set={each}" for each in small), "--workers", 1)
+    text = html("mixes", "--against", "random", "--losses", 1, "--solver-budget", 0)
+    assert re.findall("<h2>(.*)</h2>", text) == [task]
+    assert "trained on 37 mixes and tested on the 11 held out" in text
+    assert "random plays useful mode." in text
+    assert all(rules.name in text for rules in HELD_OUT_MIXES)
+    assert HELD_OUT_MIXES[3].name in output_of(
+        "replay", "mixes", "--deal", 3, "--save", "game.json"
+    )
 
 
 def test_a_missing_curve_is_named(run):

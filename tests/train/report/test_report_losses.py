@@ -1,6 +1,7 @@
 """The moves that the report marks in a lost game."""
 
 import dataclasses
+import re
 from itertools import product
 
 import numpy as np
@@ -9,11 +10,13 @@ import pytest
 from trigon_agents import load
 from trigon_agents.evaluation.comparison import Comparison
 from trigon_agents.evaluation.entrants import Entrant
+from trigon_agents.evaluation.loop import play_deals
 from trigon_agents.evaluation.workers import Workers
 from trigon_agents.games import Game
 from trigon_agents.other_modes import InOtherMode
 from trigon_agents.results.deals import Deals
 from trigon_env import GameRecord, TrigonEnv, solve
+from trigon_env.envs.tasks import HELD_OUT_MIXES
 from trigon_env.rules import get_rules
 from trigon_env.solving import Solution
 from trigon_train.report import turning_points
@@ -40,12 +43,16 @@ class Erratic:
         return np.where(slips, masks.argmin(axis=1), self._greedy.act(observations, masks))
 
 
-def losses_of(loser, winner, game, deals, wanted=3, budget=BUDGET):
-    entrants, rules = [Entrant.named(loser), Entrant.named(winner)], get_rules(game)
-    finder = LossFinder(entrants, [loser], rules, wanted, seed=0, solver_budget=budget)
-    comparison = Comparison(entrants, Game.of(rules), Deals(0, deals), solver_budget=1)
+def found_in(loser, winner, game, deals, wanted=3, budget=BUDGET):
+    entrants, game = [Entrant.named(loser), Entrant.named(winner)], Game.of(game)
+    finder = LossFinder(entrants, [loser], game, wanted, seed=0, solver_budget=budget)
+    comparison = Comparison(entrants, game, Deals(0, deals), solver_budget=1)
     comparison.run(Workers(1), on_piece=finder.add)
-    return finder.losses()
+    return finder.losses()[0]
+
+
+def losses_of(*arguments, **keywords):
+    return found_in(*arguments, **keywords).shown
 
 
 def marked_frames(loss, view):
@@ -147,11 +154,35 @@ def test_no_move_is_called_losing_without_the_solvers_proof(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("loser", "winner"), [("greedy", "random"), (f"{__name__}:Erratic", "heuristic")]
+    ("loser", "winner", "reason"),
+    [("greedy", "random", "ended otherwise"), (f"{__name__}:Erratic", "heuristic", "masked")],
 )
-def test_a_game_of_chance_is_shown_only_if_it_ends_as_before(loser, winner):
-    losses = losses_of(loser, winner, "trigon", 1500, budget=0)
-    assert losses
-    for deal in viewer_data(losses):
+def test_a_game_of_chance_is_shown_only_if_it_ends_as_before(loser, winner, reason):
+    found = found_in(loser, winner, "trigon", 1500, budget=0)
+    assert found.shown
+    for deal in viewer_data(found.shown):
         lost, won = (game["frames"][-1]["score"] for game in deal["games"])
         assert lost != "won" == won
+    left_out, why = re.search(r"leaves out (\d+): (.*)", found.account()).groups()
+    assert reason in why
+    assert sum(map(int, re.findall(r"\d+", why))) == int(left_out) == found.count - len(found.shown)
+
+
+def test_every_deal_that_only_the_other_won_is_counted():
+    mine, theirs = (
+        play_deals(load(name), name, get_rules("trigon"), Deals(0, 1500)).won
+        for name in ("greedy", "heuristic")
+    )
+    count = (theirs & ~mine).sum()
+    assert found_in("greedy", "heuristic", "trigon", 1500, budget=0).account() == (
+        f"greedy lost {count} deals that another agent won. The viewer shows 3 and leaves out "
+        f"{count - 3}: {count - 3} beyond the limit of --losses."
+    )
+
+
+def test_a_deal_of_mixes_is_shown_under_its_own_rules():
+    losses = losses_of("greedy", "heuristic", "Patience/Mixes-v0", 60, budget=0)
+    records = [loss.parting.loser.game.record for loss in losses]
+    assert [each.rules for each in records] == [HELD_OUT_MIXES[each.deal % 11] for each in records]
+    assert len({each.rules for each in records}) > 1
+    assert records[0].rules.name in losses[0].remarks[0]

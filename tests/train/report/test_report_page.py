@@ -128,7 +128,7 @@ def check_readable(page):
         page.set_viewport_size({"width": width, "height": 700})
         page.reload()
         assert page.evaluate("document.documentElement.scrollWidth") == width
-        p_value = page.locator('[data-label="p"]:not(:empty)').first.bounding_box()
+        p_value = page.locator('[data-label="p, corrected"]:not(:empty)').first.bounding_box()
         assert p_value["x"] + p_value["width"] <= width
         for svg, scale in shown_charts(page):
             sizes = [float(re.search(r"([\d.]+)px", text.get("style"))[1]) for text in texts(svg)]
@@ -139,12 +139,12 @@ def check_readable(page):
 
 def test_the_ranking_and_tests_are_those_of_eval(page, report_file):
     with chdir(report_file.parent):
-        agents = (ODD_NAME, "plain", "heuristic", "random", "greedy")
+        agents = (ODD_NAME, "plain", "heuristic", "random,mode=decisions,as=random", "greedy")
         evaluation = json.loads(output_of("eval", *agents, *DEALS, "--json"))
     assert cells(page, "comparison") == summary.agents_table(evaluation).cells()
     ranking = [[rank, name, *rest] for name, rank, *rest in cells(page, "ranking")]
     assert ranking == summary.ranking_table(evaluation).cells()
-    assert {row[1] for row in ranking} == set(agents)
+    assert {row[1] for row in ranking} == {name.rpartition(",as=")[2] for name in agents}
     assert cells(page, "pairs") == summary.pairs_table(evaluation["pairs"]).cells()
     assert len(cells(page, "pairs")) == 10
     assert page.locator(".findings li").all_text_contents() == summary.findings(evaluation)
