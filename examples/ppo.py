@@ -54,24 +54,21 @@ class Seen(NamedTuple):
     places: Tensor  # and its place among that game's moves.
     firsts: Tensor  # For each game, where its moves begin.
 
+    def log_chances(self, scores):
+        """From a score for each move, a row for each game, with its moves in their places."""
+        logits = torch.full((len(self.firsts), self.places.max() + 1), -1e8)
+        logits[self.games, self.places] = scores
+        return logits.log_softmax(dim=1)
+
     def actions_at(self, places):
         return self.actions[self.firsts + places].numpy()
 
 
-def look(observations, masks):
-    planes = torch.as_tensor(observations)
+def legal_moves(masks):
+    """The last four fields of `Seen`."""
     games, actions = map(torch.as_tensor, np.divmod(np.flatnonzero(masks != 0), len(ACTION)))
-    firsts = torch.searchsorted(games, torch.arange(len(planes)))
-    places = torch.arange(len(games)) - firsts[games]
-
-    cards = torch.zeros(len(planes), 53, CARD_PLANES)
-    cards[:, :52] = planes[:, :CARD_PLANES].flatten(2).mT
-    # `index_select` copies whole rows, and is several times quicker than indexing.
-    near = 53 * games[:, None] + NEAR.index_select(0, actions)
-    near = cards.flatten(0, 1).index_select(0, near.flatten()).view(len(games), -1)
-    sums = planes[:, :CARD_PLANES].sum(dim=(2, 3)) / 10
-    table = torch.cat([sums, planes[:, TABLE_PLANES, 0].flatten(1)], dim=1)
-    return Seen(table, near, actions, games, places, firsts)
+    firsts = torch.searchsorted(games, torch.arange(len(masks)))
+    return actions, games, torch.arange(len(games)) - firsts[games], firsts
 
 
 class Network(nn.Module):
@@ -86,20 +83,30 @@ class Network(nn.Module):
         self.actor = nn.Sequential(nn.Linear(WIDTH, WIDTH), nn.ReLU(), nn.Linear(WIDTH, 1))
         self.critic = nn.Sequential(nn.Linear(WIDTH + table, WIDTH), nn.ReLU(), nn.Linear(WIDTH, 1))
 
+    def look(self, observations, masks):
+        planes = torch.as_tensor(observations)
+        actions, games, places, firsts = legal_moves(masks)
+        cards = torch.zeros(len(planes), 53, CARD_PLANES)
+        cards[:, :52] = planes[:, :CARD_PLANES].flatten(2).mT
+        # `index_select` copies whole rows, and is several times quicker than indexing.
+        near = 53 * games[:, None] + NEAR.index_select(0, actions)
+        near = cards.flatten(0, 1).index_select(0, near.flatten()).view(len(games), -1)
+        sums = planes[:, :CARD_PLANES].sum(dim=(2, 3)) / 10
+        table = torch.cat([sums, planes[:, TABLE_PLANES, 0].flatten(1)], dim=1)
+        return Seen(table, near, actions, games, places, firsts)
+
     def forward(self, seen):
         """For each game, the log chance of the move in each place, and the game's value."""
         kind = self.kind.index_select(0, (13 * BLOCK + RANK)[seen.actions])
         table = self.table(seen.table).index_select(0, seen.games)
         moves = (self.cards(seen.cards) + kind + table).relu()
-        logits = torch.full((len(seen.table), seen.places.max() + 1), -1e8)
-        logits[seen.games, seen.places] = self.actor(moves).squeeze(1)
         summed = torch.zeros(len(seen.table), WIDTH).index_add(0, seen.games, moves) / 4
         values = self.critic(torch.cat([summed, seen.table], dim=1)).squeeze(1)
-        return logits.log_softmax(dim=1), values
+        return seen.log_chances(self.actor(moves).squeeze(1)), values
 
     @torch.no_grad()
     def likeliest(self, observations, masks):
-        seen = look(observations, masks)
+        seen = self.look(observations, masks)
         log_chances, _ = self(seen)
         return seen.actions_at(log_chances.argmax(dim=1))
 
@@ -127,7 +134,7 @@ def play_a_round(network, envs, seen):
         observations, rewards, ended, _, info = envs.step(seen.actions_at(places))
         choice = seen, places, log_chances.gather(1, places[:, None]).squeeze(1)
         played.append((choice, values, torch.tensor(rewards).float(), torch.tensor(~ended)))
-        seen = look(observations, info["action_mask"])
+        seen = network.look(observations, info["action_mask"])
         if ended.any():
             wins += info["final_info"]["is_success"][ended].tolist()
 
@@ -149,15 +156,15 @@ def loss_of(network, seen, places, old_log_chances, advantages, returns):
     return (VALUE_WEIGHT * (values - returns).square() - gains - ENTROPY * entropies).mean()
 
 
-def train(envs, steps, seed):
+def train(envs, steps, seed, make_network=Network):
     """After each round, yields the steps made so far, the network, and which games were won."""
     torch.manual_seed(seed)
-    network = Network()
+    network = make_network()
     optimiser = torch.optim.AdamW(
         network.parameters(), eps=1e-5, weight_decay=WEIGHT_DECAY, fused=True
     )
     observations, info = envs.reset(seed=seed)
-    seen = look(observations, info["action_mask"])
+    seen = network.look(observations, info["action_mask"])
     in_round = envs.num_envs * ROUND[envs.unwrapped.mode]
     rounds = max(steps // in_round, 1)
     for done in range(rounds):

@@ -19,7 +19,7 @@ DRAW_3 = "Patience/KlondikeDraw3-v0"
 
 @pytest.fixture
 def example(monkeypatch, tmp_path):
-    require("sb3_contrib")
+    require("torch")
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(ROOT / "examples")
     return importlib.import_module
@@ -71,19 +71,32 @@ def test_ppo_ends_with_its_result(small_ppo, run, env_id, expected):
     assert re.search(expected, run(small_ppo, env_id, "--steps", 1, "--deals", 30))
 
 
-@pytest.mark.parametrize("learner", ["maskable-ppo", "ppo"])
+def test_the_plain_mlp_learns(example):
+    baselines, task = example("baselines"), "Patience/ThumbAndPouch-v0"
+    *_, (_, policy) = baselines.ROWS["mlp"].train(task, 131_072, 0)
+    assert baselines.validation_wins(policy, task, 500, 0) > 0.55  # Random play wins 40%.
+
+
+@pytest.mark.parametrize(("key", "track"), [("ppo", "sample"), ("planner", "planning")])
 def test_a_row_is_saved_with_its_curves_and_goes_on_from_kept_runs(
-    learner, example, run, monkeypatch, tmp_path
+    key, track, example, run, monkeypatch, tmp_path
 ):
     baselines = example("baselines")
     monkeypatch.setattr(baselines, "LONGEST_ROUND", 8192)
-    monkeypatch.setattr(baselines, "CURVE_DEALS", 20)
-    short = [learner, "--task", DRAW_3, "--steps", 10_000, "--deals", 50, "--out", tmp_path]
+    monkeypatch.setitem(baselines.ROWS, key, baselines.ROWS[key]._replace(curve_deals=5))
+    short = [key, "--task", DRAW_3, "--steps", 10_000, "--deals", 30, "--out", tmp_path]
     run(baselines, *short, "--seeds", 1)
     printed = run(baselines, *short, "--seeds", 2)
     assert "seed 0: trained already" in printed
-    assert re.findall(r"seed (\d): [\d,]+ steps", printed) == ["1"]
+    assert re.findall(r"seed (\d): \d+ CPU seconds", printed) == ["1"]
 
-    row = json.loads((tmp_path / f"{learner}.json").read_text())
-    assert (row["name"], row["deals"]) == (baselines.LEARNERS[learner][0], 50)
+    row = json.loads((tmp_path / f"{key}.json").read_text())
+    assert (row["name"], row["track"]) == (baselines.ROWS[key].name, track)
+    assert (row["deals"], row["steps"]) == (30, 8192)
     assert [curve[-1][0] for curve in row["tasks"][DRAW_3]["curves"]] == [8192, 8192]
+
+
+def test_a_row_may_not_pass_the_budget_of_steps(example, run, capfd):
+    with pytest.raises(SystemExit):
+        run(example("baselines"), "ppo", "--steps", 2_000_001)
+    assert "the track's 2,000,000" in capfd.readouterr().err
