@@ -23,7 +23,7 @@ from trigon_train.studies.puzzles import trick_rewards
 # nothing from a group of replies that all earn 0.
 OPENING = "Move:"
 REPLY_TOKENS = 6
-PUZZLES_A_STEP, REPLIES_A_PUZZLE = 4, 4
+PUZZLES_A_STEP, REPLIES_A_PUZZLE = 2, 4
 
 
 def short_prompt(puzzle):
@@ -56,7 +56,7 @@ def likeliest_replies(model, tokenizer, prompts, bf16):
 
 
 def tune(model, tokenizer, training, options):
-    # Only the last layers learn, which halves the work of a step.
+    # Only the last layers learn, which spares most of the backward pass.
     model.requires_grad_(False)
     model.base_model.layers[-options.layers :].requires_grad_(True)
     with tempfile.TemporaryDirectory() as scratch:
@@ -64,7 +64,9 @@ def tune(model, tokenizer, training, options):
             scratch,
             max_steps=options.steps,
             learning_rate=options.learning_rate,
-            per_device_train_batch_size=PUZZLES_A_STEP * REPLIES_A_PUZZLE,
+            # On a CPU, TRL scores every token of the prompt too, which takes much memory.
+            per_device_train_batch_size=1,
+            gradient_accumulation_steps=PUZZLES_A_STEP * REPLIES_A_PUZZLE,
             num_generations=REPLIES_A_PUZZLE,
             max_completion_length=REPLY_TOKENS,
             temperature=0.7,
@@ -89,7 +91,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--game", default="saratoga")
-    parser.add_argument("--steps", type=int, default=16)
+    parser.add_argument("--steps", type=int, default=12)
     parser.add_argument("--layers", type=int, default=6, help="how many of the last ones learn")
     parser.add_argument("--learning-rate", type=float, default=2e-4)
     parser.add_argument("--validation", type=int, default=100, help="how many puzzles")

@@ -112,8 +112,9 @@ def test_a_step_of_grpo_tunes_the_last_layer_alone(tmp_path, monkeypatch, capsys
     from safetensors.torch import load_file
 
     monkeypatch.chdir(tmp_path)
-    before = save_llama("tiny", ["?", ".", "draw"]).state_dict()
-    arguments = ["--model", "tiny", "--game", "chinaman", "--steps", "1", "--layers", "1"]
+    before = save_llama("tiny", ["!", ".", "draw"]).state_dict()
+    # A step learns only if a group's rewards differ, as they do where some replies may draw.
+    arguments = ["--model", "tiny", "--game", "thumb_and_pouch", "--steps", "1", "--layers", "1"]
     run("grpo.py", *arguments, "--validation", "8", "--save", "tuned", monkeypatch=monkeypatch)
 
     rows = re.findall(r"^(\w+) +-?\d\.\d+ \(", capsys.readouterr().out, re.MULTILINE)
