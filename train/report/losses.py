@@ -57,8 +57,9 @@ class Losses:
             "that ended otherwise when played again, as chance allows": self.ended_otherwise,
         }
         reasons["beyond the limit of --losses"] = left_out - sum(reasons.values())
-        why = "; ".join(f"{count:,} {reason}" for reason, count in reasons.items() if count)
-        return f"{text}. The viewer shows {len(self.shown):,} and leaves out {left_out:,}: {why}."
+        counts = [f"{count:,} {reason}" for reason, count in reasons.items() if count]
+        why = counts[0] if len(counts) == 1 else f"{left_out:,}: {'; '.join(counts)}"
+        return f"{text}. The viewer shows {len(self.shown):,} and leaves out {why}."
 
 
 class LossFinder:

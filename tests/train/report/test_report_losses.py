@@ -163,9 +163,9 @@ def test_a_game_of_chance_is_shown_only_if_it_ends_as_before(loser, winner, reas
     for deal in viewer_data(found.shown):
         lost, won = (game["frames"][-1]["score"] for game in deal["games"])
         assert lost != "won" == won
-    left_out, why = re.search(r"leaves out (\d+): (.*)", found.account()).groups()
+    why = re.search(r"leaves out (?:\d+: )?(.*)", found.account())[1]
     assert reason in why
-    assert sum(map(int, re.findall(r"\d+", why))) == int(left_out) == found.count - len(found.shown)
+    assert sum(map(int, re.findall(r"\d+", why))) == found.count - len(found.shown)
 
 
 def test_every_deal_that_only_the_other_won_is_counted():
@@ -176,7 +176,7 @@ def test_every_deal_that_only_the_other_won_is_counted():
     count = (theirs & ~mine).sum()
     assert found_in("greedy", "heuristic", "trigon", 1500, budget=0).account() == (
         f"greedy lost {count} deals that another agent won. The viewer shows 3 and leaves out "
-        f"{count - 3}: {count - 3} beyond the limit of --losses."
+        f"{count - 3} beyond the limit of --losses."
     )
 
 
