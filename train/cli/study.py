@@ -235,6 +235,8 @@ def benchmark(parts: tuple[str, ...], rounds: int | None, quick: bool) -> None:
     """
     from trigon_train.studies.benchmark import Benchmark
 
+    if parts and {"train", "deals"}.issuperset(parts):
+        options.refuse("rounds", because="the parts train and deals run once")
     benchmark = Benchmark(quick, rounds or (1 if quick else 10))
     for part in dict.fromkeys(parts or _PARTS):
         headers, *rows = getattr(benchmark, part)()

@@ -135,6 +135,7 @@ def test_save_in_play_leaves_a_run_alone():
     [
         "replay greedy --solver-budget 5",
         "replay solver --seed 1",
+        "study benchmark deals --rounds 2",
         "replay game.json --seed 1",
         "replay greedy --save x --fps 2",
         "replay greedy --save x --skip-draws",
