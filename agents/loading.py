@@ -11,6 +11,7 @@ from trigon_agents.baselines.simple import GreedyAgent, HeuristicAgent, RandomAg
 from trigon_agents.names import LABEL, PRETRAINED, policy_path, sb3_path, split_name
 from trigon_agents.policies.policy_file import read_info
 from trigon_agents.policies.sb3 import load_sb3
+from trigon_agents.policies.users_policy import UsersPolicy
 from trigon_agents.protocol import Agent, checked_agent
 from trigon_agents.tasks import for_game
 from trigon_agents.users_code import IMPORT_PATH, call_factory, imported
@@ -78,7 +79,9 @@ def make_agent(
     return checked_agent(source, agent)
 
 
-def open_sb3(path: Path, rules: Rules | None, seed: int, keywords: Mapping[str, Any]) -> Any:
+def open_sb3(
+    path: Path, rules: Rules | None, seed: int, keywords: Mapping[str, Any]
+) -> UsersPolicy:
     """With no game or mode but those that it was given."""
     offered = {"rules": rules} | ({} if "seed" in keywords else {"seed": seed})
     return call_factory(f"the agent sb3:{path}", partial(load_sb3, path), offered, keywords)

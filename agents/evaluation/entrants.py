@@ -200,8 +200,8 @@ def _named(name: str) -> list[Entrant]:
 def _as_agent(name: str, given: Any) -> Agent:
     is_agent = hasattr(given, "act") and hasattr(given, "mode")
     if callable(given) and not (is_agent or isinstance(given, type) or hasattr(given, "predict")):
-        return bare_policy(given)  # type: ignore[return-value]
-    return given if isinstance(given, UsersPolicy) else checked_agent(name, given)  # type: ignore[return-value]
+        return bare_policy(given)
+    return given if isinstance(given, UsersPolicy) else checked_agent(name, given)
 
 
 def _own_game(agent: object) -> Game | None:

@@ -201,8 +201,9 @@ class Scorer:
 
 
 def _seeds_in(given: Any) -> list[Entrant]:
+    alone = [given]
     if not isinstance(given, list | tuple) or hasattr(given, "act"):
-        return entrants_of([given])
+        return entrants_of(alone)
     if not 1 <= len(given) <= MAX_SEEDS:
         raise ValueError(f"a list of seeds needs from 1 to {MAX_SEEDS:,}, not {len(given):,}")
     return [entrant for each in given for entrant in _seeds_in(each)]

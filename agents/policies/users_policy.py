@@ -43,7 +43,7 @@ class UsersPolicy:
     dtype: str | None = None
     reward: str | None = None
     rules: Rules | None = None
-    mode: str | None = None
+    mode: Any = None
     trained_on: Game | None = None  # None also for several games that are no task.
     keeps_mode: bool = False  # Even on a task of other rules.
     rows: int | None = None  # In every call, so that a compiled policy meets one shape.

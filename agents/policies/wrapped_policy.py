@@ -136,10 +136,7 @@ class WrappedPolicy(UsersPolicy):
             chosen = rows.take(range(first, first + sum(sizes)), mode="clip")
             parts = np.split(chosen, np.cumsum(sizes)[:-1])
             layers.put_tapes(
-                [
-                    Tape(rules, str(self.mode), starts.reset_options(part), len(part))
-                    for part in parts
-                ]
+                [Tape(rules, self.mode, starts.reset_options(part), len(part)) for part in parts]
             )
             self._play_round(_Batch(layers, seed + first), most_steps)
             lines += _lines_in(layers)
@@ -218,7 +215,7 @@ class Replay:
     """Repeats the games that a policy has played. `stops` marks those that went no further."""
 
     def __init__(self, policy: UsersPolicy, lines: dict[int, Line]) -> None:
-        self.mode, self._own_actions = str(policy.mode), policy.own_actions
+        self.mode, self._own_actions = policy.mode, policy.own_actions
         self._steps_left = {game: line[::-1] for game, line in lines.items()}
         self.stops = np.zeros(0, bool)
 

@@ -22,7 +22,7 @@ def ladder_chart(scores: Sequence[Score]) -> Figure:
     figure = Figure(figsize=(7, 1 + 0.36 * len(rows)), layout="constrained")
     axes, marks = figure.subplots(), {}
     for height, row in enumerate(rows):
-        value, (_, high) = row["score"] or 0.0, row["interval"] or ()
+        value, high = row["score"] or 0.0, max(row["interval"] or [0.0])
         place = TRACKS.index(row["track"])
         marks[row["track"]] = axes.errorbar(
             value, height, xerr=high - value, fmt="os^"[place], color=f"C{place}", capsize=3, ms=5

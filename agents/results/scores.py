@@ -251,7 +251,7 @@ def _checked(stored: _StoredScore, source: str) -> Result:
     for task, each in stored.tasks.items():
         game = Game(one_of("task", task, TASKS))
         lists = each.wins, each.won, each.illegal_games, each.curves
-        if len(set(map(len, lists))) > 1:
+        if not len(each.wins) == len(each.won) == len(each.illegal_games) == len(each.curves):
             raise ValueError(f"the lists of {task} differ in their number of seeds")
         for wins, won, illegal, curve in zip(*lists, strict=True):
             record = Record.decoded(game, deals, wins, won)

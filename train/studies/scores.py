@@ -90,7 +90,7 @@ def simulate(seeds: int, spread: float, deals: int, trials: int, seed: int = 0) 
         if seeds == 1:
             truth = np.mean([np.interp(own[at, 0], skills, row) for at, row in enumerate(scores)])
         alarms = [_misses(0, [a], [b]) for a, b in zip(one, other, strict=True)]
-        hits += not _misses(truth, one, []), _misses(0, one, other), np.mean(alarms)
+        hits += np.array([not _misses(truth, one, []), _misses(0, one, other), np.mean(alarms)])
     return Shares(*(hits / trials))
 
 
