@@ -1,6 +1,7 @@
 """`make`, and the pure functions of the environment that it returns."""
 
 import inspect
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -65,7 +66,7 @@ class Env:
             operation: self._constants_for(operation)
             for operation in (kernels.INIT, kernels.STEP, kernels.RESHUFFLE, kernels.ADOPT)
         }
-        self._run = jax.jit(self._on_any_device, static_argnums=0)
+        self._run: Callable[..., State] = jax.jit(self._on_any_device, static_argnums=0)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process has its own handler to register."""
@@ -111,7 +112,7 @@ class Env:
         episodes["stream"] = np.where(episodes["stream"], episodes["stream"], range(len(games)))
         record = records.view(np.uint8).reshape(len(games), SEALED.itemsize)
         played = self._on_host(kernels.ADOPT, record, np.zeros((len(games), 2), np.uint32))
-        return jax.device_put(State(*played))  # type: ignore[no-any-return]
+        return State(*jax.device_put(played))
 
     def _constants_for(self, operation: int) -> kernels.Constants:
         dealer, settings = self._envs.dealer, np.zeros(1, kernels.SETTINGS)
@@ -124,7 +125,7 @@ class Env:
 
     def _results_for(self, record: jax.Array | Array) -> list[jax.ShapeDtypeStruct]:
         shown = self.observation_space
-        kinds = [
+        kinds: list[tuple[Any, Any]] = [
             (record.shape[-1:], np.uint8),
             (shown.shape, shown.dtype),
             ((self._options.action_count,), np.bool_),
@@ -161,7 +162,7 @@ class Env:
 
     def _on_host(self, operation: int, record: Any, given: Any) -> list[Array]:
         results = [np.empty(kind.shape, kind.dtype) for kind in self._results_for(record)]
-        records, shown, masks, *numbers = results
+        records, shown, masks, rewards, terminated, truncated, won = results
         records[...] = record
         none = np.empty((0, 0, CARDS), np.uint8)
         compact, floats, images = none.reshape(0, OBSERVATION_SIZE), none.view(np.float32), none
@@ -171,12 +172,13 @@ class Env:
             floats = shown.reshape(-1, shown.shape[-3], CARDS)
         else:
             images = shown.reshape(-1, shown.shape[-3], CARDS)
+        masks = masks.reshape(-1, masks.shape[-1]).view(np.int8)
         kernels.play_rows(
             self._constants[operation],
             records.ravel().view(SEALED),
             np.array(given, order="C").ravel().view(np.int64),
             (compact, floats, images),
-            (masks.reshape(-1, masks.shape[-1]).view(np.int8), *map(np.ravel, numbers)),
+            (masks, rewards.ravel(), terminated.ravel(), truncated.ravel(), won.ravel()),
         )
         return results
 

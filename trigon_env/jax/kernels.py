@@ -21,6 +21,7 @@ from trigon_env.envs.episode import (
     take_action,
 )
 from trigon_env.jax.seals import Keys, is_sealed, seal
+from trigon_env.jit.byte_lanes import prefetch
 from trigon_env.jit.compiler import kernel
 from trigon_env.jit.intrinsics import copy_bytes
 from trigon_env.observations.planes import write_planes
@@ -57,6 +58,7 @@ def play_rows(
     settings, mixes, deals = constants[0][0], constants[1], constants[2]
     masks, rewards, terminated, truncated, won = results
     for row in range(len(records)):
+        prefetch(records, row + 2)
         episode, reward = records[row].episode, 0.0
         if settings.operation == INIT:
             _clear(episode, settings, given[row])
@@ -127,6 +129,8 @@ def _show(episode: Episode, row: int, shown: Observations) -> None:
     if len(compact):
         copy_bytes(compact[row], episode.position, OBSERVATION_SIZE)
     elif len(floats):
+        prefetch(floats, row + 2)
         write_planes(episode.position, floats[row])
     else:
+        prefetch(images, row + 2)
         write_planes(episode.position, images[row])

@@ -8,7 +8,7 @@ again, would take longer than the step.
 
 import hashlib
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -41,12 +41,12 @@ def keys_for(mixes: Iterable[Rules], mode: str) -> Array:
 
 
 @kernel(inline=True)
-def _product(word: int, key: int) -> int:
+def _product(word: np.uint64, key: np.uint64) -> np.uint64:
     return ((word + key) & _LOW) * (((word >> _HALF) + (key >> _HALF)) & _LOW)
 
 
 @kernel()
-def _sums(words: Array, keys: Array) -> tuple[int, int]:
+def _sums(words: Array, keys: Array) -> tuple[np.uint64, np.uint64]:
     first = second = np.uint64(0)
     for index in range(_WORDS):
         first += _product(words[index], keys[0, index])
@@ -55,11 +55,11 @@ def _sums(words: Array, keys: Array) -> tuple[int, int]:
 
 
 @kernel(inline=True)
-def seal(record: Array, keys: Array) -> None:
+def seal(record: Any, keys: Array) -> None:
     record.seal[0], record.seal[1] = _sums(record.words, keys)
 
 
 @kernel(inline=True)
-def is_sealed(record: Array, keys: Array) -> bool:
+def is_sealed(record: Any, keys: Array) -> bool:
     first, second = _sums(record.words, keys)
-    return record.seal[0] == first and record.seal[1] == second
+    return bool(record.seal[0] == first and record.seal[1] == second)
