@@ -57,7 +57,7 @@ def _load_bytes(typing_context: Any, array: Any, start: Any) -> Any:
 def _store_bytes(typing_context: Any, array: Any, start: Any, lanes: Any, count: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         values = _first(builder, _as_lanes(builder, arguments[2]), count.literal_value)
-        _store(context, builder, array, *arguments[:2], values)
+        _store(context, builder, array, arguments[0], arguments[1], values)
 
     return types.void(array, types.int64, lanes, count), generate
 
@@ -84,7 +84,7 @@ def _store_shares(
             wholes = floats([float(whole.literal_value)] * BYTE_LANES)
             values = builder.fdiv(builder.uitofp(arguments[2], floats), wholes)
         values = _first(builder, values, count.literal_value)
-        _store(context, builder, array, *arguments[:2], values)
+        _store(context, builder, array, arguments[0], arguments[1], values)
 
     return types.void(array, types.int64, parts, whole, count), generate
 
