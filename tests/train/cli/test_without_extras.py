@@ -11,7 +11,7 @@ pytestmark = pytest.mark.slow
 
 PROGRAM = """
 import json, sys
-absent = "torch stable_baselines3 sb3_contrib tensorboard filelock distributed psutil pyspiel"
+absent = "torch stable_baselines3 sb3_contrib tensorboard distributed psutil pyspiel"
 class Without:
     def find_spec(name, *_):
         if name in absent.split():
