@@ -9,6 +9,7 @@ import pytest
 from tests.processes import SAMPLES
 from tests.train.commands import output_of
 from trigon_agents import evaluate, load
+from trigon_agents.results.evaluations import read_evaluation
 from trigon_agents.results.summary import as_text
 from trigon_env import rules
 from trigon_train.training.run_folder import RunFolder
@@ -28,7 +29,8 @@ def test_a_run_folder_opens():
 
 def test_an_evaluation_opens_whole():
     evaluation = RunFolder(FINISHED).evaluation()
-    assert evaluation == json.loads((FINISHED / "evaluation.json").read_text())
+    assert evaluation == read_evaluation(json.loads((FINISHED / "evaluation.json").read_text()))
+    assert (evaluation["agents"][0]["wins"], evaluation["best"]) == (37, "greedy")
     assert as_text(evaluation).startswith("trigon, 300 deals")
 
 

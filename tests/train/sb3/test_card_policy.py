@@ -93,7 +93,7 @@ def test_it_comes_back_from_sb3s_files(tmp_path):
     again = type(model).load(tmp_path / "model.zip", model.get_env())
     for loaded in (again, type(model.policy).load(tmp_path / "policy.pt")):
         assert np.array_equal(loaded.predict(seen, None, None, True, masks)[0], expected)
-    named = load(f"sb3:{tmp_path / 'model.zip'}", "klondike")
+    named = load(f"sb3:{tmp_path / 'model.zip'}", "klondike", mode="useful")
     assert np.array_equal(named.act(observations, masks), expected)
     assert again.learn(64).predict(seen[0], action_masks=masks[0])[0] in masks[0].nonzero()[0]
     assert again.predict(seen)[0].shape == expected.shape  # With no mask, every action is scored.

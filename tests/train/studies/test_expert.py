@@ -21,7 +21,7 @@ def cells(table):
 
 def winning(first, last):
     won = (first <= np.arange(100)) & (np.arange(100) < last)
-    return Outcomes(won, *[None] * 5)
+    return Outcomes.blank(100)._replace(won=won)
 
 
 def test_the_sample_is_seeded_and_has_every_value_of_every_rule():
