@@ -71,7 +71,7 @@ def play_deals(
             )
         finally:
             if listen:
-                listen(rows, outcomes.steps[rows], agent.take_exchanges())  # type: ignore[attr-defined]
+                listen(rows, outcomes.steps[rows], agent.take_exchanges())  # type: ignore[union-attr]
         if (forfeited := actions == FORFEIT).any():
             actions = np.where(forfeited, masks.argmin(axis=1), actions)
         after, _, terminated, _, info = envs.step(actions)

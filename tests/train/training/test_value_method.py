@@ -59,9 +59,10 @@ def test_a_resumed_run_ends_with_the_same_weights(train, tmp_path, monkeypatch):
     assert weights_of(tmp_path / "broken") == weights_of(tmp_path / "unbroken")
 
 
-def test_a_checkpoint_that_has_no_weights_for_luck_is_resumed():
+def test_a_checkpoint_that_has_no_weights_for_luck_is_resumed(tmp_path):
     from trigon_agents.policies.policy_file import NetworkSettings
     from trigon_agents.policies.value_network import ValueNetwork
+    from trigon_train.training.checkpoint import Checkpoint, Progress, latest_checkpoint
     from trigon_train.training.methods.value import ValueLearning
     from trigon_train.training.settings import ValueStage
 
@@ -72,7 +73,9 @@ def test_a_checkpoint_that_has_no_weights_for_luck_is_resumed():
     first.train_round(1e-3, 0)
     newer = ("luck", "remainders", f"optimiser-{len(list(network.parameters()))}/")
     old = {name: each for name, each in first.state().items() if not name.startswith(newer)}
-    second.restore(old)
+    progress = Progress(config="", seed=0, curve=[{"steps": 0, "wins": 0, "deals": 1}])
+    Checkpoint(progress, network.state_dict(), {}, old).save(folder := RunFolder(tmp_path))
+    second.restore(latest_checkpoint(folder).method)
     assert all(second.state()[name].equal(each) for name, each in old.items())
     assert 0 < second.train_round(1e-3, 1)["train/loss"] < 1
 
