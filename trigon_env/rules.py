@@ -118,7 +118,7 @@ def environment_id(game: str) -> str:
 
 def task_named(game: object) -> str | None:
     """The id of the task that `game` names, with or without Gymnasium's prefix `trigon_env:`."""
-    if not isinstance(game, str) or "/" not in game:
+    if not isinstance(game, str) or "/" not in game.partition(",")[0]:
         return None
     return one_of("task", game.strip().removeprefix("trigon_env:"), TASK_GAMES)
 
