@@ -12,8 +12,8 @@ BUDGET = 2_000_000  # Steps a task and seed.
 def track_of(players: Sequence[Player], claimed: Track | None, steps: int | None) -> Track:
     """With no claim it is open, unless they are runs whose files show that they kept the rules."""
     if claimed is None:
-        runs = [(player.entrant.policy, player.game.task) for player in players]
-        are_known = all(run and run.aids == [] and run.task == task for run, task in runs)
+        runs = (player.entrant.policy for player in players)
+        are_known = all(run and run.task and run.aids == [] for run in runs)
         return "sample" if are_known and not _fault(players, "sample", steps) else "open"
     if claimed != "open" and (fault := _fault(players, claimed, steps)):
         raise ValueError(f"this is not in the {claimed} track: {fault}")
