@@ -29,7 +29,7 @@ def rows_of(*arguments):
 def test_alone_it_prints_the_published_table():
     results, text = published(), output_of("score")
     assert json.loads(output_of("score", "--json")) == results
-    assert text.startswith("Scores on 10,000 test deals")
+    assert re.search(r"\| examples/planner.py +\| planning \| +3 .* 2,000 test deals", text)
     assert re.search(rf"\| heuristic .* {results['heuristic']['score']:.3f} \(", text)
     rows = rows_of()
     assert len(rows) == len(results) * len(TASKS)
