@@ -22,7 +22,7 @@ from trigon_env.rules import Rules
 
 Policy = Callable[..., Any]
 
-ROWS = 256  # Of a policy that has no environment to set their number.
+ROWS = 320  # Of a policy that has no environment to set their number.
 
 
 def bare_policy(policy: Policy) -> "UsersPolicy":

@@ -25,7 +25,7 @@ def test_a_bare_policy_plays_as_in_the_tasks_environment_with_one_shape(task, sp
     deals = Deals.chosen(12, split=split)
     expected = played_by_hand(scoring_policy, gym.make(task, split=split), deals.numbers())
     assert banked_by(policy, task, deals) == expected
-    assert shapes == {((256, 16, 4, 13), (256, 313), "bool")}
+    assert shapes == {((320, 16, 4, 13), (320, 313), "bool")}
 
 
 @pytest.mark.parametrize("task", [VEGAS, MIXES])

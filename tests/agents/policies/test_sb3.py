@@ -277,4 +277,4 @@ def test_a_recurrent_model_keeps_each_games_memory():
 
     model.predict = predict
     banked_by(from_sb3(model), 3)
-    assert starts_seen[0] == (True, 256) and set(starts_seen[1:]) == {(False, 0)}
+    assert starts_seen[0] == (True, 320) and set(starts_seen[1:]) == {(False, 0)}
