@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from trigon_agents.answers import checked_actions
+from trigon_agents.answers import CAN_CIRCLE, checked_actions
 from trigon_agents.games import Game
 from trigon_agents.protocol import checked_masks
 from trigon_env.engine.card_sets import NO_CARD
@@ -124,7 +124,7 @@ class UsersPolicy:
     def _has_moved_to(self, rules: Rules) -> bool:
         """From the mode of one task, or of a game like one, to another task."""
         is_at_home = self.trained_on is not None and rules in self.trained_on.mixes()
-        return self.mode in ("useful", "onward") and not self.keeps_mode and not is_at_home
+        return self.mode not in CAN_CIRCLE and not self.keeps_mode and not is_at_home
 
     def _choose(self, observations: Array, masks: Array, seats: Array, starts: Array) -> Array:
         """A seat that has no game shows a finished one."""
