@@ -174,8 +174,10 @@ def test_pauses_change_nothing(monkeypatch):
     ids=["one deep search", "many short ones", "the King search"],
 )
 def test_a_long_solve_hears_a_signal(long_solve):
-    for rules in (GAMES["trigon"], GAMES["klondike"]):
-        solve_decks(rules, numbered_decks(0, 30))  # Compiles what is needed.
+    # Compiles what is needed. Decks that are broadcast have a type of their own.
+    solve_decks(GAMES["klondike"], numbered_decks(0, 30))
+    solve_decks(GAMES["trigon"], np.broadcast_to(numbered_decks(0, 1), (30, 52)))
+    solve(deal_layout(HARD_DEAL), HARD_GAME, budget=100)
     handler = signal.signal(signal.SIGVTALRM, signal.default_int_handler)
     started = time.process_time()
     signal.setitimer(signal.ITIMER_VIRTUAL, 0.2)
