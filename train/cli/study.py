@@ -268,7 +268,7 @@ def calibration(
 
 @command.command()
 @click.option("--mixes", "count", type=click.IntRange(1, 1000), default=60, show_default=True)
-@click.option("--deals", type=click.IntRange(1, 10**6), default=500, show_default=True)
+@click.option("--deals", type=_DEALS, default=10**6, show_default=True, help="The most for a mix.")
 @click.option("--seed", type=options.SEED, default=0, help="Chooses the mixes.")
 @_expert_budget
 @options.workers
@@ -276,8 +276,11 @@ def calibration(
 def mixes(
     count: int, deals: int, seed: int, budget: int, workers: int | None, cluster: str | None
 ) -> None:
-    """Set expert beside heuristic on a random sample of all mixes of rules."""
-    from trigon_train.studies.expert import mixes_table, play_matches, sample_of_mixes
+    """Set expert beside heuristic on random mixes of rules, and on Trigon with limited passes.
+
+    A mix is played until heuristic has won 400 deals, which can show a loss of a tenth of them.
+    """
+    from trigon_train.studies.mixes import mixes_table, play_matches, sample_of_mixes
 
     sample = sample_of_mixes(count, seed)
     click.echo(
@@ -292,9 +295,9 @@ def mixes(
 @options.cluster
 def vegas(deals: int, budget: int, workers: int | None, cluster: str | None) -> None:
     """Wins and dollars in Vegas, where a deal costs $52 and each banked card pays $5."""
-    from trigon_train.studies.expert import VEGAS, play_matches, vegas_table
+    from trigon_train.studies.expert import vegas_table
 
-    click.echo(vegas_table(play_matches(VEGAS, Deals(0, deals), budget, Workers(workers, cluster))))
+    click.echo(vegas_table(Deals(0, deals), budget, Workers(workers, cluster)))
 
 
 @command.command()

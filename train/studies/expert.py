@@ -1,12 +1,9 @@
-"""The studies of `expert`: many mixes and Vegas, its estimates, and its strength against time."""
+"""The studies of `expert`: Vegas, its estimates, and its strength against time."""
 
-import contextlib
-import random
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import partial
-from itertools import pairwise
-from typing import Any, NamedTuple
+from itertools import pairwise, product
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -23,15 +20,10 @@ from trigon_agents.names import split_name
 from trigon_agents.results.deals import Deals
 from trigon_agents.results.record import Outcomes, Record, Result
 from trigon_agents.results.statistics import (
-    LEVEL,
-    Difference,
-    holm,
     mean_and_interval,
-    paired_difference,
     wilson,
 )
-from trigon_agents.results.tables import p_text, points, with_interval
-from trigon_env.checks import counted
+from trigon_agents.results.tables import with_interval
 from trigon_env.engine.state import Array
 from trigon_env.envs.vector import TrigonVectorEnv
 from trigon_env.rules import Rules
@@ -43,81 +35,24 @@ _PLAYED_AT_ONCE = 250
 _MOST_STEPS = 30  # A deal is judged after its number modulo this many of the agent's moves.
 _JUDGED_AT_ONCE = 64
 _EDGES = (0, 0.1, 0.3, 0.5, 0.7, 0.9, 1)
-_CHOICES: dict[str, tuple[Any, ...]] = {
-    "build": ("suit", "colour", "other_suit", "any"),
-    "spaces": ("king", "any"),
-    "draw": (1, 2, 3, 4, 5),
-    "passes": (1, 2, 3, 5, 10, None, None),
-    "visibility": ("hidden", "hidden", "open", "known"),
-    "fill_from_right": (False, True),
-    "returns": (False, True),
-}
 
 
-class Match(NamedTuple):
-    """The two agents on the same deals."""
-
-    expert: Outcomes
-    heuristic: Outcomes
-
-    def lead(self) -> Difference:
-        ours, theirs = self.expert.won, self.heuristic.won
-        return paired_difference(int(sum(ours & ~theirs)), int(sum(theirs & ~ours)), len(ours))
-
-
-def sample_of_mixes(count: int, seed: int) -> list[Rules]:
-    chance, mixes = random.Random(seed), dict[Rules, None]()
-    while len(mixes) < count:
-        with contextlib.suppress(ValueError):  # Some rules do not go together.
-            mixes[Rules(**{rule: chance.choice(among) for rule, among in _CHOICES.items()})] = None
-    return list(mixes)
-
-
-def play_matches(
-    mixes: list[Rules], deals: Deals, budget: int, workers: Workers
-) -> dict[Rules, Match]:
-    matches = {}
-    with workers.pool() as pool, progress_bar(len(mixes) * deals.count, "playing") as bar:
-        for rules in mixes:
+def vegas_table(deals: Deals, budget: int, workers: Workers) -> str:
+    rows = []
+    with workers.pool() as pool, progress_bar(2 * len(VEGAS) * deals.count, "playing") as bar:
+        for rules, agent in product(VEGAS, (f"expert,budget={budget}", "heuristic")):
             pieces = []
-            for piece in pool.map(partial(_play, rules, budget), deals.parts(_PLAYED_AT_ONCE)):
+            for piece in pool.map(partial(_play, rules, agent), deals.parts(_PLAYED_AT_ONCE)):
                 pieces.append(piece)
-                bar.update(len(piece.expert.won))
-            matches[rules] = Match(*map(_joined, zip(*pieces, strict=True)))
-    return matches
-
-
-def mixes_table(matches: Mapping[Rules, Match]) -> str:
-    leads = [match.lead() for match in matches.values()]
-    corrected = holm(np.array([lead["p_value"] for lead in leads]))
-    rows = [
-        [rules.name, *(_win_rate(each.won) for each in match), points(lead, 1), p_text(p_value)]
-        for (rules, match), lead, p_value in zip(matches.items(), leads, corrected, strict=True)
-    ]
-    headers = ["Mix", "expert (95%)", "heuristic (95%)", "Points ahead", "p, corrected"]
-    significant = np.array([lead["value"] for lead in leads])[corrected < LEVEL]
-    return (
-        f"{tabulate(rows, headers, 'github', disable_numparse=True)}\n\n"
-        f"After Holm's correction, expert is significantly ahead on {sum(significant > 0)} of "
-        f"{counted(len(matches), 'mix', 'mixes')}, and behind on {sum(significant < 0)}."
-    )
-
-
-def vegas_table(matches: Mapping[Rules, Match]) -> str:
-    rows = [
-        [rules.name, agent, _win_rate(outcomes.won), _dollars(outcomes.banked)]
-        for rules, match in matches.items()
-        for agent, outcomes in match._asdict().items()
-    ]
+                bar.update(len(piece.won))
+            outcomes, name = _joined(pieces), split_name(agent)[0]
+            rows.append([rules.name, name, _win_rate(outcomes.won), _dollars(outcomes.banked)])
     headers = ["Game", "Agent", "Wins (95%)", "Dollars a deal (95%)"]
     return tabulate(rows, headers, "github", disable_numparse=True)
 
 
-def _play(rules: Rules, budget: int, deals: Deals) -> Match:
-    return Match(
-        play_deals(load("expert", rules, budget=budget), "expert", rules, deals),
-        play_deals(load("heuristic", rules), "heuristic", rules, deals),
-    )
+def _play(rules: Rules, agent: str, deals: Deals) -> Outcomes:
+    return play_deals(load(agent, rules), agent, rules, deals)
 
 
 def _joined(pieces: Iterable[Outcomes]) -> Outcomes:
