@@ -26,12 +26,10 @@ DEFAULT_BUDGET = 64
 GENERAL = "general"  # The network that is told the rules.
 # Each of these games is played better by a network of its own.
 TRAINED_GAMES = ("klondike_draw3", "klondike", "saratoga", "thumb_and_pouch", "chinaman")
-BASE = "base"  # Plays no game: the general network was trained on from it.
 NETWORKS = {
-    name: Path(__file__).with_name(f"{name}.safetensors")
-    for name in (GENERAL, *TRAINED_GAMES, BASE)
+    name: Path(__file__).with_name(f"{name}.safetensors") for name in (GENERAL, *TRAINED_GAMES)
 }
-_SCREENING_NETWORKS = ("klondike_draw3", "klondike", "chinaman")  # Where it was tuned.
+_TOLL = 0.15  # For the general network.
 
 # What one playout of the budget is worth in cheaper work.
 _SOLVER_POSITIONS = 30_000
@@ -57,10 +55,8 @@ class ExpertAgent:
         weights = weights_for(game)
         solver_budget = max(budget, 1) * _SOLVER_POSITIONS
         self._rules = game
-        screens = network_for(game) in _SCREENING_NETWORKS
-        self._planner = PlanningAgent(
-            game, weights, self.mode, seed, budget, solver_budget, screens=screens
-        )
+        toll = _TOLL if network_for(game) == GENERAL else 0
+        self._planner = PlanningAgent(game, weights, self.mode, seed, budget, solver_budget, toll)
         self._player: _KingChooser | PlanningAgent = self._planner
         if game.trigon_like and game.visibility == "hidden":
             self._player = _KingChooser(game, seed, budget)

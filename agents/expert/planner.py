@@ -5,6 +5,7 @@ from typing import Annotated, NamedTuple, Protocol
 import numpy as np
 
 from trigon_agents.expert.afterstates import is_sure_win, make_afterstate
+from trigon_agents.expert.guidance import list_guided_moves
 from trigon_agents.expert.value import Value, log_odds
 from trigon_env.engine.state import (
     NO_MOVE,
@@ -33,6 +34,7 @@ _REMEMBERED = 1 << 15
 class Node(Protocol):
     position: Annotated[Position, POSITION]
     log_odds: Annotated[float, np.float64]
+    toll: Annotated[float, np.float64]  # Paid once, by a line that leaves the heuristic's moves.
     is_end: Large  # A card is about to turn, or the game is as good as won.
     parent: Large
     depth: Large
@@ -55,15 +57,16 @@ class Tree(NamedTuple):
 
     nodes: Array
     keys: Array
-    promise: Array  # The log-odds of each node that has yet to be expanded.
+    promise: Array  # The merit of each node that has yet to be expanded.
     moves: Array
     # The network's recent answers, by the hash of what it saw. Playouts often meet again.
     asked: Array
     answers: Array
     words: Array  # An observation, as it is hashed.
+    toll: float  # In log-odds. With none, no rule of thumb guides the search.
 
 
-def new_tree() -> Tree:
+def new_tree(toll: float = 0) -> Tree:
     return Tree(
         np.zeros(MOST_NODES, record_dtype(Node)),
         np.zeros(MOST_NODES, np.int64),
@@ -72,6 +75,7 @@ def new_tree() -> Tree:
         np.zeros(_REMEMBERED, np.int64),
         np.zeros(_REMEMBERED),
         np.zeros(-(-OBSERVATION_SIZE // 8), np.int64),
+        float(toll),
     )
 
 
@@ -84,14 +88,15 @@ def plan(position: Position, effort: Effort, value: Value, tree: Tree) -> tuple[
     nodes, promise = tree.nodes, tree.promise
     copy_bytes(nodes[ROOT].position, position, POSITION_SIZE)
     nodes[ROOT].depth = nodes[ROOT].is_end = 0
+    nodes[ROOT].toll = 0
     tree.keys[ROOT] = _key(position)
     size, parent, best, best_odds = 1, ROOT, ROOT, _CLOSED
     expansions = 0
     while True:
         first_new, size = size, _expand(parent, size, value, tree)
         for index in range(first_new, size):
-            if nodes[index].is_end and nodes[index].log_odds > best_odds:
-                best, best_odds = index, nodes[index].log_odds
+            if nodes[index].is_end and _merit(nodes[index]) > best_odds:
+                best, best_odds = index, _merit(nodes[index])
         expansions += 1
         for index in range(size):
             if promise[index] > promise[parent]:
@@ -111,7 +116,11 @@ def plan(position: Position, effort: Effort, value: Value, tree: Tree) -> tuple[
 def _expand(parent: int, size: int, value: Value, tree: Tree) -> int:
     before = tree.nodes[parent]
     tree.promise[parent] = _CLOSED
-    for index in range(list_useful_moves(before.position, tree.moves)):
+    if tree.toll:
+        count, approved = list_guided_moves(before.position, tree.moves)
+    else:
+        count = approved = list_useful_moves(before.position, tree.moves)
+    for index in range(count):
         node = tree.nodes[size]
         turns = make_afterstate(node.position, before.position, tree.moves[index])
         key, met_before = _key(node.position), False
@@ -121,12 +130,18 @@ def _expand(parent: int, size: int, value: Value, tree: Tree) -> int:
             continue
         won = is_sure_win(node.position)
         node.log_odds = CERTAIN if won else _judged(node.position, value, tree)
+        node.toll = 0 if won else before.toll if index < approved else tree.toll
         node.is_end = turns or won
         node.parent, node.depth, node.move = parent, before.depth + 1, tree.moves[index]
         tree.keys[size] = key
-        tree.promise[size] = _CLOSED if node.is_end else node.log_odds
+        tree.promise[size] = _CLOSED if node.is_end else _merit(node)
         size += 1
     return size
+
+
+@kernel(inline=True)
+def _merit(node: Node) -> float:
+    return node.log_odds - node.toll
 
 
 @kernel(inline=True)
@@ -161,7 +176,7 @@ def write_line(tree: Tree, end: int, line: Array) -> None:
 def best_lines(
     positions: Array, effort: Effort, most: int, value: Value, tree: Tree
 ) -> tuple[Array, Array]:
-    """From one position: the best line and those within the margin of it, with their log-odds."""
+    """From one position: the best line and those within the margin of it, with their merits."""
     lines, odds = np.empty((most, LONGEST_LINE + 1), np.int64), np.empty(most)
     count = _write_best_lines(positions, effort, value, tree, lines, odds)
     return lines[:count], odds[:count]
@@ -179,11 +194,11 @@ def _write_best_lines(
     end, size = plan(positions[0], effort, value, tree)
     for count in range(len(lines)):
         write_line(tree, end, lines[count])
-        odds[count], tree.nodes[end].is_end = tree.nodes[end].log_odds, False
+        odds[count], tree.nodes[end].is_end = _merit(tree.nodes[end]), False
         end, end_odds = ROOT, odds[0] - effort.margin
         for index in range(size):
-            if tree.nodes[index].is_end and tree.nodes[index].log_odds > end_odds:
-                end, end_odds = index, tree.nodes[index].log_odds
+            if tree.nodes[index].is_end and _merit(tree.nodes[index]) > end_odds:
+                end, end_odds = index, _merit(tree.nodes[index])
         if end == ROOT:
             return count + 1
     return len(lines)

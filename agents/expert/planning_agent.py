@@ -14,7 +14,6 @@ from trigon_agents.expert.playouts import (
     played_out,
     race,
     refined,
-    screened_race,
 )
 from trigon_agents.expert.value import value_of
 from trigon_agents.protocol import checked_batch, seen_bytes, seen_hash, unseen_cards, within_masks
@@ -47,8 +46,7 @@ from trigon_env.solver.verdicts import UNKNOWN, WON, solve_positions, winning_li
 
 _EFFORT = Effort(30, 300, 0.5)
 _WHOLE_GAME = Playout(TO_THE_END, 1.0, _EFFORT)
-_MOST_LINES = 8
-_MOST_SCREENED_LINES = 16
+_MOST_LINES = 16
 _GAMES_FOR_A_CHANCE = 120
 _MOST_CHOICES = 4000  # In one line.
 _KEPT_FOR_A_GAME = 1024
@@ -59,7 +57,7 @@ class PlanningAgent:
     """Plans as far as the next card to turn. `budget` is the most playouts for one plan.
 
     With a `solver_budget` it asks the solver first, once it knows where every card is.
-    Policy files play without `screens`, so that a stored one makes the moves that it always made.
+    With a `toll`, a line that leaves the heuristic's moves must gain that much in log-odds.
     """
 
     def __init__(
@@ -70,16 +68,13 @@ class PlanningAgent:
         seed: int,
         budget: int,
         solver_budget: int = 0,
-        *,
-        screens: bool = False,
+        toll: float = 0,
     ) -> None:
         self.mode = mode
         self._rules, self._seed, self._solver_budget = game, seed, solver_budget
         self._budget = whole_number("budget", budget, 0, 10**9)
-        self._race, self._most_lines = race, _MOST_LINES
-        if screens:
-            self._race, self._most_lines = screened_race, min(budget // 2 + 1, _MOST_SCREENED_LINES)
-        self._value, self._tree, self._intentions = value_of(weights), new_tree(), _Intentions()
+        self._value, self._tree = value_of(weights), new_tree(toll)
+        self._intentions = _Intentions()
 
     def act(self, observations: Array, masks: Array, games: Array | None = None) -> Array:
         """With `games`, a game's moves owe nothing to the others that the agent has played."""
@@ -155,12 +150,12 @@ class PlanningAgent:
         return self._solver_budget > 0 and len(unseen_cards(positions)) <= 1
 
     def _best_line(self, positions: Array) -> Array:
-        most = self._most_lines if self._budget > 1 else 1
+        most = min(self._budget // 2 + 1, _MOST_LINES)
         lines, odds = best_lines(positions, _EFFORT, most, self._value, self._tree)
         best = 0
         if len(lines) > 1:
             unseen, generator = unseen_cards(positions), self._generator(positions)
-            best = self._race(
+            best = race(
                 positions, lines, odds, unseen, self._budget, self._value, self._tree, generator
             )
         line: Array = lines[best]

@@ -37,8 +37,7 @@ _PLAIN = Playout(4, 1.0)
 _SMOOTHED = Playout(4, 0.7)
 
 _SETTLED = 4.5  # Log-odds beyond which a playout stops, at the network's word.
-_ROUND = 12  # Fewest orders between two looks at the standings.
-_OWN_VALUE = 12  # How many playouts a line's own value counts as.
+_OWN_VALUE = 12  # How many playouts an action's own value counts as.
 _HOPELESS = 1.5  # Standard errors behind the leader.
 _NO_MATTER = 0.002  # A line is dropped unless it could be this much better than the leader.
 _LEAD_FOR_A_PLAYOUT = 0.002  # A larger budget screens lines that the network likes less.
@@ -55,42 +54,10 @@ def race(
     tree: Tree,
     generator: np.random.Generator,
 ) -> int:
-    """The index of the best line, after at most `budget` playouts. They come best first."""
-    own = 1 / (1 + np.exp(-log_odds))
-    if own[0] * (1 - own[0]) < _NO_MATTER:
-        return 0
-    # Whole sets of rotations, so that every card is the first to turn equally often.
-    rotations = max(len(unseen), 1)
-    count = -(-_ROUND // rotations) * rotations if len(unseen) > 2 else rotations
-    alive = np.arange(min(len(lines), max(budget // count, 2)))
-    chances, leader = np.empty((len(alive), 0)), 0
-    while len(alive) > 1 and budget >= len(alive):
-        orders = orders_of(unseen, min(count, budget // len(alive)), generator)
-        new = played_out(positions, lines[alive], orders, _PLAIN, value, tree)
-        budget -= new.size
-        chances = np.hstack([chances, new])
-        means = _mixed(own[alive], chances)
-        leader = int(alive[means.argmax()])
-        kept = _still_in_race(means, chances, _OWN_VALUE)
-        alive, chances = alive[kept], chances[kept]
-        if len(unseen) <= 2:  # There is no other order to try.
-            break
-    return leader
+    """The index of the best line, after at most `budget` playouts. They come best first.
 
-
-def screened_race(
-    positions: Array,
-    lines: Array,
-    log_odds: Array,
-    unseen: Array,
-    budget: int,
-    value: Value,
-    tree: Tree,
-    generator: np.random.Generator,
-) -> int:
-    """As `race`, but a look at every card that could turn next picks the lines to play out.
-
-    That look has no luck in it, so it sorts many lines for the price of playing out a few.
+    A look at every card that could turn next picks the lines to play out. It has no luck in it,
+    so it sorts many lines for the price of playing out a few.
     """
     own = 1 / (1 + np.exp(-log_odds))
     alive = np.flatnonzero(own >= own[0] - budget * _LEAD_FOR_A_PLAYOUT)
@@ -107,7 +74,7 @@ def screened_race(
         new = played_out(positions, lines[alive], orders, _SMOOTHED, value, tree)
         budget -= new.size
         chances = np.hstack([chances, new])
-        kept = _still_in_race(chances.mean(axis=1), chances, 0)
+        kept = _still_in_race(chances)
         alive, chances = alive[kept], chances[kept]
         if len(unseen) <= 2:
             break
@@ -115,9 +82,10 @@ def screened_race(
     return int(alive[chances.mean(axis=1).argmax()])
 
 
-def _still_in_race(means: Array, chances: Array, prior_playouts: int) -> Array:
+def _still_in_race(chances: Array) -> Array:
+    means = chances.mean(axis=1)
     ahead = means.argmax()
-    errors = (chances - chances[ahead]).std(axis=1) / np.sqrt(chances.shape[1] + prior_playouts)
+    errors = (chances - chances[ahead]).std(axis=1) / np.sqrt(chances.shape[1])
     kept: Array = means + _HOPELESS * errors > means[ahead] + _NO_MATTER
     kept[ahead] = True
     return kept
@@ -136,11 +104,8 @@ def refined(
     """The network's `own` chance after each action, mixed with `count` playouts of it."""
     lines = np.column_stack([actions, np.full(len(actions), NO_MOVE)])
     orders = orders_of(unseen, count, generator)
-    return _mixed(own, played_out(positions, lines, orders, _PLAIN, value, tree))
-
-
-def _mixed(own: Array, chances: Array) -> Array:
-    means: Array = (chances.sum(axis=1) + _OWN_VALUE * own) / (chances.shape[1] + _OWN_VALUE)
+    chances = played_out(positions, lines, orders, _PLAIN, value, tree)
+    means: Array = (chances.sum(axis=1) + _OWN_VALUE * own) / (count + _OWN_VALUE)
     return means
 
 

@@ -12,7 +12,7 @@ from tests.env.playing import SPREAD
 from trigon_agents import evaluate, load, playouts
 from trigon_agents.evaluation.loop import play_deals
 from trigon_agents.evaluation.workers import Workers
-from trigon_agents.expert.agent import BASE, GENERAL, NETWORKS, TRAINED_GAMES, network_for
+from trigon_agents.expert.agent import GENERAL, NETWORKS, TRAINED_GAMES, network_for
 from trigon_agents.other_modes import InOtherMode
 from trigon_agents.policies.policy_file import read_info
 from trigon_agents.results.deals import Deals
@@ -47,7 +47,7 @@ def test_each_network_is_made_by_a_shipped_config_and_all_are_small():
         config = name if name in ("saratoga", "thumb_and_pouch", "klondike") else f"expert-{name}"
         info = read_info(path)
         assert (info.config, info.seed) == (fingerprint(read_config(config)), 0)
-        assert name in (BASE, GENERAL) or network_for(get_rules(info.game)) == name
+        assert name == GENERAL or network_for(get_rules(info.game)) == name
     assert sum(path.stat().st_size for path in NETWORKS.values()) < 25_000_000
 
 

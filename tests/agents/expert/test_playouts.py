@@ -1,4 +1,4 @@
-"""Playouts, and the races that choose a line by them."""
+"""Playouts, and the race that chooses a line by them."""
 
 import numpy as np
 import pytest
@@ -6,7 +6,7 @@ import pytest
 from trigon_agents.expert import playouts
 from trigon_agents.expert.agent import weights_for
 from trigon_agents.expert.planner import Effort, best_lines, new_tree
-from trigon_agents.expert.playouts import Playout, orders_of, played_out, race, screened_race
+from trigon_agents.expert.playouts import Playout, orders_of, played_out, race
 from trigon_agents.expert.value import value_of
 from trigon_agents.protocol import unseen_cards
 from trigon_env import GAMES, TrigonVectorEnv
@@ -59,14 +59,13 @@ def test_with_too_few_playouts_to_race_the_look_at_the_next_card_decides(choices
     for choice in choices:
         own, budget = 1 / (1 + np.exp(-choice[2])), 30
         looks = chances(choice, network, Playout(1, 1.0)).mean(axis=1)
-        chosen.append(screened_race(*choice, budget, *network, np.random.default_rng(0)))
+        chosen.append(race(*choice, budget, *network, np.random.default_rng(0)))
         assert chosen[-1] == looks[own >= own[0] - 0.06].argmax()
     assert any(chosen)
 
 
-@pytest.mark.parametrize("chooser", [race, screened_race])
 @pytest.mark.parametrize("budget", [50, 200])
-def test_a_race_keeps_to_its_budget(choices, network, monkeypatch, chooser, budget):
+def test_a_race_keeps_to_its_budget(choices, network, monkeypatch, budget):
     def counted(positions, lines, orders, playout, *rest):
         spent[-1] += len(lines) * len(orders) * (playout.turns > 1)
         return played_out(positions, lines, orders, playout, *rest)
@@ -75,5 +74,5 @@ def test_a_race_keeps_to_its_budget(choices, network, monkeypatch, chooser, budg
     monkeypatch.setattr(playouts, "played_out", counted)
     for choice in choices:
         spent.append(0)
-        chooser(*choice, budget, *network, np.random.default_rng(0))
+        race(*choice, budget, *network, np.random.default_rng(0))
     assert 0 < max(spent) <= budget
