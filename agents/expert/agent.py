@@ -24,12 +24,19 @@ from trigon_env.rules import GAMES, Rules
 
 DEFAULT_BUDGET = 64
 GENERAL = "general"  # The network that is told the rules.
+VEGAS = [Rules(build="colour", draw=cards, passes=cards, returns=True) for cards in (1, 3)]
 # Each of these games is played better by a network of its own.
-TRAINED_GAMES = ("klondike_draw3", "klondike", "saratoga", "thumb_and_pouch", "chinaman")
-NETWORKS = {
-    name: Path(__file__).with_name(f"{name}.safetensors") for name in (GENERAL, *TRAINED_GAMES)
+OWN_NETWORKS = {
+    **{GAMES[game]: game for game in ("klondike", "klondike_draw3", "chinaman")},
+    **dict.fromkeys(VEGAS, "vegas"),
 }
-_TOLL = 0.15  # For the general network.
+NETWORKS = {
+    name: Path(__file__).with_name(f"{name}.safetensors")
+    for name in (GENERAL, *OWN_NETWORKS.values())
+}
+# By network: what a line must gain, in log-odds, to leave the heuristic's moves.
+_TOLLS = {GENERAL: 0.1, "vegas": 0.04, "chinaman": 0.04, "klondike": 0, "klondike_draw3": 0}
+_TOLL_IN_SUIT = 0.25  # There the heuristic is hardest to improve on.
 
 # What one playout of the budget is worth in cheaper work.
 _SOLVER_POSITIONS = 30_000
@@ -55,7 +62,7 @@ class ExpertAgent:
         weights = weights_for(game)
         solver_budget = max(budget, 1) * _SOLVER_POSITIONS
         self._rules = game
-        toll = _TOLL if network_for(game) == GENERAL else 0
+        toll = _TOLL_IN_SUIT if game.build == "suit" else _TOLLS[network_for(game)]
         self._planner = PlanningAgent(game, weights, self.mode, seed, budget, solver_budget, toll)
         self._player: _KingChooser | PlanningAgent = self._planner
         if game.trigon_like and game.visibility == "hidden":
@@ -162,7 +169,7 @@ class _KingChooser:
 
 def network_for(rules: Rules) -> str:
     plain = replace(rules, returns=False) if rules.passes is None else rules
-    return next((game for game in TRAINED_GAMES if GAMES[game] == plain), GENERAL)
+    return OWN_NETWORKS.get(plain, GENERAL)
 
 
 def weights_for(rules: Rules) -> Mapping[str, Array]:

@@ -40,6 +40,7 @@ _SETTLED = 4.5  # Log-odds beyond which a playout stops, at the network's word.
 _OWN_VALUE = 12  # How many playouts an action's own value counts as.
 _HOPELESS = 1.5  # Standard errors behind the leader.
 _NO_MATTER = 0.002  # A line is dropped unless it could be this much better than the leader.
+_WORTH_A_LONG_LOOK = 0.015  # While the stock is unseen, twice as many cards could turn next.
 _LEAD_FOR_A_PLAYOUT = 0.002  # A larger budget screens lines that the network likes less.
 _CONTENDER = 0.02  # How far behind a screened line may be, and still be played out.
 
@@ -61,7 +62,8 @@ def race(
     """
     own = 1 / (1 + np.exp(-log_odds))
     alive = np.flatnonzero(own >= own[0] - budget * _LEAD_FOR_A_PLAYOUT)
-    if len(alive) == 1 or own[0] * (1 - own[0]) < _NO_MATTER:
+    least_doubt = _WORTH_A_LONG_LOOK if positions["unseen_stock"][0] else _NO_MATTER
+    if len(alive) == 1 or own[0] * (1 - own[0]) < least_doubt:
         return 0
     rotations = max(len(unseen), 1)
     orders = orders_of(unseen, rotations, generator)

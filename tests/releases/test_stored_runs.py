@@ -20,7 +20,7 @@ from trigon_train.training.stored_settings import fingerprint
 
 RUNS = SAMPLES / "3fa3c92" / "runs"
 EVERY_RECORD = sorted(path.parent for path in SAMPLES.rglob("run.json"))
-# As that release computed them. It shipped these configs, and all but the last are gone.
+# As that release computed them. Its configs of these names are gone, or have changed.
 FINGERPRINTS = {
     "default": "9b3e70bc9a8dfdd4",
     "ppo": "3988d0420094c1ba",
@@ -85,11 +85,6 @@ def test_a_users_config_resumes_with_the_defaults_that_its_run_began_with(tmp_pa
     assert chosen_settings(str(config), {}, folder)[1] == folder.record().settings
     config.write_text(config.read_text() + "\nepochs = 2")
     assert chosen_settings(str(config), {}, folder)[1].stages[0].epochs == 2
-
-
-def test_weights_give_the_list_that_was_written_out():
-    written_out = RunFolder(RUNS / "expert-general-begun").record().settings
-    assert read_config("expert-general") == written_out
 
 
 @pytest.mark.slow

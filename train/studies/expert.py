@@ -14,7 +14,7 @@ from trigon_agents.evaluation.loop import play_deals
 from trigon_agents.evaluation.playouts import playouts
 from trigon_agents.evaluation.progress import progress_bar
 from trigon_agents.evaluation.workers import Workers
-from trigon_agents.expert.agent import ExpertAgent
+from trigon_agents.expert.agent import VEGAS, ExpertAgent
 from trigon_agents.loading import load
 from trigon_agents.names import split_name
 from trigon_agents.results.deals import Deals
@@ -27,8 +27,6 @@ from trigon_agents.results.tables import with_interval
 from trigon_env.engine.state import Array
 from trigon_env.envs.vector import TrigonVectorEnv
 from trigon_env.rules import Rules
-
-VEGAS = [Rules(build="colour", draw=cards, passes=cards, returns=True) for cards in (1, 3)]
 
 _STAKE, _FOR_A_CARD = 52, 5  # Dollars.
 _PLAYED_AT_ONCE = 250

@@ -12,7 +12,7 @@ from tests.env.playing import SPREAD
 from trigon_agents import evaluate, load, playouts
 from trigon_agents.evaluation.loop import play_deals
 from trigon_agents.evaluation.workers import Workers
-from trigon_agents.expert.agent import GENERAL, NETWORKS, TRAINED_GAMES, network_for
+from trigon_agents.expert.agent import GENERAL, NETWORKS, network_for
 from trigon_agents.other_modes import InOtherMode
 from trigon_agents.policies.policy_file import read_info
 from trigon_agents.results.deals import Deals
@@ -44,9 +44,8 @@ def first_choices(game, count):
 def test_each_network_is_made_by_a_shipped_config_and_all_are_small():
     assert set(WEIGHTS.glob("*.safetensors")) == set(NETWORKS.values())
     for name, path in NETWORKS.items():
-        config = name if name in ("saratoga", "thumb_and_pouch", "klondike") else f"expert-{name}"
         info = read_info(path)
-        assert (info.config, info.seed) == (fingerprint(read_config(config)), 0)
+        assert (info.config, info.seed) == (fingerprint(read_config(f"expert-{name}")), 0)
         assert name == GENERAL or network_for(get_rules(info.game)) == name
     assert sum(path.stat().st_size for path in NETWORKS.values()) < 25_000_000
 
@@ -80,7 +79,12 @@ def test_it_finishes_every_game_with_legal_moves(game):
 
 @pytest.mark.ci_only
 @pytest.mark.parametrize(
-    "game", [*TRAINED_GAMES, "klondike,spaces=any,draw=2", "chinaman,draw=4,passes=5,returns=true"]
+    "game",
+    [
+        *(game for game, rules in GAMES.items() if not rules.trigon_like),
+        "klondike,spaces=any,draw=2",
+        "chinaman,draw=4,passes=5,returns=true",
+    ],
 )
 def test_it_beats_the_heuristic_by_its_network_alone(game):
     deals = 400 if game == "thumb_and_pouch" else 100

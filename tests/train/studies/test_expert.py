@@ -4,7 +4,8 @@ import numpy as np
 
 from tests.train.commands import error_of, output_of
 from trigon_agents import evaluate
-from trigon_train.studies.expert import VEGAS, calibration_table
+from trigon_agents.expert.agent import VEGAS
+from trigon_train.studies.expert import calibration_table
 
 
 def cells(table):

@@ -154,6 +154,29 @@ def test_a_run_starts_from_a_network_of_the_expert_or_from_another_run(train, tm
     assert abs(table[len(shipped) :]).max() < 1e-6
 
 
+def test_a_run_outlives_the_network_that_it_started_from(train, tmp_path, monkeypatch):
+    """As those from `expert:base` must."""
+    from trigon_train.training.methods.value import ValueLearning
+
+    settings = {"network": NETWORK | {"width": 64}, "start_from": "expert:base", "times": 2}
+    config = value_config(tmp_path, game="klondike_draw3", **settings)
+    rounds, train_round = iter(range(99)), ValueLearning.train_round
+
+    def stop_in_the_last_round(*arguments):
+        if next(rounds) == 3:
+            raise ValueError("stopped")
+        return train_round(*arguments)
+
+    with monkeypatch.context() as patch:
+        patch.setitem(NETWORKS, "base", NETWORKS["klondike_draw3"])
+        patch.setattr(ValueLearning, "train_round", stop_in_the_last_round)
+        assert "stopped" in error_of("train", config, "--out", "run")
+    train("--out", "run", "--resume")
+    assert RunFolder(tmp_path / "run").evaluation()["game"] == "klondike_draw3"
+    assert load("run", "klondike_draw3").mode == "useful"
+    assert "names expert:base, which is no run" in error_of("train", config, "--out", "new")
+
+
 @pytest.mark.parametrize(
     ("settings", "cause"),
     [
