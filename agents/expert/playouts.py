@@ -42,6 +42,7 @@ _HOPELESS = 1.5  # Standard errors behind the leader.
 _NO_MATTER = 0.002  # A line is dropped unless it could be this much better than the leader.
 _WORTH_A_LONG_LOOK = 0.015  # While the stock is unseen, twice as many cards could turn next.
 _LEAD_FOR_A_PLAYOUT = 0.002  # A larger budget screens lines that the network likes less.
+_OWN_SHARE = 0.4  # Of a guided line's look. Only its own value has the toll in it.
 _CONTENDER = 0.02  # How far behind a screened line may be, and still be played out.
 
 
@@ -68,6 +69,8 @@ def race(
     rotations = max(len(unseen), 1)
     orders = orders_of(unseen, rotations, generator)
     looks = played_out(positions, lines[alive], orders, _LOOK, value, tree)
+    if tree.toll:
+        looks += _OWN_SHARE * (own[alive, None] - looks)
     means = looks.mean(axis=1)
     ranks = np.argsort(-means, kind="stable")[: max(budget // rotations, 1)]
     ranks = ranks[means[ranks] > means.max() - _CONTENDER]

@@ -54,11 +54,15 @@ def test_a_playout_gives_the_lambda_return_of_its_plans(choices, network):
     assert chances(choices[0], network, Playout(3, 0.75)) == pytest.approx(expected)
 
 
-def test_with_too_few_playouts_to_race_the_look_at_the_next_card_decides(choices, network):
-    chosen = []
+@pytest.mark.parametrize(("toll", "own_share"), [(0, 0), (0.04, 0.4)])
+def test_with_too_few_playouts_to_race_the_look_at_the_next_card_decides(
+    choices, network, toll, own_share
+):
+    chosen, network = [], (network[0], new_tree(toll))
     for choice in choices:
         own, budget = 1 / (1 + np.exp(-choice[2])), 30
         looks = chances(choice, network, Playout(1, 1.0)).mean(axis=1)
+        looks = own_share * own + (1 - own_share) * looks
         chosen.append(race(*choice, budget, *network, np.random.default_rng(0)))
         assert chosen[-1] == looks[own >= own[0] - 0.06].argmax()
     assert any(chosen)
