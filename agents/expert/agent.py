@@ -35,8 +35,11 @@ NETWORKS = {
     for name in (GENERAL, *OWN_NETWORKS.values())
 }
 # By network: what a line must gain, in log-odds, to leave the heuristic's moves.
-_TOLLS = {GENERAL: 0.1, "vegas": 0.04, "chinaman": 0.04, "klondike": 0, "klondike_draw3": 0}
+_TOLLS = {GENERAL: 0.1, "vegas": 0.04, "chinaman": 0.04, "klondike_draw3": 0.04, "klondike": 0}
 _TOLL_IN_SUIT = 0.25  # There the heuristic is hardest to improve on.
+# A network learns the chances of its own play, with no planner. By network: what the planner adds
+# to their log-odds, as fitted on validation deals. Elsewhere it adds a point or less.
+_PLANNERS_GAIN = {"chinaman": 0.1, "klondike_draw3": 0.19}
 
 # What one playout of the budget is worth in cheaper work.
 _SOLVER_POSITIONS = 30_000
@@ -82,6 +85,8 @@ class ExpertAgent:
         The masks may be those of any mode.
         """
         own = self._planner.values(self._compact(observations), self._own(masks))
+        raised = own * np.exp(_PLANNERS_GAIN.get(network_for(self._rules), 0))
+        own = raised / (raised + (1 - own))
         if not _are_shared(masks):
             return own
         values = np.full(np.shape(masks), np.nan)
