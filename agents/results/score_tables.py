@@ -78,7 +78,8 @@ def differences_table(pairs: Sequence[tuple[Result, Result]]) -> Table:
 
 def _standing(result: Result, published: Sequence[Result]) -> list[str]:
     """Among the published rows: overall, or without an overall score, on each task."""
-    rivals = [each for each in published if each.records[0].deals[0] == result.records[0].deals[0]]
+    first, shown = result.records[0].deals[0], beside_published([result], published)
+    rivals = [each for each in shown if each.records[0].deals[0] == first]
     leads = {rival.name: lead_over(result, rival) for rival in rivals}
     if any(lead["value"] is not None for lead in leads.values()):
         return [_sentence(result.name, leads)]

@@ -6,6 +6,8 @@ import pytest
 
 from tests.agents.positions import met_in_play
 from trigon_agents import load, playouts
+from trigon_agents.expert.agent import weights_for
+from trigon_agents.expert.planning_agent import PlanningAgent
 from trigon_env import TASKS, Positions, TrigonVectorEnv, observation_views
 from trigon_env.notation import parse_action, shared_actions
 from trigon_env.rules import get_rules
@@ -56,6 +58,16 @@ def test_with_every_card_known_and_a_budget_the_values_are_the_solvers_verdicts(
     decided = (batch.masks() == 1) & (verdicts >= 0)
     assert decided.sum() > 5
     assert values[decided].tolist() == verdicts[decided].tolist()
+
+
+@pytest.mark.parametrize(("game", "gain"), [("klondike", 0), ("klondike_draw3", 0.19)])
+def test_the_planners_gain_is_added_to_the_networks_log_odds(game, gain):
+    rules, seen = get_rules(game), met_in_play(game, "useful", games=2, steps=40, every=13)
+    own = PlanningAgent(rules, weights_for(rules), "useful", 0, 0).values(*seen)
+    values, in_doubt = load("expert", game, budget=0).values(*seen), (own > 0.01) & (own < 0.99)
+    odds, own_odds = (each[in_doubt] / (1 - each[in_doubt]) for each in (values, own))
+    assert in_doubt.any()
+    np.testing.assert_allclose(odds, own_odds * np.exp(gain))
 
 
 def test_the_idle_passes_of_onward_mode_change_no_value():

@@ -56,7 +56,11 @@ def test_agents_and_files_of_one_name_are_one_method():
         ("random", "1", ""),
     ]
     assert "random (published)" in {row["agent"] for row in rows}
-    assert r"=a\|b has no overall score: it played 1 of 8 tasks." in output_of("score", "a.json")
+    output = output_of("score", "a.json")
+    assert r"=a\|b has no overall score: it played 1 of 8 tasks." in output
+    assert "random (published)" in next(
+        line for line in output.split("\n") if ", random is" in line
+    )
 
 
 def seeds_by_agent(*arguments):
