@@ -84,9 +84,9 @@ class ExpertAgent:
 
         The masks may be those of any mode.
         """
-        own = self._planner.values(self._compact(observations), self._own(masks))
-        raised = own * np.exp(_PLANNERS_GAIN.get(network_for(self._rules), 0))
-        own = raised / (raised + (1 - own))
+        alone = self._planner.values(self._compact(observations), self._own(masks))
+        raised = alone * np.exp(_PLANNERS_GAIN.get(network_for(self._rules), 0))
+        own: Array = raised / (raised + (1 - alone))
         if not _are_shared(masks):
             return own
         values = np.full(np.shape(masks), np.nan)
