@@ -168,7 +168,7 @@ def test_a_run_outlives_the_network_that_it_started_from(train, tmp_path, monkey
         return train_round(*arguments)
 
     with monkeypatch.context() as patch:
-        patch.setitem(NETWORKS, "base", NETWORKS["klondike_draw3"])
+        patch.setitem(NETWORKS, "base", NETWORKS["klondike"])
         patch.setattr(ValueLearning, "train_round", stop_in_the_last_round)
         assert "stopped" in error_of("train", config, "--out", "run")
     train("--out", "run", "--resume")
