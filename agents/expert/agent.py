@@ -65,7 +65,9 @@ class ExpertAgent:
         weights = weights_for(game)
         solver_budget = max(budget, 1) * _SOLVER_POSITIONS
         self._rules = game
-        toll = _TOLL_IN_SUIT if game.build == "suit" else _TOLLS[network_for(game)]
+        network = network_for(game)
+        self._odds_factor = np.exp(_PLANNERS_GAIN.get(network, 0))
+        toll = _TOLL_IN_SUIT if game.build == "suit" else _TOLLS[network]
         self._planner = PlanningAgent(game, weights, self.mode, seed, budget, solver_budget, toll)
         self._player: _KingChooser | PlanningAgent = self._planner
         if game.trigon_like and game.visibility == "hidden":
@@ -85,7 +87,7 @@ class ExpertAgent:
         The masks may be those of any mode.
         """
         alone = self._planner.values(self._compact(observations), self._own(masks))
-        raised = alone * np.exp(_PLANNERS_GAIN.get(network_for(self._rules), 0))
+        raised = alone * self._odds_factor
         own: Array = raised / (raised + (1 - alone))
         if not _are_shared(masks):
             return own
